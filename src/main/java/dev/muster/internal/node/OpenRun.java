@@ -5,7 +5,9 @@ import dev.muster.internal.store.QueueStore;
 import dev.muster.job.Job;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -18,6 +20,9 @@ final class OpenRun {
 
   /** Set when an outcome was written, which may have changed what can be claimed. */
   final AtomicBoolean changed = new AtomicBoolean();
+
+  /** By database. They are kept here so that they end with the run. */
+  final Map<String, Sharing.Hint> hints = new ConcurrentHashMap<>();
 
   /** Whether a claim is thought to succeed. */
   volatile boolean claimable;

@@ -3,9 +3,7 @@ package dev.muster.internal.node;
 import dev.muster.internal.store.RangeStore;
 import dev.muster.internal.store.Sql;
 import dev.muster.job.TaskSpec;
-import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
@@ -15,21 +13,14 @@ import java.util.function.BooleanSupplier;
  */
 final class Sharing {
   private static final long HINT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-  private static final int MAX_HINTS = 10_000;
 
   private final RangeStore ranges;
   private final OpenRuns runs;
-  private final Map<Target, Hint> hints = new ConcurrentHashMap<>();
   private final AtomicLong gaveWayAt = new AtomicLong(System.nanoTime() - HINT_NANOS);
   private volatile BooleanSupplier hasFreeThread = () -> true;
 
-  private record Target(long run, String database) {
-    static Target of(Claim claim) {
-      return new Target(claim.run().id(), Objects.requireNonNullElse(claim.row().database(), ""));
-    }
-  }
-
-  private record Hint(boolean room, long at) {}
+  /** Whether a run had room for another range, and when, by the monotonic clock. */
+  record Hint(boolean room, long at) {}
 
   Sharing(Sql control, OpenRuns runs) {
     this.ranges = new RangeStore(control);
@@ -41,17 +32,17 @@ final class Sharing {
   }
 
   boolean hasIdleThreads(Claim claim) {
-    Target target = Target.of(claim);
-    Hint hint = hints.get(target);
+    OpenRun run = claim.run();
+    Hint hint = run.hints.get(database(claim));
     if (hint != null && System.nanoTime() - hint.at() < HINT_NANOS) {
       return hint.room();
     }
-    remember(target, hint != null && hint.room()); // so that the other threads do not all ask too
-    return remember(target, ranges.hasRoom(target.run(), claim.run().job(), target.database()));
+    remember(claim, hint != null && hint.room()); // so that the other threads do not all ask too
+    return remember(claim, ranges.hasRoom(run.id(), run.job(), database(claim)));
   }
 
   boolean split(Claim claim, String payload, TaskSpec rest) {
-    return remember(Target.of(claim), ranges.split(claim.key(), claim.run().job(), payload, rest));
+    return remember(claim, ranges.split(claim.key(), claim.run().job(), payload, rest));
   }
 
   /**
@@ -81,11 +72,12 @@ final class Sharing {
     return rank > 0 || (rank == 0 && (held == 0 || held + 1 < mine.held.get()));
   }
 
-  private boolean remember(Target target, boolean room) {
-    if (hints.size() > MAX_HINTS) {
-      hints.clear();
-    }
-    hints.put(target, new Hint(room, System.nanoTime()));
+  private static boolean remember(Claim claim, boolean room) {
+    claim.run().hints.put(database(claim), new Hint(room, System.nanoTime()));
     return room;
+  }
+
+  private static String database(Claim claim) {
+    return Objects.requireNonNullElse(claim.row().database(), "");
   }
 }

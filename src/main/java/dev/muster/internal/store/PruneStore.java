@@ -20,7 +20,6 @@ public final class PruneStore {
           WHERE r.scheduler = :scheduler AND r.finished_at < now() - :age::interval
             -- Remembering a firing that is still ahead would bar every firing until then.
             AND (r.firing > now()) IS NOT TRUE
-            AND (r.firing > now()) IS NOT TRUE -- or it would bar every real firing before it
             AND (r.pruning OR j.removed OR r.number IS NULL OR r.number <= j.last_number - :keep)
           ORDER BY r.finished_at LIMIT 500))
         RETURNING id, job, firing),
