@@ -3,6 +3,7 @@ package dev.muster.chaos;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.fixture.ChildJvm;
 import dev.muster.fixture.PostgresServer;
+import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
 import java.time.Duration;
@@ -14,10 +15,12 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Two nodes under steady load with retention on. Nothing that is sampled may keep growing. */
+/** Two nodes at full load with retention on. Nothing that is sampled may keep growing. */
 final class Soak {
-  private static final int SAMPLES = 60;
+  /** Several to each round of pruning, over which the rows rise and fall by half. */
+  private static final int SAMPLES = 300;
 
   /** How far the last third's mean may lie above the middle third's. The first is warm-up. */
   private static final double TOLERANCE = 1.15;
@@ -25,8 +28,20 @@ final class Soak {
   private static final String SIZES =
       "SELECT coalesce(sum(pg_total_relation_size(oid)), 0) / 1024 FROM pg_class WHERE relkind = 'r' AND relname LIKE 'muster%'";
 
+  /** Counted apart, because the tasks would hide a leak in any of them. */
+  private static final String OTHER_ROWS =
+      Stream.of("runs", "attempts", "reports", "checkpoints", "throttles", "data", "locks")
+          .map("(SELECT count(*) FROM muster.muster_%s)"::formatted)
+          .collect(Collectors.joining(" + ", "SELECT ", ""));
+
+  private static final String BEHIND =
+      "SELECT EXISTS (SELECT FROM muster.muster_runs WHERE state = 'waiting' AND job LIKE 'bulk%')";
+
   private final Duration length;
   private final Map<String, List<Long>> series = new LinkedHashMap<>();
+  private long done;
+  private int standstills;
+  private int caughtUp;
 
   Soak(Duration length) {
     this.length = length;
@@ -45,6 +60,11 @@ final class Soak {
       }
       try (ChildJvm first = ChildJvm.start(SoakNode.class, own.url(), remote.url());
           ChildJvm second = ChildJvm.start(SoakNode.class, own.url(), remote.url())) {
+        TestCluster.await(
+            "a sweep to succeed",
+            () ->
+                own.queryBoolean(
+                    "SELECT count(*) > 0 FROM muster.muster_runs WHERE job = 'sweeping' AND state = 'succeeded'"));
         long start = System.nanoTime();
         for (int i = 1; i <= SAMPLES; i++) {
           TimeUnit.NANOSECONDS.sleep(start + length.toNanos() / SAMPLES * i - System.nanoTime());
@@ -52,7 +72,14 @@ final class Soak {
         }
       }
     }
-    return series.keySet().stream().filter(name -> !judge(name)).toList().isEmpty();
+    System.out.printf(
+        "%s tasks, %s a second. Of %s samples, %s found a standstill and %s no run waiting.%n",
+        done, done / length.toSeconds(), SAMPLES, standstills, caughtUp);
+    if (caughtUp > 0) {
+      System.out.println("The nodes kept up, so this was not full load. Give SoakNode more tasks.");
+    }
+    List<String> growing = series.keySet().stream().filter(name -> !isFlat(name)).toList();
+    return growing.isEmpty() && standstills == 0 && caughtUp == 0;
   }
 
   private void sample(List<ChildJvm> nodes, TestDatabase own, TestDatabase remote) {
@@ -70,25 +97,24 @@ final class Soak {
             "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"));
     add("tables KiB", own.queryLong(SIZES) + remote.queryLong(SIZES));
     add("task rows", own.queryLong("SELECT count(*) FROM muster.muster_tasks"));
-    add("tasks done", sums[2]);
+    add(
+        "other rows",
+        own.queryLong(OTHER_ROWS) + remote.queryLong("SELECT count(*) FROM muster_progress"));
+    standstills += sums[2] > done ? 0 : 1;
+    caughtUp += own.queryBoolean(BEHIND) ? 0 : 1;
+    done = sums[2];
     System.out.println(
         series.entrySet().stream()
             .map(e -> e.getKey() + " " + e.getValue().get(e.getValue().size() - 1))
-            .collect(Collectors.joining(", ")));
+            .collect(Collectors.joining(", ", "", ", tasks done " + done)));
   }
 
   private void add(String name, long value) {
     series.computeIfAbsent(name, unused -> new ArrayList<>()).add(value);
   }
 
-  private boolean judge(String name) {
+  private boolean isFlat(String name) {
     List<Long> values = series.get(name);
-    if (name.equals("tasks done")) {
-      boolean steady = IntStream.range(1, SAMPLES).allMatch(i -> values.get(i) > values.get(i - 1));
-      System.out.printf(
-          "%s tasks done%s%n", values.get(SAMPLES - 1), steady ? "" : ", WITH A STANDSTILL");
-      return steady;
-    }
     double[] thirds =
         IntStream.range(0, 3)
             .mapToDouble(

@@ -26,7 +26,10 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A node with new work every second. It answers each line of input with its heap and threads. */
+/**
+ * A node that is offered more work than it can do. It answers each line of input with its heap, its
+ * threads and the tasks it has done.
+ */
 public final class SoakNode {
   private SoakNode() {}
 
@@ -43,7 +46,9 @@ public final class SoakNode {
             .threads(8)
             .retention(Duration.ofSeconds(10), 2);
     Stream.of(
-            Job.named("plain").tasks(tasks(5_000)).handler(task -> {}),
+            // Two, so that one has tasks to claim while the other's next run is planned.
+            Job.named("bulk-1").tasks(tasks(100_000)).handler(task -> {}),
+            Job.named("bulk-2").tasks(tasks(100_000)).handler(task -> {}),
             Job.named("mixed").tasks(tasks(100)).handler(task -> mixed(task, distribute)),
             Sweep.over(databases)
                 .tables("*.counters")
@@ -77,7 +82,7 @@ public final class SoakNode {
   }
 
   private static TaskSource tasks(int count) {
-    return TaskSource.of(IntStream.range(0, count).mapToObj(Integer::toString).toList());
+    return plan -> IntStream.range(0, count).mapToObj(Integer::toString).forEach(plan::add);
   }
 
   /** Touches every side table: attempts, reports, checkpoints, data and locks. */
