@@ -80,14 +80,21 @@ final class ChaosCluster implements AutoCloseable {
         "SELECT name FROM muster.muster_members WHERE name = '" + slot.name() + "'");
   }
 
+  /** Waits for the job's runs so far, and returns those that did not end. */
+  List<String> awaitOpenRuns(String job) throws InterruptedException {
+    return within(
+        HEALING,
+        "SELECT 'run ' || id || ' did not end' FROM muster.muster_runs WHERE job = '%s' AND id <= %s AND finished_at IS NULL"
+            .formatted(job, lastRun()));
+  }
+
   /** Waits for all runs so far and a new one of each job, and returns what did not recover. */
   List<String> awaitRecovery() throws InterruptedException {
     timeline.add("HEALED", "waiting for the work to end");
     if (deployed) {
       slots.get(0).deploy(0); // someone must be able to finish the old release's last run
     }
-    String last =
-        servers.query("own", "SELECT coalesce(max(id), 0) FROM muster.muster_runs").get(0);
+    String last = lastRun();
     String names = slots.stream().map(NodeSlot::name).collect(Collectors.joining(","));
     return within(
         HEALING,
@@ -123,6 +130,10 @@ final class ChaosCluster implements AutoCloseable {
   public void close() {
     slots.forEach(NodeSlot::close);
     servers.close();
+  }
+
+  private String lastRun() {
+    return servers.query("own", "SELECT coalesce(max(id), 0) FROM muster.muster_runs").get(0);
   }
 
   /** Waits until the query finds nothing, and returns what it found last. */

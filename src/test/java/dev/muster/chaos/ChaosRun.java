@@ -25,6 +25,8 @@ final class ChaosRun {
           "tasks", "muster.muster_tasks WHERE state = 'succeeded'",
           "lost claims", "muster.muster_attempts WHERE outcome = 'lost'",
           "tasks lost five times", "muster.muster_tasks WHERE state = 'failed' AND losses >= 5",
+          "lock takeovers", "ledger.takeovers",
+          "requeuings", "ledger.duties WHERE what = 'requeuing'",
           "terms", "ledger.terms");
 
   private final long seed;

@@ -20,6 +20,9 @@ class ChaosTest {
 
     assertThat(verdict.violations()).withFailMessage(verdict::report).isEmpty();
     assertThat(verdict.faults()).contains(Fault.values());
+    // Only faults fill these parts of the ledger, so THE_LEDGER_IS_KEPT cannot ask for them.
+    assertThat(verdict.work().get("lock takeovers")).isPositive();
+    assertThat(verdict.work().get("requeuings")).isPositive();
   }
 
   @ParameterizedTest

@@ -15,6 +15,12 @@ enum Fault {
   FREEZE(Target.ANY, 2, Strike::freeze),
   FREEZE_LEADER(Target.LEADER, 2, Strike::freeze),
   FREEZE_IN_TRANSACTION(Target.ANY, 3, strike -> strike.order(Misdeed.LINGER) && strike.freeze()),
+  FREEZE_IN_BATCH(
+      Target.ANY,
+      3,
+      strike -> strike.order(Misdeed.LINGER_IN_BATCH) && strike.freezeThroughSweep()),
+  FREEZE_WITH_LOCK(
+      Target.ANY, 2, strike -> strike.order(Misdeed.LINGER_WITH_LOCK) && strike.freeze()),
   DELAY(Target.ANY, 2, Strike::delay),
   RESET(Target.ANY, 3, Strike::reset),
   DROP(Target.ANY, 2, Strike::drop),

@@ -10,13 +10,9 @@ import javax.sql.DataSource;
 
 /** What the next handler on a node can be told to do. */
 enum Misdeed {
-  /** Only keeps its transaction open for a moment, for the harness to freeze it. */
-  LINGER {
-    @Override
-    void commit(DataSource pool) throws InterruptedException {
-      Thread.sleep(1_000);
-    }
-  },
+  LINGER,
+  LINGER_IN_BATCH(Place.BATCH),
+  LINGER_WITH_LOCK(Place.LOCK),
   HANG {
     @Override
     void commit(DataSource pool) throws InterruptedException {
@@ -69,7 +65,28 @@ enum Misdeed {
     }
   };
 
-  abstract void commit(DataSource pool) throws Exception;
+  /** What a handler holds while it misbehaves. */
+  enum Place {
+    TRANSACTION,
+    /** A sweep's batch, with its rows changed and so locked. */
+    BATCH,
+    LOCK
+  }
+
+  final Place place;
+
+  Misdeed() {
+    this(Place.TRANSACTION);
+  }
+
+  Misdeed(Place place) {
+    this.place = place;
+  }
+
+  /** Unless overridden, only stays there for a moment, for the harness to freeze the node. */
+  void commit(DataSource pool) throws Exception {
+    Thread.sleep(1_000);
+  }
 
   private static void hold(DataSource pool, long end) {
     try (Connection unused = pool.getConnection()) {

@@ -2,6 +2,7 @@ package dev.muster.chaos;
 
 import dev.muster.fixture.FaultProxy;
 import java.time.Duration;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -49,6 +50,17 @@ record Strike(ChaosCluster cluster, NodeSlot slot, Random random) {
     slot.process().freeze();
     outlastLease();
     slot.process().resume();
+    return true;
+  }
+
+  /** Keeps the node frozen, with its rows locked, until the others have finished the sweep. */
+  boolean freezeThroughSweep() throws InterruptedException {
+    slot.process().freeze();
+    List<String> stuck = cluster.awaitOpenRuns("sweeping");
+    slot.process().resume();
+    if (!stuck.isEmpty()) {
+      throw new IllegalStateException("While " + slot.name() + " was frozen, " + stuck);
+    }
     return true;
   }
 

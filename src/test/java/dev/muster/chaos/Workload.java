@@ -70,6 +70,7 @@ final class Workload {
                       batch.execute(
                           "UPDATE {table} SET runs = runs || {run}::bigint WHERE {range}",
                           Map.of("run", batch.runId()));
+                      misbehave(Misdeed.Place.BATCH);
                       Thread.sleep(60);
                     })));
     for (int own : release == 0 ? List.of(1, 2) : List.of(release)) {
@@ -78,7 +79,7 @@ final class Workload {
     return jobs.stream().map(Job.Builder::build).toList();
   }
 
-  /** Has the next handler with an open transaction misbehave; null calls that off. */
+  /** Has the next handler that reaches its place misbehave; null calls that off. */
   void order(Misdeed next) {
     misdeed.set(next);
   }
@@ -136,6 +137,7 @@ final class Workload {
           lock.token(),
           task.node(),
           askedAt);
+      misbehave(Misdeed.Place.LOCK);
       Thread.sleep(100);
     }
     visit(task);
@@ -161,8 +163,12 @@ final class Workload {
         task.job(),
         name,
         step);
-    Misdeed ordered = misdeed.getAndSet(null);
-    if (ordered != null) {
+    misbehave(Misdeed.Place.TRANSACTION);
+  }
+
+  private void misbehave(Misdeed.Place here) throws Exception {
+    Misdeed ordered = misdeed.get();
+    if (ordered != null && ordered.place == here && misdeed.compareAndSet(ordered, null)) {
       System.out.println("doing " + ordered);
       ordered.commit(distribute.dataSource());
     }

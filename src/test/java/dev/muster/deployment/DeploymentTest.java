@@ -30,7 +30,7 @@ class DeploymentTest {
       """
       SELECT name || '=' || setting FROM pg_settings WHERE source = 'session' AND setting <> reset_val
         AND name NOT IN ('TimeZone', 'DateStyle', 'client_encoding') -- PgBouncer sets these for each client
-        AND NOT (name = 'application_name' AND setting = 'bystander') AND name <> 'extra_float_digits'
+        AND NOT (name = 'application_name' AND setting = 'bystander')
       UNION ALL SELECT 'role ' || current_setting('role') WHERE current_setting('role') <> 'none'
       UNION ALL SELECT 'listens to ' || pg_listening_channels()
       UNION ALL SELECT 'prepared ' || statement FROM pg_prepared_statements WHERE statement NOT IN ('BEGIN', 'COMMIT', 'ROLLBACK')
