@@ -18,9 +18,11 @@ enum Fault {
   FREEZE_IN_BATCH(
       Target.ANY,
       3,
-      strike -> strike.order(Misdeed.LINGER_IN_BATCH) && strike.freezeThroughSweep()),
+      strike -> strike.order(Misdeed.LINGER_IN_BATCH) && strike.freezeThrough("sweeping")),
   FREEZE_WITH_LOCK(
-      Target.ANY, 2, strike -> strike.order(Misdeed.LINGER_WITH_LOCK) && strike.freeze()),
+      Target.ANY,
+      2,
+      strike -> strike.order(Misdeed.LINGER_WITH_LOCK) && strike.freezeThrough("locking")),
   DELAY(Target.ANY, 2, Strike::delay),
   RESET(Target.ANY, 3, Strike::reset),
   DROP(Target.ANY, 2, Strike::drop),

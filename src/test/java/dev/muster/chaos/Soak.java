@@ -12,6 +12,8 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -25,20 +27,32 @@ final class Soak {
   /** How far the last third's mean may lie above the middle third's. The first is warm-up. */
   private static final double TOLERANCE = 1.15;
 
-  private static final String SIZES =
-      "SELECT coalesce(sum(pg_total_relation_size(oid)), 0) / 1024 FROM pg_class WHERE relkind = 'r' AND relname LIKE 'muster%'";
+  /** The other tables are measured apart from the tasks, which would hide a leak in them. */
+  private static final String OTHER_SIZES =
+      """
+      SELECT sum(pg_total_relation_size(oid)) / 1024 FROM pg_class
+      WHERE relkind = 'r' AND relname LIKE 'muster%' AND relname <> 'muster_tasks'""";
 
-  /** Counted apart, because the tasks would hide a leak in any of them. */
   private static final String OTHER_ROWS =
       Stream.of("runs", "attempts", "reports", "checkpoints", "throttles", "data", "locks")
           .map("(SELECT count(*) FROM muster.muster_%s)"::formatted)
           .collect(Collectors.joining(" + ", "SELECT ", ""));
+
+  /** The jobs and nodes that have had no success for a minute. */
+  private static final String STALLED =
+      """
+      SELECT name FROM muster.muster_jobs WHERE coalesce(last_success_at, scheduled_at) < now() - interval '1 min'
+      UNION ALL
+      SELECT name FROM muster.muster_members m WHERE joined_at < now() - interval '1 min' AND (
+        SELECT 1 FROM muster.muster_tasks
+        WHERE node = m.name AND state = 'succeeded' AND finished_at > now() - interval '1 min' LIMIT 1) IS NULL""";
 
   private static final String BEHIND =
       "SELECT EXISTS (SELECT FROM muster.muster_runs WHERE state = 'waiting' AND job LIKE 'bulk%')";
 
   private final Duration length;
   private final Map<String, List<Long>> series = new LinkedHashMap<>();
+  private final Set<String> stalled = new TreeSet<>();
   private long done;
   private int standstills;
   private int caughtUp;
@@ -78,8 +92,9 @@ final class Soak {
     if (caughtUp > 0) {
       System.out.println("The nodes kept up, so this was not full load. Give SoakNode more tasks.");
     }
+    stalled.forEach(name -> System.out.println(name + " had no success for a minute."));
     List<String> growing = series.keySet().stream().filter(name -> !isFlat(name)).toList();
-    return growing.isEmpty() && standstills == 0 && caughtUp == 0;
+    return growing.isEmpty() && stalled.isEmpty() && standstills == 0 && caughtUp == 0;
   }
 
   private void sample(List<ChildJvm> nodes, TestDatabase own, TestDatabase remote) {
@@ -95,13 +110,15 @@ final class Soak {
         "connections",
         own.queryLong(
             "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"));
-    add("tables KiB", own.queryLong(SIZES) + remote.queryLong(SIZES));
+    add("task KiB", own.queryLong("SELECT pg_total_relation_size('muster.muster_tasks') / 1024"));
+    add("other KiB", own.queryLong(OTHER_SIZES) + remote.queryLong(OTHER_SIZES));
     add("task rows", own.queryLong("SELECT count(*) FROM muster.muster_tasks"));
     add(
         "other rows",
         own.queryLong(OTHER_ROWS) + remote.queryLong("SELECT count(*) FROM muster_progress"));
     standstills += sums[2] > done ? 0 : 1;
     caughtUp += own.queryBoolean(BEHIND) ? 0 : 1;
+    stalled.addAll(own.queryStrings(STALLED));
     done = sums[2];
     System.out.println(
         series.entrySet().stream()

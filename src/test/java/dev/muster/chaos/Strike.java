@@ -53,10 +53,12 @@ record Strike(ChaosCluster cluster, NodeSlot slot, Random random) {
     return true;
   }
 
-  /** Keeps the node frozen, with its rows locked, until the others have finished the sweep. */
-  boolean freezeThroughSweep() throws InterruptedException {
+  /**
+   * Keeps the node frozen, with all that it holds, until the others have ended the job's open runs.
+   */
+  boolean freezeThrough(String job) throws InterruptedException {
     slot.process().freeze();
-    List<String> stuck = cluster.awaitOpenRuns("sweeping");
+    List<String> stuck = cluster.awaitOpenRuns(job);
     slot.process().resume();
     if (!stuck.isEmpty()) {
       throw new IllegalStateException("While " + slot.name() + " was frozen, " + stuck);
