@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.fixture.ChildJvm;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.Schedule;
 import dev.muster.job.TaskSpec;
@@ -40,6 +41,20 @@ class LoggingTest {
     }
   }
 
+  @Test
+  void aProgressTableThatCannotBePrunedIsAWarning() {
+    try (TestDatabase own = TestDatabase.create();
+        TestDatabase tenant = TestDatabase.create()) {
+      tenant.execute("CREATE TABLE muster_progress (scheduler uuid, run uuid)");
+      try (ChildJvm node =
+          ChildJvm.start(TenantNode.class, own.url(), tenant.urlAs(tenant.createRole()))) {
+        assertThat(node.awaitLine(line -> line.contains("progress table")))
+            .contains("WARN", "'eu'");
+        node.awaitLine(line -> line.contains("permission denied"));
+      }
+    }
+  }
+
   /** The simple backend keeps no MDC by itself. */
   public static final class WithContext extends SimpleServiceProvider {
     private final MDCAdapter context = new BasicMDCAdapter();
@@ -47,6 +62,22 @@ class LoggingTest {
     @Override
     public MDCAdapter getMDCAdapter() {
       return context;
+    }
+  }
+
+  public static final class TenantNode {
+    private TenantNode() {}
+
+    public static void main(String[] urls) throws InterruptedException {
+      var distribute = PostgresDistributeFeature.connect(urls[0]);
+      distribute.migrate();
+      Databases databases =
+          Databases.of("eu", TestDatabase.dataSource(urls[1])).withProgressTable();
+      TaskSchedulerManager.builder("billing", distribute)
+          .addJob(Job.named("fees").tasks(databases.eachDatabase()).handler(task -> {}).build())
+          .build()
+          .start();
+      new CountDownLatch(1).await();
     }
   }
 

@@ -5,6 +5,8 @@ import static dev.muster.fixture.TestCluster.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.ClusterLock;
+import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.RunInfo;
 import dev.muster.fixture.TestDatabase;
@@ -81,6 +83,25 @@ class RetentionTest extends OnCluster {
     await("the later run pruned", () -> admin.findRun(later).isEmpty());
 
     assertThat(node.run("job", admin.cluster().now()).succeeded()).isTrue();
+  }
+
+  @Test
+  void locksThatWereNeverReleasedGoOnceTheirLeaseIsLongOver() {
+    database.execute(
+        """
+        INSERT INTO muster_locks
+        SELECT name, nextval('muster_lock_tokens'), gen_random_uuid(), now() + remaining::interval
+        FROM (VALUES ('held', '1h'), ('just over', '-1h'), ('long over', '-2d')) l (name, remaining)""");
+    long last = database.queryLong("SELECT max(token) FROM muster_locks");
+    start("a", builder -> builder.retention(Duration.ofDays(1), 0), idle("job"));
+    await("a lock pruned", () -> database.queryLong("SELECT count(*) FROM muster_locks") < 3);
+
+    assertThat(database.queryStrings("SELECT name FROM muster_locks"))
+        .containsExactlyInAnyOrder("held", "just over");
+    try (var other = PostgresDistributeFeature.connect(database.url());
+        ClusterLock lock = other.tryLock("long over", Duration.ofMinutes(1)).orElseThrow()) {
+      assertThat(lock.token()).isGreaterThan(last);
+    }
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.muster.internal.leader;
 
 import dev.muster.internal.node.NodeSettings;
+import dev.muster.internal.store.LockStore;
 import dev.muster.internal.store.PruneStore;
 import dev.muster.internal.store.Sql;
 import java.time.Duration;
@@ -8,18 +9,23 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.LongSupplier;
 
-/** Deletes old runs in small batches, on a pooled connection so that it never delays a claim. */
+/**
+ * Deletes old runs and locks in small batches, on a pooled connection so that it never delays a
+ * claim.
+ */
 final class Pruning {
   private static final Duration BETWEEN_BATCHES = Duration.ofMillis(5);
 
   private final NodeSettings settings;
   private final PruneStore store;
+  private final LockStore locks;
   private final LongSupplier term;
   private List<Long> marked = List.of();
 
   Pruning(NodeSettings settings, Sql pooled, LongSupplier term) {
     this.settings = settings;
     this.store = new PruneStore(pooled);
+    this.locks = new LockStore(pooled);
     this.term = term;
   }
 
@@ -27,6 +33,7 @@ final class Pruning {
     long current = term.getAsLong();
     if (current != 0 && marked.isEmpty()) {
       marked = store.mark(current, settings.retention(), settings.keptRuns());
+      locks.deleteExpired(settings.retention());
     }
     if (current == 0 || marked.isEmpty()) {
       return Collections.min(List.of(settings.retention(), Duration.ofMinutes(1)));

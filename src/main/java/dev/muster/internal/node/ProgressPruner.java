@@ -65,10 +65,9 @@ final class ProgressPruner {
         }
       }
     } catch (SQLException | MusterException e) {
-      LOG.debug(
-          "Could not prune the progress table of database {}; a later pass will",
-          Texts.quote(name),
-          e);
+      if (!Thread.currentThread().isInterrupted()) {
+        new Trouble(LOG, "Pruning the progress table of database " + Texts.quote(name)).report(e);
+      }
     }
   }
 }

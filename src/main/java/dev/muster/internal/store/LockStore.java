@@ -27,6 +27,11 @@ public final class LockStore {
   private static final String IS_CURRENT =
       "SELECT 1 FROM muster_locks WHERE name = :name AND token = :token AND expires_at > clock_timestamp()";
 
+  private static final String DELETE_EXPIRED =
+      """
+      DELETE FROM muster_locks WHERE name = ANY (ARRAY(
+        SELECT name FROM muster_locks WHERE expires_at < now() - :age::interval LIMIT 5000 FOR UPDATE SKIP LOCKED))""";
+
   private static final Duration SHORTEST_TIMEOUT = Duration.ofSeconds(1);
 
   private final Sql sql;
@@ -76,5 +81,12 @@ public final class LockStore {
         .bind("name", name)
         .bind("token", token)
         .write();
+  }
+
+  /**
+   * Deletes some locks that were never released. Tokens come from a sequence, so they still rise.
+   */
+  public void deleteExpired(Duration age) {
+    sql.statement(DELETE_EXPIRED).bind("age", age).write();
   }
 }

@@ -5,7 +5,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
-import java.util.stream.Stream;
+import java.util.stream.Collectors;
 
 /**
  * Deletes old runs. The leader first marks them, which bars a retry and remembers their firings;
@@ -29,8 +29,11 @@ public final class PruneStore {
         WHERE j.scheduler = :scheduler AND j.name = m.job AND j.pruned_through < m.firing)
       SELECT id FROM marked""";
 
+  private static final List<String> TABLES_OF_A_RUN =
+      List.of("tasks", "attempts", "reports", "checkpoints", "bad_rows", "throttles");
+
   private static final List<String> DELETE_BATCH =
-      Stream.of("tasks", "attempts", "reports", "checkpoints", "bad_rows", "throttles")
+      TABLES_OF_A_RUN.stream()
           .map(
               table ->
                   """
@@ -42,10 +45,13 @@ public final class PruneStore {
                       .formatted(table))
           .toList();
 
+  // A batch passes over locked rows, which nothing would find again once their run had gone.
   private static final String DELETE_RUNS =
-      """
-      DELETE FROM muster_runs r WHERE id = ANY (:runs) AND pruning
-        AND (SELECT 1 FROM muster_tasks WHERE run_id = r.id LIMIT 1) IS NULL""";
+      TABLES_OF_A_RUN.stream()
+          .map(" AND (SELECT 1 FROM muster_%s WHERE run_id = r.id LIMIT 1) IS NULL"::formatted)
+          .collect(
+              Collectors.joining(
+                  "", "DELETE FROM muster_runs r WHERE id = ANY (:runs) AND pruning", ""));
 
   private static final String KEPT =
       "SELECT uuid FROM muster_runs WHERE scheduler = :scheduler AND uuid = ANY (:uuids::uuid[])";

@@ -11,6 +11,7 @@ import dev.muster.internal.store.ClaimStore;
 import dev.muster.internal.store.ClosingStore;
 import dev.muster.internal.store.FiringStore;
 import dev.muster.internal.store.JobStore;
+import dev.muster.internal.store.PruneStore;
 import dev.muster.internal.store.RequeueStore;
 import dev.muster.internal.store.SchedulerStore;
 import dev.muster.internal.store.Sql;
@@ -196,6 +197,24 @@ class InterleavingTest extends OnCluster {
     new JobStore(sql).adopt(TERM);
 
     assertThat(new AgendaStore(sql).read().dueJobs()).isEmpty();
+  }
+
+  @Test
+  void prunedRunOutlastsARowOfItsThatWasLocked() throws SQLException {
+    database.execute("UPDATE muster_runs SET pruning = true");
+    database.execute("INSERT INTO muster_checkpoints VALUES (?, 1, 'half')", run);
+    PruneStore store = new PruneStore(sql);
+    try (Connection formerLeader = holding("DELETE FROM muster_checkpoints")) {
+      store.deleteSome(List.of(run));
+      formerLeader.rollback();
+    }
+    assertThat(database.queryLong("SELECT count(*) FROM muster_runs")).isEqualTo(1);
+
+    assertThat(store.deleteSome(List.of(run))).isFalse();
+    assertThat(store.deleteSome(List.of(run))).isTrue();
+    assertThat(
+            database.rows("SELECT id FROM muster_runs UNION SELECT run_id FROM muster_checkpoints"))
+        .isEmpty();
   }
 
   private List<FiringStore.Advance> due() {
