@@ -105,11 +105,12 @@ class VirtualThreadsTest {
                 .addJob(job)
                 .build()) {
           RunResult result = manager.run("virtual");
-          System.out.printf(
-              "%s %s tasks, %s on virtual threads%n",
-              result.state(),
-              result.succeededTasks(),
-              distribute.getData("virtual", "true").orElse("none"));
+          System.out.println(
+              "%s %s tasks, %s on virtual threads"
+                  .formatted(
+                      result.state(),
+                      result.succeededTasks(),
+                      distribute.getData("virtual", "true").orElse("none")));
         }
       }
     }
