@@ -21,11 +21,18 @@ import java.util.stream.Stream;
 
 /** Two nodes at full load with retention on. Nothing that is sampled may keep growing. */
 final class Soak {
-  /** Several to each round of pruning, over which the rows rise and fall by half. */
+  /** Many, because the rows rise and fall by a whole run at a time. */
   private static final int SAMPLES = 300;
 
   /** How far the last third's mean may lie above the middle third's. The first is warm-up. */
   private static final double TOLERANCE = 1.15;
+
+  /**
+   * Lets the count of dead rows set the pace of vacuuming. When a timer does, a table's size is in
+   * proportion to the rate of tasks, and a machine that speeds up looks like a leak.
+   */
+  private static final Map<String, String> VACUUM_BY_COUNT =
+      Map.of("autovacuum_naptime", "1s", "autovacuum_vacuum_cost_delay", "0");
 
   /** The other tables are measured apart from the tasks, which would hide a leak in them. */
   private static final String OTHER_SIZES =
@@ -62,7 +69,7 @@ final class Soak {
   }
 
   boolean run() throws InterruptedException {
-    try (PostgresServer server = TestPostgres.startPrivate()) {
+    try (PostgresServer server = TestPostgres.startPrivate(VACUUM_BY_COUNT)) {
       TestDatabase own = server.createDatabase();
       TestDatabase remote = server.createDatabase();
       try (var distribute = PostgresDistributeFeature.connect(own.url())) {

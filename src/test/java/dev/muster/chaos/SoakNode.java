@@ -44,7 +44,8 @@ public final class SoakNode {
     ManagerBuilder builder =
         TaskSchedulerManager.builder("soak", distribute)
             .threads(8)
-            .retention(Duration.ofSeconds(10), 2);
+            // By count, not by age, or a machine that sped up would keep more rows.
+            .retention(Duration.ofSeconds(1), 2);
     Stream.of(
             // Two, so that one has tasks to claim while the other's next run is planned.
             Job.named("bulk-1").tasks(tasks(100_000)).handler(task -> {}),
@@ -77,7 +78,8 @@ public final class SoakNode {
               .filter(pool -> pool.getCollectionUsage() != null)
               .mapToLong(pool -> pool.getCollectionUsage().getUsed())
               .sum();
-      System.out.printf("sample %s %s %s%n", heap, Thread.activeCount(), done.sum());
+      // Not printf, which writes in pieces that a log line can come between.
+      System.out.println("sample " + heap + " " + Thread.activeCount() + " " + done.sum());
     }
   }
 
