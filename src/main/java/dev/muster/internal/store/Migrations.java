@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Migrations {
   /** The number of the last script in {@code db/migration}. */
-  public static final int REQUIRED_VERSION = 1;
+  public static final int REQUIRED_VERSION = 2;
 
   private static final int MAX_SCHEMA_BYTES = 63;
   private static final int NETWORK_TIMEOUT_MILLIS = 15 * 60_000;
