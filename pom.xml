@@ -6,7 +6,7 @@
 
   <groupId>dev.muster</groupId>
   <artifactId>muster</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
 
   <name>Muster</name>
   <description>Turns your application instances and their PostgreSQL into a cluster for scheduled, table-by-table work.</description>
@@ -26,7 +26,12 @@
     <boot4.version>4.2.0</boot4.version>
     <flyway.version>11.14.1</flyway.version>
     <formatter.version>1.28.0</formatter.version>
+    <!-- Flyway's, which brings it too. -->
+    <jackson.version>2.19.1</jackson.version>
     <junit.version>5.14.5</junit.version>
+    <skipTests>false</skipTests>
+    <!-- Failsafe reads only skipITs. -->
+    <skipITs>${skipTests}</skipITs>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- JUnit tags. The profiles below change them for -Dtests=ci and -Dtests=all. -->
     <tests.included/>
@@ -76,6 +81,18 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>${jackson.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>${jackson.version}</version>
       <optional>true</optional>
     </dependency>
     <dependency>
