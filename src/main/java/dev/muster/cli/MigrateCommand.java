@@ -2,6 +2,7 @@ package dev.muster.cli;
 
 import dev.muster.internal.store.Migrations;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "migrate", description = "Create Muster's schema, or bring it up to date.")
@@ -10,6 +11,8 @@ final class MigrateCommand extends DatabaseCommand {
       names = "--print",
       description = "Print the SQL for a new schema, and connect to nothing.")
   boolean print;
+
+  @Mixin PublicationOption publication = new PublicationOption();
 
   @Override
   Exit run() {
@@ -22,6 +25,7 @@ final class MigrateCommand extends DatabaseCommand {
     }
     try (Session session = connect()) {
       int before = session.doctor().schemaVersion().orElse(0);
+      publication.check(session);
       session.feature().migrate();
       int after = session.doctor().schemaVersion().orElse(0);
       show(
