@@ -89,6 +89,6 @@ final class Pacer {
     Predicate<String> backOff = settings.backOff();
     Duration maxLag = settings.maxReplicaLag();
     return (backOff != null && backOff.test(database))
-        || (maxLag != null && lag.of(database, session).compareTo(maxLag) > 0);
+        || (maxLag != null && lag.exceeds(maxLag, task.runId(), database, session));
   }
 }

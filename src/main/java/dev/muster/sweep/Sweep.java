@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +39,7 @@ public final class Sweep {
   private final Databases databases;
   private final List<String> patterns = new ArrayList<>();
   private final List<String> exclusions = new ArrayList<>();
+  private final List<String> replicas = new ArrayList<>();
   private final Map<String, Object> values = new HashMap<>();
   private boolean noMatchAllowed;
   private boolean skipKeyless;
@@ -178,11 +180,23 @@ public final class Sweep {
   }
 
   /**
-   * Starts no batch in a database while one of its streaming replicas is further behind than this.
-   * The database user needs the role {@code pg_monitor}.
+   * Starts no batch in a database while one of its streaming replicas is further behind than this,
+   * even if it has stopped answering or has disconnected during the run. The database user needs
+   * the role {@code pg_monitor}.
    */
   public Sweep maxReplicaLag(Duration lag) {
     maxReplicaLag = Checks.atLeast("maxReplicaLag", lag, SHORTEST);
+    return this;
+  }
+
+  /**
+   * Makes only these replicas count for {@link #maxReplicaLag}, each by its {@code
+   * application_name} or the name of its slot. No batch starts in a database while one of them is
+   * not streaming from it.
+   */
+  public Sweep replicas(String... names) {
+    Checks.between("the number of replicas", Checks.given("replicas", names).length, 1, 1_000);
+    Arrays.stream(names).map(name -> Checks.name("replica name", name)).forEach(replicas::add);
     return this;
   }
 
@@ -227,7 +241,7 @@ public final class Sweep {
 
   private Job.Builder job(String name, BatchHandler handler, @Nullable SqlTemplate sql) {
     SweepSettings settings = settings();
-    ReplicaLag lag = new ReplicaLag();
+    ReplicaLag lag = new ReplicaLag(Set.copyOf(replicas));
     Job.Builder job =
         Job.named(name)
             .tasks(new SweepPlanner(settings, sql))
@@ -248,6 +262,10 @@ public final class Sweep {
   private SweepSettings settings() {
     if (patterns.isEmpty()) {
       throw new IllegalStateException("the sweep has no tables; call tables(...) first");
+    }
+    if (!replicas.isEmpty() && maxReplicaLag == null) {
+      throw new IllegalStateException(
+          "the sweep names replicas but no bound on their lag; call maxReplicaLag(...) too");
     }
     Selection selection =
         Selection.of(Selection.Target.TABLES_WITH_HEIRS, patterns.toArray(String[]::new))

@@ -13,6 +13,7 @@ import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
 import dev.muster.job.Databases;
+import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.Run;
 import java.io.IOException;
@@ -27,6 +28,7 @@ import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class SweepReplicaTest {
@@ -118,6 +120,97 @@ class SweepReplicaTest {
       succeeded(result(run));
     }
     assertThat(rig.counts(table)).isEqualTo("1=30");
+  }
+
+  @Test
+  void aNamedReplicaThatIsNotStreamingHoldsTheSweepUntilItIs() {
+    String table = rig.table(30);
+    AtomicInteger looks = new AtomicInteger();
+    Run run =
+        rig.trigger(
+            1,
+            rig.sweep(table)
+                .maxReplicaLag(Duration.ofMinutes(1))
+                .replicas("east")
+                .backOffWhile(database -> looks.incrementAndGet() < 0)
+                .job("job", INCREMENT));
+    await().until(() -> looks.get() >= 3);
+    assertThat(rig.counts(table)).isEqualTo("0=30");
+    standby.set("cluster_name", "east").restart();
+    succeeded(result(run));
+    assertThat(rig.counts(table)).isEqualTo("1=30");
+  }
+
+  @Test
+  @Tag("ci")
+  void aFrozenReplicaHoldsTheSweepEvenOnceItsConnectionIsDropped() throws Exception {
+    String table = rig.table(100_000);
+    AtomicInteger idleLooks = new AtomicInteger();
+    String streaming = "SELECT count(*) > 0 FROM pg_stat_replication WHERE replay_lsn = sent_lsn";
+    await().until(() -> rig.database.queryBoolean(streaming));
+    String receiver;
+    try (Connection connection = replica.getConnection();
+        var row =
+            connection.createStatement().executeQuery("SELECT pid FROM pg_stat_wal_receiver")) {
+      row.next();
+      receiver = row.getString(1);
+    }
+    AtomicBoolean thawed = new AtomicBoolean();
+    Run run;
+    new ProcessBuilder("sh", "-c", "kill -STOP " + receiver).start().waitFor();
+    try {
+      run =
+          rig.trigger(
+              1,
+              rig.sweep(table)
+                  .maxReplicaLag(Duration.ofMillis(200))
+                  .maxConcurrentBatches(1)
+                  .backOffWhile(database -> idleLooks.incrementAndGet() < 0)
+                  .job(
+                      "job",
+                      batch -> {
+                        idleLooks.set(0);
+                        batch.execute(INCREMENT);
+                        Thread.sleep(thawed.get() ? 0 : 50);
+                      }));
+      await().until(() -> idleLooks.get() >= 3);
+      String held = rig.counts(table);
+      rig.database.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_replication");
+      await()
+          .until(() -> rig.database.queryBoolean("SELECT count(*) = 0 FROM pg_stat_replication"));
+      int looks = idleLooks.get();
+      await().until(() -> idleLooks.get() >= looks + 4);
+      assertThat(rig.counts(table)).isEqualTo(held).contains("0=");
+    } finally {
+      thawed.set(true);
+      new ProcessBuilder("sh", "-c", "kill -CONT " + receiver).start().waitFor();
+    }
+    succeeded(result(run));
+    assertThat(rig.counts(table)).isEqualTo("1=100000");
+  }
+
+  @Test
+  void failsWhenItsUserCanNoLongerSeeTheLag() {
+    String table = rig.table(1_000);
+    String role = rig.database.createRole();
+    rig.database.execute("GRANT pg_monitor TO " + role);
+    rig.database.execute("GRANT SELECT ON %s TO %s".formatted(table, role));
+    DataSource monitor = TestDatabase.dataSource(rig.database.urlAs(role));
+    Job.Builder job =
+        Sweep.over(Databases.of("db", monitor))
+            .tables(table)
+            .readOnly()
+            .batchSize(10)
+            .maxRowsPerSecond(100)
+            .maxReplicaLag(Duration.ofMinutes(1))
+            .job("job", batch -> rig.database.execute("REVOKE pg_monitor FROM " + role));
+    assertThat(error(rig.run(1, job.retry(RetryPolicy.NONE)))).contains("GRANT pg_monitor");
+  }
+
+  @Test
+  void refusesReplicasWithNoBound() {
+    assertThatThrownBy(() -> rig.sweep(read).replicas("east").job("job", INCREMENT))
+        .hasMessageContaining("call maxReplicaLag");
   }
 
   @Test
