@@ -15,9 +15,11 @@ import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class Node {
   /** Closing a run of ten million tasks must fit, however short the lease. */
   private static final Duration SHORTEST_CONTROL_TIMEOUT = Duration.ofSeconds(10);
+
+  /** How far ahead of the database's clock a caller's may be when it names a scheduled firing. */
+  private static final Duration CLOCK_SLACK = Duration.ofMinutes(10);
 
   private final NodeSettings settings;
   private final PoolBudget budget;
@@ -91,9 +96,20 @@ final class Node {
 
   /** Opens or finds the job's run, or that firing's, and says that this node handles the job. */
   long open(JobStore.Definition job, @Nullable Instant firing) {
-    membership.offer(List.of(job), false);
     RunStore runs = new RunStore(control);
     String name = job.job().name();
+    Optional<Instant> now =
+        firing == null ? Optional.empty() : runs.tooEarly(job.job(), firing, CLOCK_SLACK);
+    if (now.isPresent()) {
+      throw new MusterException(
+          "the firing %s of job %s is more than %s ahead of the database's clock, which reads %s, and running it now would use it up; pass a firing that is due, or trigger the job for an extra run"
+              .formatted(
+                  firing,
+                  Texts.quote(name),
+                  Texts.duration(CLOCK_SLACK),
+                  now.get().truncatedTo(ChronoUnit.SECONDS)));
+    }
+    membership.offer(List.of(job), false);
     return firing == null
         ? runs.open(name)
         : runs.open(name, firing)

@@ -72,6 +72,7 @@ public final class TaskSchedulerManager implements AutoCloseable {
   /**
    * Starts or joins the default job's run for that firing, or returns its result if it is over. If
    * an earlier run was left open, this node finishes that first. A firing is taken to the second.
+   * If the job has a schedule, a firing that is over ten minutes away is refused.
    */
   public RunResult run(Instant firing) {
     return run(settings.scheduler(), firing);

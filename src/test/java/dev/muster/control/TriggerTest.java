@@ -5,6 +5,7 @@ import static dev.muster.fixture.TestCluster.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.job.OverlapPolicy;
 import dev.muster.job.Run;
@@ -21,6 +22,24 @@ import org.junit.jupiter.api.Test;
 class TriggerTest extends OnCluster {
   private static final String LOCK = "SELECT FROM muster_schedulers FOR NO KEY UPDATE";
   private static final TriggerRequest KEYED = TriggerRequest.of("job").idempotencyKey("2030-01");
+
+  @Test
+  void aScheduledJobsFiringCannotBeUsedUpEarly() {
+    Instant nextYear = Instant.now().plus(Duration.ofDays(365));
+    try (var unstarted =
+            cluster.node("b", builder -> builder.addJob(idle("job").schedule(daily()).build()));
+        var unscheduled = cluster.node("c", builder -> builder.addJob(idle("job").build()))) {
+      assertThatThrownBy(() -> unstarted.run("job", nextYear))
+          .hasMessageContaining("ahead of the database's clock");
+      TaskSchedulerManager node = start("a", idle("job").schedule(daily()), idle("keyed"));
+      assertThatThrownBy(() -> unscheduled.run("job", nextYear))
+          .hasMessageContaining("ahead of the database's clock");
+      assertThat(runs("job")).isEmpty();
+
+      assertThat(node.run("job", Instant.now().plusSeconds(300)).succeeded()).isTrue();
+      assertThat(node.run("keyed", nextYear).succeeded()).isTrue();
+    }
+  }
 
   @Test
   void handlerSeesTheParametersAsGiven() {

@@ -1,6 +1,8 @@
 package dev.muster.internal.store;
 
+import dev.muster.job.Job;
 import java.sql.Connection;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -69,6 +71,14 @@ public final class RunStore {
       DO UPDATE SET state = 'waiting', cause = 'call', reason = NULL, finished_at = NULL
       WHERE r.state = 'skipped' AND NOT r.pruning""";
 
+  private static final String TOO_EARLY =
+      """
+      SELECT now() AS now WHERE :firing > now() + :slack::interval
+        AND (:scheduled OR EXISTS (
+          SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND schedule IS NOT NULL))
+        AND NOT EXISTS (
+          SELECT FROM muster_runs WHERE scheduler = :scheduler AND job = :job AND firing = :firing AND number IS NOT NULL)""";
+
   private static final String FIND_FIRING =
       "SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job = :job AND firing = :firing AND NOT pruning";
 
@@ -117,6 +127,22 @@ public final class RunStore {
         .bind("job", job)
         .write(row -> row.getLong(1))
         .get(0);
+  }
+
+  /**
+   * The database's time, if the job has a schedule, here or in the cluster, and the firing has not
+   * run and is more than the slack away.
+   */
+  public Optional<Instant> tooEarly(Job job, Instant firing, Duration slack) {
+    return sql
+        .statement(TOO_EARLY)
+        .bind("job", job.name())
+        .bind("scheduled", job.schedule().isPresent())
+        .bind("firing", firing)
+        .bind("slack", slack)
+        .read(row -> Columns.instant(row, "now"))
+        .stream()
+        .findFirst();
   }
 
   /** The firing's one run. Empty if firings that old have been pruned. */
