@@ -50,6 +50,7 @@ final class Checkup {
     if (version.orElse(0) >= Migrations.REQUIRED_VERSION
         && missing.stream().noneMatch(grant -> grant.contains("SELECT"))) {
       findings.addAll(jobs());
+      findings.addAll(ScheduleCheck.findings(session.sql()));
     }
     return findings;
   }

@@ -119,6 +119,23 @@ class DoctorCommandIT {
 
   @Test
   @Tag("ci")
+  void aScheduleThatFiredAheadOfTheClockIsNamed() {
+    try (TestCluster cluster = new TestCluster()) {
+      cluster
+          .database()
+          .execute(
+              "INSERT INTO muster.muster_jobs (scheduler, name, schedule, policies, scheduled_at) VALUES ('s', 'tick', ?, '{}', now() + '30 days')",
+              Schedule.fixedRate(Duration.ofSeconds(1)).toString());
+
+      CliProcess.Ended report = CliProcess.run(cluster.database(), "doctor", "--json").exits(1);
+
+      assertThat(finding(report, "schedules", "problem").get("message").asText())
+          .contains("tick", "ahead of the database's clock");
+    }
+  }
+
+  @Test
+  @Tag("ci")
   void aStandbyIsAProblemThoughItCanBeRead() {
     try (PostgresServer primary = TestPostgres.startPrivate()) {
       CliProcess.run(Map.of(), "migrate", "--url", primary.url()).exits(0);

@@ -118,7 +118,7 @@ class SkewedClocksTest extends OnCluster {
     assertThat(clock[2]).isEqualTo(host.zone());
   }
 
-  private static String libfaketime() throws IOException {
+  static String libfaketime() throws IOException {
     try (Stream<Path> directories = Files.list(Path.of("/usr/lib"))) {
       return directories
           .map(directory -> directory.resolve("faketime/libfaketimeMT.so.1"))

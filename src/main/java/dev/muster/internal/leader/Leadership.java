@@ -45,6 +45,7 @@ public final class Leadership implements Membership.Observer {
     this.loop = new Loop(settings, "duties", this::pass);
     this.pruning =
         new Loop(settings, "pruning", new Pruning(settings, pooled, elector::term)::step);
+    add("rewinding", new Rewinding(control));
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
     add("requeuing", new Requeuing(control, events));
     add("adopting definitions", new Adopting(control));

@@ -37,7 +37,9 @@ final class Admission {
   }
 
   private void watch(MemberStore.Holder holder) {
-    if (watched == null || watched.id() != holder.id()) {
+    if (watched == null
+        || watched.id() != holder.id()
+        || holder.heartbeatAt().isBefore(watched.heartbeatAt())) { // the clock stepped back
       watched = holder;
       watchedSince = System.nanoTime();
     } else if (!holder.heartbeatAt().equals(watched.heartbeatAt())) {

@@ -8,6 +8,14 @@ import java.util.UUID;
 
 /** Leased locks, shared by every scheduler in the schema. A lock expires only by its own lease. */
 public final class LockStore {
+  // After the clock has stepped back, a dead holder's lease runs from now. See holder().
+  private static final String REWIND =
+      """
+      UPDATE muster_locks l SET expires_at = clock_timestamp() + given.lease
+      FROM (SELECT holder, ('x' || left(replace(holder::text, '-', ''), 12))::bit(48)::bigint * interval '1 millisecond' AS lease
+            FROM muster_locks WHERE name = :name AND substr(holder::text, 15, 1) = '8') given
+      WHERE l.name = :name AND l.holder = given.holder AND l.expires_at - clock_timestamp() > given.lease""";
+
   private static final String TAKE =
       """
       INSERT INTO muster_locks AS l (name, token, holder, expires_at) VALUES (:name, 0, :holder, now())
@@ -21,7 +29,7 @@ public final class LockStore {
 
   private static final String RENEW =
       """
-      UPDATE muster_locks SET expires_at = now() + :lease::interval
+      UPDATE muster_locks SET expires_at = clock_timestamp() + :lease::interval
       WHERE name = :name AND token = :token AND expires_at > clock_timestamp() RETURNING 1""";
 
   private static final String IS_CURRENT =
@@ -43,9 +51,9 @@ public final class LockStore {
   /** Returns the new token, or nothing if the lock is held. */
   public Optional<Long> acquire(String name, Duration lease) {
     return sql
-        .statement(TAKE, DRAW_TOKEN)
+        .statement(REWIND, TAKE, DRAW_TOKEN)
         .bind("name", name)
-        .bind("holder", UUID.randomUUID())
+        .bind("holder", holder(lease))
         .bind("sequence", sql.qualifiedSchema() + ".muster_lock_tokens")
         .bind("lease", lease)
         .write(row -> row.getLong(1))
@@ -88,5 +96,14 @@ public final class LockStore {
    */
   public void deleteExpired(Duration age) {
     sql.statement(DELETE_EXPIRED).bind("age", age).write();
+  }
+
+  /**
+   * A version 8 UUID whose first 48 bits are the lease in milliseconds, rounded up. A column of its
+   * own would go stale whenever a 0.1.0 node took the lock; those write version 4.
+   */
+  private static UUID holder(Duration lease) {
+    return new UUID(
+        (lease.toMillis() + 1) << 16 | 0x8000, UUID.randomUUID().getLeastSignificantBits());
   }
 }

@@ -25,6 +25,16 @@ public final class MemberStore {
                  AND pid IS NOT NULL AND pid NOT IN (SELECT pid FROM pg_stat_activity)) AS dead
       FROM muster_members WHERE scheduler = :scheduler AND name = :name""";
 
+  /**
+   * Lets the leases of members last heard "in the future" run from now, after the clock has stepped
+   * back. That is later than their true heartbeats, so it cuts no lease short.
+   */
+  static final String REWIND_HEARTBEATS =
+      """
+      UPDATE muster_members SET heartbeat_at = now() WHERE id IN (
+        SELECT id FROM muster_members WHERE scheduler = :scheduler AND heartbeat_at > clock_timestamp() + heartbeat
+        FOR NO KEY UPDATE SKIP LOCKED)""";
+
   private static final String REPLACE =
       "DELETE FROM muster_members WHERE id = :member AND heartbeat_at = :heartbeatAt";
 
@@ -36,7 +46,7 @@ public final class MemberStore {
         SET heartbeat_at = now(), running = :running,
             pid = CASE WHEN pg_backend_pid() = :pid THEN pg_backend_pid() END,
             state = CASE WHEN state = 'draining' THEN state WHEN :running > 0 THEN 'working' ELSE 'idle' END,
-            contact_since = CASE WHEN :reconnected OR heartbeat_at < now() - 2 * heartbeat
+            contact_since = CASE WHEN :reconnected OR heartbeat_at < now() - 2 * heartbeat OR contact_since > now()
                                  THEN now() ELSE contact_since END
         WHERE id = :member
         RETURNING id, state, pid)
@@ -44,9 +54,10 @@ public final class MemberStore {
              CASE WHEN s.leader_id = me.id THEN s.term END AS term,
              CASE WHEN s.leader_id = me.id
                THEN EXISTS (SELECT FROM muster_members m WHERE m.scheduler = s.name AND m.id <> me.id
-                              AND m.heartbeat_at < now() - 2.5 * m.heartbeat)
+                              AND m.heartbeat_at NOT BETWEEN now() - 2.5 * m.heartbeat AND clock_timestamp() + m.heartbeat)
                ELSE NOT EXISTS (SELECT FROM muster_members m WHERE m.id = s.leader_id
-                                  AND m.heartbeat_at >= now() - 2.5 * m.heartbeat) END AS suspicious
+                                  AND m.heartbeat_at BETWEEN now() - 2.5 * m.heartbeat AND clock_timestamp() + m.heartbeat)
+             END AS suspicious
       FROM me, muster_schedulers s WHERE s.name = :scheduler""";
 
   private static final String LEAVE = "DELETE FROM muster_members WHERE id = :member";
@@ -97,9 +108,9 @@ public final class MemberStore {
 
   public Optional<Holder> holder(String name) {
     return sql
-        .statement(HOLDER)
+        .statement(REWIND_HEARTBEATS, HOLDER)
         .bind("name", name)
-        .read(
+        .write(
             row ->
                 new Holder(
                     row.getLong("id"),

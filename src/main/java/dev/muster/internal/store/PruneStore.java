@@ -1,6 +1,7 @@
 package dev.muster.internal.store;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -17,9 +18,9 @@ public final class PruneStore {
       WITH marked AS (
         UPDATE muster_runs SET pruning = true WHERE id = ANY (ARRAY(
           SELECT r.id FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
-          WHERE r.scheduler = :scheduler AND r.finished_at < now() - :age::interval
+          WHERE r.scheduler = :scheduler AND r.finished_at < least(now(), :latest) - :age::interval
             -- Remembering a firing that is still ahead would bar every firing until then.
-            AND (r.firing > now()) IS NOT TRUE
+            AND (r.firing > least(now(), :latest)) IS NOT TRUE
             AND (r.pruning OR j.removed OR r.number IS NULL OR r.number <= j.last_number - :keep)
           ORDER BY r.finished_at LIMIT 500))
         RETURNING id, job, firing),
@@ -66,6 +67,8 @@ public final class PruneStore {
   public List<Long> mark(long term, Duration age, int keep) {
     return sql.statement(SchedulerStore.LOCK_AS_LEADER, MARK)
         .bind("term", term)
+        // Pruning cannot be undone, so it does not follow a clock that is far ahead of this node's.
+        .bind("latest", Instant.now().plus(RewindStore.SMALL_STEP))
         .bind("age", age)
         .bind("keep", keep)
         .writeIfOwner(row -> row.getLong(1))

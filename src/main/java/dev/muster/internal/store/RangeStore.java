@@ -68,12 +68,14 @@ public final class RangeStore {
                     WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE)
       ON CONFLICT DO NOTHING""";
 
+  // Each task books a second at most, so an hour's queue is the work of a clock that was ahead.
   private static final String RESERVE =
       """
       INSERT INTO muster_throttles AS t (run_id, database_name, free_at)
       VALUES (:run, :database, now() + :micros * interval '1 microsecond')
       ON CONFLICT (run_id, database_name)
-      DO UPDATE SET free_at = greatest(t.free_at, now()) + :micros * interval '1 microsecond'
+      DO UPDATE SET free_at = CASE WHEN t.free_at BETWEEN now() AND now() + interval '1 hour' THEN t.free_at ELSE now() END
+                              + :micros * interval '1 microsecond'
       RETURNING extract(epoch FROM free_at - now()) - :micros / 1e6 AS wait""";
 
   private final Sql sql;

@@ -27,7 +27,8 @@ public final class RunStore {
                row_number() OVER (PARTITION BY r.job ORDER BY r.due_at, r.id) AS place
         FROM open r JOIN muster_jobs j ON j.scheduler = :scheduler AND j.name = r.job
         LEFT JOIN active a ON a.job = r.job
-        WHERE r.state = 'waiting' AND r.due_at <= clock_timestamp() AND NOT r.paused AND NOT j.paused
+        WHERE r.state = 'waiting' AND (r.due_at <= clock_timestamp() OR r.number IS NOT NULL)
+          AND NOT r.paused AND NOT j.paused
           AND EXISTS (SELECT FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
                       WHERE o.scheduler = :scheduler AND o.job = r.job AND m.state <> 'draining')),
       starting AS (

@@ -70,7 +70,7 @@ public final class SchedulerStore {
   /** Removes dead members, and takes the lead if that leaves it vacant. */
   public Election elect(long member) {
     try {
-      return sql.statement(WAIT_ONE_HEARTBEAT, LOCK, ELECT)
+      return sql.statement(WAIT_ONE_HEARTBEAT, LOCK, MemberStore.REWIND_HEARTBEATS, ELECT)
           .bind("member", member)
           .write(row -> new Election(Columns.texts(row, "dead"), row.getLong("term")))
           .get(0);
