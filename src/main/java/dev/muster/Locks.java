@@ -17,6 +17,7 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,23 +28,21 @@ final class Locks {
   private static final Duration SHORTEST_LEASE = Duration.ofMillis(100);
 
   private final LockStore store;
-  private final List<Sql> kept = new CopyOnWriteArrayList<>();
+  private final List<Kept> kept = new CopyOnWriteArrayList<>();
   private final Set<Held> held = ConcurrentHashMap.newKeySet();
-  private final ScheduledThreadPoolExecutor renewals;
-  private volatile @Nullable Thread renewer;
+  private final List<Route> routes;
+
+  /** The two connections that a node keeps, which handlers that fill the pool cannot take. */
+  record Kept(Sql control, Sql heartbeat) {}
 
   Locks(Sql sql) {
     this.store = new LockStore(sql);
-    this.renewals =
-        new ScheduledThreadPoolExecutor(
-            1,
-            work -> {
-              Thread thread = new Thread(work, "muster-lock-renewal");
-              thread.setDaemon(true);
-              renewer = thread;
-              return thread;
-            });
-    renewals.setRemoveOnCancelPolicy(true);
+    // A slow duty can occupy the first and handlers the second, so each steps in for those before.
+    this.routes =
+        List.of(
+            new Route(2, () -> kept.stream().findFirst().map(Kept::control).orElse(sql)),
+            new Route(3, () -> sql),
+            new Route(4, () -> kept.stream().findFirst().map(Kept::heartbeat).orElse(sql)));
   }
 
   Optional<ClusterLock> acquire(String given, Duration lease, Duration wait) {
@@ -64,13 +63,12 @@ final class Locks {
     }
   }
 
-  /** Renews on a node's own connection, which handlers that fill the pool cannot starve. */
-  void renewOn(Sql control) {
-    kept.add(control);
+  void renewOn(Kept connections) {
+    kept.add(connections);
   }
 
-  void stopRenewingOn(Sql control) {
-    kept.remove(control);
+  void stopRenewingOn(Kept connections) {
+    kept.remove(connections);
   }
 
   boolean isHeld(String name, long token) {
@@ -80,16 +78,46 @@ final class Locks {
   /** Releases the locks that are still held. */
   void close() {
     held.forEach(Held::close);
-    renewals.shutdownNow();
-    Thread thread = renewer;
-    Waits.until(() -> thread == null || !thread.isAlive(), Duration.ofSeconds(2));
+    routes.forEach(route -> route.renewals.shutdownNow());
+    Waits.until(() -> routes.stream().noneMatch(Route::isAlive), Duration.ofSeconds(2));
+  }
+
+  /** A way to the database, with a thread of its own to wait for it. */
+  private static final class Route {
+    /** How many eighths of a lease pass without a renewal before this route makes one. */
+    private final int eighths;
+
+    private final Supplier<Sql> sql;
+    private final ScheduledThreadPoolExecutor renewals;
+    private volatile @Nullable Thread renewer;
+
+    Route(int eighths, Supplier<Sql> sql) {
+      this.eighths = eighths;
+      this.sql = sql;
+      this.renewals =
+          new ScheduledThreadPoolExecutor(
+              1,
+              work -> {
+                Thread thread = new Thread(work, "muster-lock-renewal");
+                thread.setDaemon(true);
+                renewer = thread;
+                return thread;
+              });
+      renewals.setRemoveOnCancelPolicy(true);
+    }
+
+    boolean isAlive() {
+      Thread thread = renewer;
+      return thread != null && thread.isAlive();
+    }
   }
 
   private final class Held implements ClusterLock {
     private final String name;
     private final long token;
     private final Duration lease;
-    private volatile @Nullable ScheduledFuture<?> renewal;
+    private final List<ScheduledFuture<?>> renewals = new CopyOnWriteArrayList<>();
+    private volatile long renewedAt = System.nanoTime();
 
     Held(String name, long token, Duration lease) {
       this.name = name;
@@ -99,8 +127,12 @@ final class Locks {
 
     ClusterLock keep() {
       held.add(this);
-      long every = lease.toNanos() / 4;
-      renewal = renewals.scheduleWithFixedDelay(this::renew, every, every, TimeUnit.NANOSECONDS);
+      long every = lease.toNanos() / 16;
+      for (Route route : routes) {
+        renewals.add(
+            route.renewals.scheduleWithFixedDelay(
+                () -> renew(route), every, every, TimeUnit.NANOSECONDS));
+      }
       return this;
     }
 
@@ -133,10 +165,15 @@ final class Locks {
       }
     }
 
-    private void renew() {
+    private void renew(Route route) {
+      long now = System.nanoTime();
+      if (now - renewedAt < lease.toNanos() / 8 * route.eighths) {
+        return;
+      }
       try {
-        LockStore renewing = kept.stream().findFirst().map(LockStore::new).orElse(store);
-        if (!renewing.renew(name, token, lease) && forget()) {
+        if (new LockStore(route.sql.get()).renew(name, token, lease)) {
+          renewedAt = now;
+        } else if (forget()) {
           LOG.warn(
               "Lock {} was lost: its lease ran out before it could be renewed", Texts.quote(name));
         }
@@ -146,10 +183,7 @@ final class Locks {
     }
 
     private boolean forget() {
-      ScheduledFuture<?> scheduled = renewal;
-      if (scheduled != null) {
-        scheduled.cancel(false);
-      }
+      renewals.forEach(renewal -> renewal.cancel(false));
       return held.remove(this);
     }
   }

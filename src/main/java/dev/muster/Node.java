@@ -70,7 +70,8 @@ final class Node {
       start(budget::addNode, budget::removeNode);
       start(() -> SchemaCheck.verify(control), controlConnection::close);
       start(heartbeatConnection::generation, heartbeatConnection::close);
-      start(() -> locks.renewOn(control), () -> locks.stopRenewingOn(control));
+      var kept = new Locks.Kept(control, control.on(heartbeatConnection));
+      start(() -> locks.renewOn(kept), () -> locks.stopRenewingOn(kept));
       start(events::start, events::stop);
       start(membership::join, this::leave);
       start(leadership::start, leadership::stop);

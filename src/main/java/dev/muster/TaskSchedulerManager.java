@@ -2,6 +2,7 @@ package dev.muster;
 
 import dev.muster.admin.Admin;
 import dev.muster.admin.TriggerRequest;
+import dev.muster.internal.node.Callbacks;
 import dev.muster.internal.node.NodeSettings;
 import dev.muster.internal.store.JobStore;
 import dev.muster.internal.store.SchemaCheck;
@@ -133,11 +134,20 @@ public final class TaskSchedulerManager implements AutoCloseable {
 
   /**
    * Leaves the cluster. Handlers are told to stop and given the grace period, then interrupted;
-   * what they have not finished goes back to the queue at no cost in attempts.
+   * what they have not finished goes back to the queue at no cost in attempts. Called from one of
+   * this node's own handlers, task sources, {@code onFinish} steps or listeners, it begins all that
+   * and returns at once.
    */
   @Override
   public void close() {
     closed = true;
+    if (Callbacks.isInside(settings)) {
+      // Leaving waits for this very thread.
+      Thread closer = settings.threads("close").newThread(this::close);
+      closer.setDaemon(false);
+      closer.start();
+      return;
+    }
     lifecycle.lock();
     try {
       leave();
@@ -165,6 +175,7 @@ public final class TaskSchedulerManager implements AutoCloseable {
   }
 
   private Node enter() {
+    requireOpen(); // a handler must not wait for the lock of a close that is waiting for it
     lifecycle.lock();
     try {
       requireOpen();

@@ -14,7 +14,10 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Fails a task whose {@code addTaskHandler} name no live node has, so that its run can end. */
+/**
+ * Fails a task whose {@code addTaskHandler} name or {@code onFinish} step no live node has, so that
+ * its run can end.
+ */
 final class FailingUnhandled implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(FailingUnhandled.class);
 
@@ -29,7 +32,7 @@ final class FailingUnhandled implements Duty {
 
   @Override
   public Duration perform(long term, AgendaStore.Agenda agenda) {
-    List<ClosingStore.Unhandled> tasks = agenda.namedRuns() ? store.unhandled() : List.of();
+    List<ClosingStore.Unhandled> tasks = agenda.doubtfulRuns() ? store.unhandled() : List.of();
     noticedAt.keySet().retainAll(new HashSet<>(tasks));
     for (ClosingStore.Unhandled task : tasks) {
       Long since = noticedAt.putIfAbsent(task, System.nanoTime());
@@ -42,9 +45,11 @@ final class FailingUnhandled implements Duty {
         store.fail(
             term,
             task,
-            "no live node has a handler named "
-                + Texts.quote(task.name())
-                + "; give every node the same addTaskHandler names");
+            task.finish()
+                ? "onFinish has not run, as no live node's version of the job has it; retry the run to close it by the job as it is then deployed"
+                : "no live node has a handler named "
+                    + Texts.quote(task.name())
+                    + "; give every node the same addTaskHandler names");
       }
     }
     return Loop.UNTIL_WOKEN;

@@ -46,7 +46,7 @@ final class Dispatcher {
 
   void dispatch(Claim claim) {
     held.add(claim);
-    threadsOf(claim).submit(() -> run(claim));
+    threadsOf(claim).submit(() -> Callbacks.run(services.settings(), () -> run(claim)));
   }
 
   /** Hands a claim back, unless it has started. */

@@ -163,7 +163,7 @@ public final class Events {
     }
     for (ClusterListener listener : settings.listeners()) {
       try {
-        event.accept(listener);
+        Callbacks.run(settings, () -> event.accept(listener));
       } catch (Throwable e) {
         trouble.report(e);
       }

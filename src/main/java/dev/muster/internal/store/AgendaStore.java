@@ -24,8 +24,10 @@ public final class AgendaStore {
              j.next_fire_at::text AS seen, CASE WHEN isfinite(j.next_fire_at) THEN j.next_fire_at END AS next_fire_at,
              j.policies ->> 'misfire' AS misfire, (j.policies ->> 'max_missed')::integer AS max_missed
       FROM (SELECT bool_or(r.state <> 'waiting') AS active, bool_or(r.stopping_since IS NOT NULL) AS stopping,
-                   bool_or(r.state <> 'waiting' AND k.policies -> 'named' = 'true') AS named,
-                   bool_or(r.state = 'waiting' AND r.due_at <= now() AND NOT r.paused AND NOT k.paused) AS waiting,
+                   bool_or((r.state <> 'waiting' AND k.policies -> 'named' = 'true')
+                           OR (r.finishing AND k.policies -> 'on_finish' = 'false')) AS doubtful,
+                   bool_or(r.state = 'waiting' AND (r.due_at <= now() OR r.number IS NOT NULL)
+                           AND NOT r.paused AND NOT k.paused) AS waiting,
                    min(r.due_at) FILTER (WHERE r.due_at > now()) AS next_due
             FROM muster_runs r JOIN muster_jobs k ON k.scheduler = r.scheduler AND k.name = r.job
             WHERE r.scheduler = :scheduler AND r.finished_at IS NULL) runs
@@ -54,6 +56,7 @@ public final class AgendaStore {
   /**
    * The state of the cluster.
    *
+   * @param doubtfulRuns whether a run may have a task that no member can handle
    * @param members changes whenever a member joins or goes
    * @param quiet how long until the next firing or run is due
    */
@@ -61,7 +64,7 @@ public final class AgendaStore {
       Instant now,
       boolean activeRuns,
       boolean stoppingRuns,
-      boolean namedRuns,
+      boolean doubtfulRuns,
       boolean waitingRuns,
       String members,
       Duration quiet,
@@ -112,7 +115,7 @@ public final class AgendaStore {
                   Columns.instant(row, "now"),
                   row.getBoolean("active"),
                   row.getBoolean("stopping"),
-                  row.getBoolean("named"),
+                  row.getBoolean("doubtful"),
                   row.getBoolean("waiting"),
                   Objects.toString(row.getString("members")),
                   Columns.seconds(row, "quiet"),

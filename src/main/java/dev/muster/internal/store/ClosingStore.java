@@ -1,6 +1,7 @@
 package dev.muster.internal.store;
 
 import dev.muster.job.RunState;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
@@ -95,18 +96,33 @@ public final class ClosingStore {
         SELECT id, 'finish', '(finish)', now() FROM ended WHERE needs_finish RETURNING 1)
       SELECT pg_notify(:channel, 'work') FROM finishes LIMIT 1""";
 
+  /**
+   * Ends a write that may close runs. They are read by this time once it has committed, as a long
+   * reply to a frozen node would keep the lock held.
+   */
+  static final String CLOSING_TIME =
+      "SELECT finished_at FROM muster_runs WHERE scheduler = :scheduler AND finished_at = now() LIMIT 1";
+
   private static final String CLOSED =
-      "SELECT id, job, number, state FROM muster_runs WHERE scheduler = :scheduler AND finished_at = now() LIMIT 1000";
+      "SELECT id, job, number, state FROM muster_runs WHERE scheduler = :scheduler AND finished_at = :at ORDER BY id + 0";
 
   private static final String UNHANDLED =
       """
-      SELECT r.id AS run_id, t.id, t.name
+      SELECT r.id AS run_id, t.id, t.name, false AS finish
       FROM muster_runs r, LATERAL (
         SELECT id, name FROM muster_tasks WHERE run_id = r.id AND state = 'waiting' AND kind = 'work'
           AND name NOT IN (SELECT unnest(task_names) FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)
         LIMIT 100) t
       WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.state = 'running' AND (
-        SELECT bool_and(task_names IS NOT NULL) FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)""";
+        SELECT bool_and(task_names IS NOT NULL) FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)
+      UNION ALL
+      -- Nodes without the step keep claiming its task and putting it back, so it may be running.
+      SELECT r.id, t.id, t.name, true
+      FROM muster_runs r, LATERAL (
+        SELECT id, name, kind, state FROM muster_tasks WHERE run_id = r.id ORDER BY id DESC LIMIT 1) t
+      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.finishing
+        AND t.kind = 'finish' AND t.state IN ('waiting', 'running') AND (
+        SELECT bool_and(policies -> 'on_finish' = 'false') FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)""";
 
   private static final String FAIL_UNHANDLED =
       """
@@ -119,8 +135,8 @@ public final class ClosingStore {
   /** A run that has just closed. */
   public record Closed(long runId, String job, long number, RunState state) {}
 
-  /** A waiting task whose name no live member has a handler for. */
-  public record Unhandled(long runId, long taskId, String name) {}
+  /** A waiting task that no live member has a handler for: a named one, or {@code onFinish}. */
+  public record Unhandled(long runId, long taskId, String name, boolean finish) {}
 
   public ClosingStore(Sql sql) {
     this.sql = sql;
@@ -139,9 +155,16 @@ public final class ClosingStore {
             CLOSE,
             STOP_OVERDUE,
             RunStore.START,
-            CLOSED)
+            CLOSING_TIME)
         .bind("term", term)
-        .writeIfOwner(
+        .writeIfOwner(row -> Columns.instant(row, "finished_at"))
+        .map(times -> times.isEmpty() ? List.of() : closedAt(times.get(0)));
+  }
+
+  private List<Closed> closedAt(Instant time) {
+    return sql.statement(SqlCall.BY_INDEX, CLOSED)
+        .bind("at", time)
+        .write(
             row ->
                 new Closed(
                     row.getLong("id"),
@@ -162,7 +185,12 @@ public final class ClosingStore {
   public List<Unhandled> unhandled() {
     return sql.statement(UNHANDLED)
         .read(
-            row -> new Unhandled(row.getLong("run_id"), row.getLong("id"), row.getString("name")));
+            row ->
+                new Unhandled(
+                    row.getLong("run_id"),
+                    row.getLong("id"),
+                    row.getString("name"),
+                    row.getBoolean("finish")));
   }
 
   public boolean fail(long term, Unhandled task, String error) {

@@ -37,7 +37,7 @@ public final class FiringStore {
   private static final String SKIPPED =
       """
       SELECT id, job, firing, reason, cause = 'schedule' AS overlap FROM muster_runs
-      WHERE scheduler = :scheduler AND finished_at = now() AND state = 'skipped' LIMIT 200""";
+      WHERE scheduler = :scheduler AND finished_at = :at AND state = 'skipped' ORDER BY id + 0""";
 
   private final Sql sql;
 
@@ -64,7 +64,8 @@ public final class FiringStore {
   public Optional<List<Skipped>> fire(long term, List<Advance> advances) {
     List<Firing> firings =
         advances.stream().flatMap(advance -> advance.firings().stream()).toList();
-    return sql.statement(SchedulerStore.LOCK_AS_LEADER, FIRE, RunStore.START, SKIPPED)
+    return sql.statement(
+            SchedulerStore.LOCK_AS_LEADER, FIRE, RunStore.START, ClosingStore.CLOSING_TIME)
         .bind("term", term)
         .bind("jobs", Columns.strings(advances, advance -> advance.job().name()))
         .bind("seen", Columns.strings(advances, advance -> advance.job().seen()))
@@ -76,7 +77,14 @@ public final class FiringStore {
             "causes",
             Columns.strings(firings, firing -> firing.catchUp() ? "catch_up" : "schedule"))
         .bind("reasons", Columns.strings(firings, Firing::skipReason))
-        .writeIfOwner(
+        .writeIfOwner(row -> Columns.instant(row, "finished_at"))
+        .map(times -> times.isEmpty() ? List.of() : skippedAt(times.get(0)));
+  }
+
+  private List<Skipped> skippedAt(Instant time) {
+    return sql.statement(SqlCall.BY_INDEX, SKIPPED)
+        .bind("at", time)
+        .write(
             row ->
                 new Skipped(
                     row.getLong("id"),

@@ -64,7 +64,8 @@ public final class LockStore {
   /** False if the lease has already run out. */
   public boolean renew(String name, long token, Duration lease) {
     // A connection that has gone silent is given up while there is still time to try another.
-    Duration timeout = Collections.max(List.of(lease.dividedBy(4), SHORTEST_TIMEOUT));
+    Duration quarter = Collections.max(List.of(lease.dividedBy(4), SHORTEST_TIMEOUT));
+    Duration timeout = Collections.min(List.of(quarter, sql.timeout()));
     return sql.withConnection(
         connection ->
             !sql.on(connection, timeout)

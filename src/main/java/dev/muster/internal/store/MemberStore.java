@@ -123,12 +123,18 @@ public final class MemberStore {
 
   /** Removes a node's dead predecessor, unless it has heartbeat since, and requeues its tasks. */
   public List<RequeueStore.Requeued> replace(Holder holder) {
-    return sql.statement(
-            SchedulerStore.LOCK, REPLACE, SqlCall.BY_INDEX, Channel.SEND_WORK, RequeueStore.REQUEUE)
-        .bind("member", holder.id())
-        .bind("heartbeatAt", holder.heartbeatAt())
-        .bind("onlyOwner", holder.id())
-        .write(RequeueStore::requeued);
+    List<RequeueStore.Stroke> stroke =
+        sql.statement(
+                SchedulerStore.LOCK,
+                REPLACE,
+                SqlCall.BY_INDEX,
+                Channel.SEND_WORK,
+                RequeueStore.REQUEUE)
+            .bind("member", holder.id())
+            .bind("heartbeatAt", holder.heartbeatAt())
+            .bind("onlyOwner", holder.id())
+            .write(RequeueStore::stroke);
+    return new RequeueStore(sql).freedBy(stroke);
   }
 
   /** Renews the lease. Empty if the member was declared dead. */

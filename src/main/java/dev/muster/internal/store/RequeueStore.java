@@ -3,6 +3,7 @@ package dev.muster.internal.store;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -15,7 +16,7 @@ public final class RequeueStore {
   static final String REQUEUE =
       """
       WITH lost AS MATERIALIZED (
-        SELECT r.job, t.*, CASE WHEN t.alive THEN 'it showed no progress within the stall timeout on node '
+        SELECT t.*, CASE WHEN t.alive THEN 'it showed no progress within the stall timeout on node '
                                 ELSE 'its owner died: node ' END || t.node AS why
         FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
         LATERAL (SELECT now() - (j.policies ->> 'stall_ms')::bigint * interval '1 millisecond' AS since) stall,
@@ -37,14 +38,25 @@ public final class RequeueStore {
             error = CASE WHEN t.losses + 1 < %1$s THEN t.error
                          ELSE 'lost %1$s times, so it may be what kills or hangs its nodes; the last time, ' || lost.why END
         FROM lost WHERE t.ctid = lost.place
-        RETURNING lost.*, t.name, t.state),
+        RETURNING lost.*),
       recorded AS (
         INSERT INTO muster_attempts (run_id, task_id, token, node, outcome, started_at, error)
         SELECT run_id, id, token, node, 'lost', claimed_at, why FROM freed)
-      SELECT job, run_id, name, node, why, state = 'failed' AS failed, extract(epoch FROM now() - claimed_at) AS held,
-             (SELECT pg_notify(:channel, 'work'))
-      FROM freed LIMIT 200"""
+      SELECT now() AS at, min(run_id) AS first_run, max(run_id) AS last_run, min(id) AS first_task, max(id) AS last_task,
+             pg_notify(:channel, 'work')
+      FROM freed HAVING count(*) > 0"""
           .formatted(MAX_LOSSES);
+
+  // Read after the commit, as a long reply to a frozen node would keep the lock held.
+  private static final String FREED =
+      """
+      SELECT r.job, a.run_id, t.name, a.node, a.error AS why, t.state = 'failed' AND t.token = a.token AS failed,
+             extract(epoch FROM a.ended_at - a.started_at) AS held
+      FROM muster_runs r, LATERAL (
+        SELECT * FROM muster_attempts
+        WHERE run_id = r.id AND task_id BETWEEN :firstTask AND :lastTask AND ended_at = :at AND outcome = 'lost' OFFSET 0) a,
+      LATERAL (SELECT name, state, token FROM muster_tasks WHERE run_id = a.run_id AND id = a.task_id OFFSET 0) t
+      WHERE r.scheduler = :scheduler AND r.id BETWEEN :firstRun AND :lastRun""";
 
   static final String HAND_BACK =
       """
@@ -68,7 +80,10 @@ public final class RequeueStore {
 
   private final Sql sql;
 
-  /** A task that lost its owner. Only the first 200 of a pass are reported. */
+  /** When one write freed tasks, and the ids between which they lie. */
+  record Stroke(Instant at, long firstRun, long lastRun, long firstTask, long lastTask) {}
+
+  /** A task that lost its owner. */
   public record Requeued(
       String job,
       long runId,
@@ -87,7 +102,8 @@ public final class RequeueStore {
     return sql.statement(SchedulerStore.LOCK_AS_LEADER, SqlCall.BY_INDEX, REQUEUE)
         .bind("term", term)
         .bind("onlyOwner", 0L)
-        .writeIfOwner(RequeueStore::requeued);
+        .writeIfOwner(RequeueStore::stroke)
+        .map(this::freedBy);
   }
 
   /**
@@ -105,7 +121,32 @@ public final class RequeueStore {
     return held.stream().filter(key -> gone.contains(List.of(key.id(), key.token()))).toList();
   }
 
-  static Requeued requeued(ResultSet row) throws SQLException {
+  List<Requeued> freedBy(List<Stroke> strokes) {
+    return strokes.stream()
+        .flatMap(
+            stroke ->
+                sql
+                    .statement(SqlCall.BY_INDEX, FREED)
+                    .bind("at", stroke.at())
+                    .bind("firstRun", stroke.firstRun())
+                    .bind("lastRun", stroke.lastRun())
+                    .bind("firstTask", stroke.firstTask())
+                    .bind("lastTask", stroke.lastTask())
+                    .write(RequeueStore::requeued)
+                    .stream())
+        .toList();
+  }
+
+  static Stroke stroke(ResultSet row) throws SQLException {
+    return new Stroke(
+        Columns.instant(row, "at"),
+        row.getLong("first_run"),
+        row.getLong("last_run"),
+        row.getLong("first_task"),
+        row.getLong("last_task"));
+  }
+
+  private static Requeued requeued(ResultSet row) throws SQLException {
     return new Requeued(
         row.getString("job"),
         row.getLong("run_id"),
