@@ -85,7 +85,11 @@ public final class ClosingStore {
             state = CASE WHEN c.needs_finish THEN r.state
                          ELSE coalesce(r.outcome, CASE WHEN c.failed > 0 THEN 'failed' ELSE 'succeeded' END) END
         FROM counted c WHERE r.id = c.id
-        RETURNING r.job, r.state, r.finished_at),
+        RETURNING r.id, r.job, r.state, r.finished_at),
+      -- It cannot be retried, and the anchor of a table dropped later would be dumped as a bare number.
+      unanchored AS (
+        UPDATE muster_swept_tables SET anchor = NULL
+        WHERE run_id = ANY (ARRAY(SELECT id FROM updated WHERE state = 'succeeded')) AND anchor IS NOT NULL),
       jobs AS (
         UPDATE muster_jobs j
         SET last_finish_at = now(), last_success_at = CASE WHEN u.succeeded THEN now() ELSE j.last_success_at END
