@@ -1,10 +1,13 @@
 package dev.muster;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.muster.internal.pool.OwnPool;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
@@ -14,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class FeatureBuilder {
   private static final Pattern SCHEMA = Pattern.compile("[\\p{L}\\p{N}_-]+");
   private static final int MAX_SCHEMA_BYTES = 63;
+  private static final int OWN_POOL_SIZE = 32;
 
   private final @Nullable DataSource dataSource;
   private final @Nullable String jdbcUrl;
@@ -72,7 +76,13 @@ public final class FeatureBuilder {
     if (dataSource != null) {
       return new PostgresDistributeFeature(dataSource, null, schema, heartbeat, lease);
     }
-    HikariDataSource pool = OwnPool.open(Objects.requireNonNull(jdbcUrl), OwnPool.SIZE);
+    HikariDataSource pool =
+        OwnPool.open(
+            Objects.requireNonNull(jdbcUrl),
+            Map.of(),
+            OwnPool.Setup.NONE,
+            OWN_POOL_SIZE,
+            MusterException::new);
     return new PostgresDistributeFeature(pool, pool, schema, heartbeat, lease);
   }
 }

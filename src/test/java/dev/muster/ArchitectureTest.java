@@ -36,7 +36,7 @@ class ArchitectureTest {
           Set.of("admin", "event"),
           Set.of("job"),
           Set.of("internal.catalog"),
-          Set.of("internal.cron"),
+          Set.of("internal.cron", "internal.pool"),
           Set.of("internal.text"));
 
   private static final JavaClasses LIBRARY =

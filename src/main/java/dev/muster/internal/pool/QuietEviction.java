@@ -1,4 +1,4 @@
-package dev.muster;
+package dev.muster.internal.pool;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.HikariPoolMXBean;
