@@ -5,9 +5,11 @@ import dev.muster.admin.Admin;
 import dev.muster.internal.admin.ClusterAdmin;
 import dev.muster.internal.store.DataStore;
 import dev.muster.internal.store.Migrations;
+import dev.muster.internal.store.Publications;
 import dev.muster.internal.store.SchemaCheck;
 import dev.muster.internal.store.Sql;
 import dev.muster.internal.text.Checks;
+import dev.muster.job.MusterException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -44,7 +46,7 @@ public final class PostgresDistributeFeature implements DistributeFeature, AutoC
   /**
    * Connects with the default settings, through a pool of its own of up to 32 connections.
    *
-   * @throws dev.muster.job.MusterException if the server does not answer or refuses the login
+   * @throws MusterException if the server does not answer or refuses the login
    */
   public static PostgresDistributeFeature connect(String jdbcUrl) {
     return builder(jdbcUrl).build();
@@ -64,9 +66,15 @@ public final class PostgresDistributeFeature implements DistributeFeature, AutoC
 
   /**
    * Creates the schema or brings it up to date. Safe to call from all nodes at once, at every
-   * start.
+   * start. Logs a warning if it creates tables that a publication takes in.
    */
   public void migrate() {
+    Publications publications = new Publications(sql);
+    try {
+      publications.warn(publications.ofDueMigration());
+    } catch (MusterException e) {
+      // The migration meets the same fault, and names its fix.
+    }
     new Migrations(sql.dataSource(), sql.schema()).migrate();
   }
 

@@ -46,6 +46,7 @@ final class Checkup {
       findings.add(grants(missing));
     }
     findings.add(pooler());
+    findings.addAll(PublicationCheck.findings(session));
     findings.addAll(transactions());
     if (version.orElse(0) >= Migrations.REQUIRED_VERSION
         && missing.stream().noneMatch(grant -> grant.contains("SELECT"))) {

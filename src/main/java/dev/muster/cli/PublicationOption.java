@@ -21,7 +21,7 @@ final class PublicationOption {
     refuse(
         new Publications(session.sql()).ofDueMigration(),
         "Muster's new tables in schema " + Texts.quote(session.sql().schema()),
-        "run 'muster migrate' on each subscriber first");
+        "prepare each subscriber as 'muster doctor' says");
   }
 
   /** Call before a sweep that keeps its progress in that schema of the swept database. */
@@ -29,7 +29,7 @@ final class PublicationOption {
     refuse(
         new Publications(new Sql(swept.pool(), schema)).ofMissingTable("muster_progress"),
         "a new table muster_progress in schema " + Texts.quote(schema),
-        "create it on each subscriber first");
+        "be ready to give each subscriber its definition");
   }
 
   private void refuse(List<String> publications, String tables, String preparation) {

@@ -31,6 +31,17 @@ public final class Publications {
       SELECT 1 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
       WHERE n.nspname = :schema AND c.relname = :table""";
 
+  private static final String WITHOUT_IDENTITY =
+      """
+      SELECT DISTINCT c.relname FROM pg_catalog.pg_publication_tables t
+      JOIN pg_catalog.pg_publication p ON p.pubname = t.pubname AND (p.pubupdate OR p.pubdelete)
+      JOIN pg_catalog.pg_namespace n ON n.nspname = t.schemaname
+      JOIN pg_catalog.pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename
+      WHERE t.schemaname = :schema AND starts_with(c.relname, :prefix) AND c.relreplident <> 'f'
+        AND NOT EXISTS (SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid
+                        AND (i.indisreplident OR i.indisprimary AND c.relreplident = 'd'))
+      ORDER BY 1 LIMIT 100""";
+
   private final Sql sql;
 
   public Publications(Sql sql) {
@@ -60,6 +71,14 @@ public final class Publications {
     // A role that may not read the version cannot migrate either.
     int version = new DoctorView(sql).schemaVersion().orElse(Migrations.REQUIRED_VERSION);
     return version < Migrations.REQUIRED_VERSION ? names : List.of();
+  }
+
+  /** Muster's published tables that refuse updates or deletes for want of a replica identity. */
+  public List<String> tablesWithoutIdentity() {
+    return sql.statement(WITHOUT_IDENTITY)
+        .bind("schema", sql.schema())
+        .bind("prefix", "muster_")
+        .read(row -> row.getString(1));
   }
 
   /** Logs what creating tables in the schema does to these publications, if there are any. */
