@@ -12,6 +12,8 @@ import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 
 /** The command line's entry point. */
@@ -102,6 +104,7 @@ public final class MusterCli {
             .registerConverter(
                 CronDialect.class,
                 TypedValues.converter(text -> TypedValues.constant(CronDialect.class, text)))
+            .setExecutionStrategy(MusterCli::helpOrRun)
             .setParameterExceptionHandler((error, ignored) -> complaints.usage(error))
             .setExecutionExceptionHandler((error, command, parsed) -> complaints.failure(error));
     line.getCommandSpec()
@@ -122,6 +125,24 @@ public final class MusterCli {
       return args.length > 1 ? line.execute(args[1], "--help") : line.execute("--help");
     }
     return line.execute(args);
+  }
+
+  /** To psql, -h names a host. Help, which exits with 0, would pass for the command's success. */
+  private static int helpOrRun(ParseResult parsed) {
+    List<CommandLine> commands = parsed.asCommandLineList();
+    CommandLine last = commands.get(commands.size() - 1);
+    List<String> fromHelp =
+        parsed.originalArgs().stream().dropWhile(word -> !word.matches("(?s)-v?h.*")).toList();
+    if (commands.stream().anyMatch(CommandLine::isUsageHelpRequested)
+        && !fromHelp.stream()
+            .allMatch(
+                word ->
+                    word.matches("-[hv]+|--help|--verbose|--json")
+                        || (!last.isUsageHelpRequested() && word.equals(last.getCommandName())))) {
+      throw new ParameterException(
+          last, "-h shows help and takes no host; give the host with --url or PGHOST");
+    }
+    return new CommandLine.RunLast().execute(parsed);
   }
 
   private static void checkArguments(String[] args) {

@@ -88,6 +88,10 @@ class CliJarIT {
       stauts                                                | did you mean status?
       runs --state done                                     | succeeded, failed
       trigger report --timeout 30                           | 30s
+      sweep -h db.invalid -t orders --sql DELETE            | takes no host
+      sweep -hdb.invalid                                    | takes no host
+      jobs -h db.invalid                                    | takes no host
+      -h db.invalid status                                  | takes no host
       cancel                                                | RUN
       cron 61                                               | 61
       sweep --tables orders                                 | --sql
@@ -101,6 +105,13 @@ class CliJarIT {
         .startsWith("muster: ")
         .contains(fix)
         .doesNotContain("ter2", "Exception");
+  }
+
+  @ParameterizedTest
+  @Tag("ci")
+  @CsvSource({"-h", "sweep -h", "-h sweep", "sweep -t orders --help"})
+  void helpWithoutAHostIsHelp(String command) {
+    assertThat(CliProcess.run(Map.of(), command.split(" ")).exits(0).out()).startsWith("Usage: ");
   }
 
   @Test
