@@ -1,24 +1,24 @@
 package dev.muster.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
-import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
-import dev.muster.internal.text.Errors;
-import dev.muster.internal.text.Texts;
+import dev.muster.internal.pool.OwnPool;
 import dev.muster.job.MusterException;
 import java.net.URLEncoder;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a database is and how to log in: a URL, with the {@code PG*} variables for what it omits.
+ * Where a database is and how to log in: a URL, with its service and the {@code PG*} variables for
+ * what it omits.
  */
 final class DatabaseUrl {
   private static final Pattern START =
@@ -26,53 +26,10 @@ final class DatabaseUrl {
   private static final Pattern LOGIN = Pattern.compile("(?s)(://[^:/@\\s]*:).*([@…])");
   private static final Pattern PASSWORD = Pattern.compile("(?is)(password\\s*=).*");
 
-  private static final Map<String, String> VARIABLES =
-      Map.ofEntries(
-          Map.entry("PGHOST", "host"),
-          Map.entry("PGPORT", "port"),
-          Map.entry("PGDATABASE", "dbname"),
-          Map.entry("PGUSER", "user"),
-          Map.entry("PGPASSWORD", "password"),
-          Map.entry("PGOPTIONS", "options"),
-          Map.entry("PGAPPNAME", "application_name"),
-          Map.entry("PGCONNECT_TIMEOUT", "connect_timeout"),
-          Map.entry("PGSSLMODE", "sslmode"),
-          Map.entry("PGSSLROOTCERT", "sslrootcert"),
-          Map.entry("PGSSLCERT", "sslcert"),
-          Map.entry("PGSSLKEY", "sslkey"),
-          Map.entry("PGCHANNELBINDING", "channel_binding"),
-          Map.entry("PGTARGETSESSIONATTRS", "target_session_attrs"));
-
-  /** The driver's names for libpq's settings, where they differ. */
-  private static final Map<String, String> DRIVER_NAMES =
-      Map.of(
-          "application_name",
-          "ApplicationName",
-          "connect_timeout",
-          "loginTimeout",
-          "channel_binding",
-          "channelBinding",
-          "gssencmode",
-          "gssEncMode",
-          "sslnegotiation",
-          "sslNegotiation",
-          "target_session_attrs",
-          "targetServerType");
-
-  private static final Map<String, String> SERVER_TYPES =
-      Map.of(
-          "read-write",
-          "primary",
-          "read-only",
-          "secondary",
-          "standby",
-          "secondary",
-          "prefer-standby",
-          "preferSecondary");
-
   private final String addresses;
   private final String database;
   private final Map<String, String> properties;
+  private final SessionDefaults defaults;
 
   /** The server did not answer, or refused the login. */
   static final class Unreachable extends MusterException {
@@ -83,53 +40,46 @@ final class DatabaseUrl {
     }
   }
 
-  private DatabaseUrl(String addresses, String database, Map<String, String> properties) {
+  /** One of a URL's servers. Its name is for the password file, and its address is dialled. */
+  private record Server(String name, String address, String port) {}
+
+  private DatabaseUrl(
+      String addresses, String database, Map<String, String> properties, SessionDefaults defaults) {
     this.addresses = addresses;
     this.database = database;
     this.properties = properties;
+    this.defaults = defaults;
   }
 
   /** Reads the URL that came from {@code source}, which names it in messages. */
   static DatabaseUrl of(String source, @Nullable String url, Map<String, String> environment) {
-    Map<String, String> settings =
-        new HashMap<>(
-            Map.of(
-                "ApplicationName",
-                "Muster",
-                "loginTimeout",
-                "10",
-                "tcpKeepAlive",
-                "true",
-                "user",
-                System.getProperty("user.name"),
-                // The detail of a server's error can quote a whole row.
-                "logServerErrorDetail",
-                "false"));
-    VARIABLES.forEach(
-        (variable, name) -> {
-          String value = environment.getOrDefault(variable, "");
-          if (!value.isBlank()) {
-            settings.put(
-                DRIVER_NAMES.getOrDefault(name, name),
-                name.equals("password") ? value : TypedValues.bare(value));
-          }
-        });
-    if (url != null) {
-      UrlText.settings(source, url)
-          .forEach((name, value) -> settings.put(DRIVER_NAMES.getOrDefault(name, name), value));
-    }
-    settings.computeIfPresent(
-        "targetServerType", (name, type) -> SERVER_TYPES.getOrDefault(type, type));
-    String hosts = settings.remove("host");
-    if (hosts == null) {
+    Map<String, String> given = url == null ? Map.of() : UrlText.settings(source, url);
+    Map<String, String> settings = LibpqSettings.merge(given, environment);
+    if (!settings.containsKey("host") && !settings.containsKey("hostaddr")) {
       throw new IllegalArgumentException(
           url == null
               ? "no database given; pass --url postgres://USER@HOST/DATABASE, or set MUSTER_JDBC_URL or PGHOST"
               : source + " has no host; add one, or set PGHOST");
     }
-    String addresses = addresses(hosts, Objects.requireNonNullElse(settings.remove("port"), ""));
-    String database = Objects.requireNonNullElse(settings.remove("dbname"), settings.get("user"));
-    return new DatabaseUrl(addresses, database, settings);
+    TlsSettings.resolve(settings, given, environment);
+    List<Server> servers = takeServers(settings);
+    String user = settings.computeIfAbsent("user", name -> System.getProperty("user.name"));
+    String database = take(settings, "dbname", user);
+    Path passwords =
+        Path.of(
+            take(
+                settings,
+                "passfile",
+                LibpqSettings.userFile(environment, ".pgpass", "pgpass.conf").toString()));
+    // An empty one keeps the driver from looking in a file of its own choice.
+    settings.computeIfAbsent("password", name -> password(passwords, servers, database, user));
+    return new DatabaseUrl(
+        servers.stream()
+            .map(server -> server.address() + ":" + server.port())
+            .collect(joining(",")),
+        database,
+        DriverSettings.of(settings),
+        new SessionDefaults(settings.getOrDefault("options", ""), environment));
   }
 
   static boolean looksLikeOne(String text) {
@@ -152,61 +102,79 @@ final class DatabaseUrl {
 
   /** Connects, and returns a pool that grows to that size as needed. */
   HikariDataSource open(int size) {
-    HikariConfig config = new HikariConfig();
-    config.setJdbcUrl(jdbcUrl());
-    properties.forEach(config::addDataSourceProperty);
-    config.setPoolName("Muster");
-    config.setMaximumPoolSize(size);
-    config.setMinimumIdle(1);
-    config.setConnectionTimeout(TimeUnit.SECONDS.toMillis(10));
-    try {
-      return new HikariDataSource(config);
-    } catch (RuntimeException e) {
-      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
-      String state = Errors.sqlState(cause);
-      String fix =
-          state.startsWith("28") || state.equals("08004")
-              ? "check the user, the password and sslmode"
-              : state.equals("3D000")
-                  ? "create the database, or correct its name"
-                  : "check the host and port, and that the server is running";
-      throw new Unreachable(
-          "cannot connect to database %s on %s as %s; %s (%s)"
-              .formatted(
-                  Texts.quote(database),
-                  addresses,
-                  Texts.quote(properties.getOrDefault("user", "")),
-                  fix,
-                  Errors.summary(cause)),
-          cause);
-    }
+    return OwnPool.open(jdbcUrl(), properties, defaults, size, Unreachable::new);
   }
 
-  private static String addresses(String hostList, String portList) {
-    String[] hosts = hostList.split(",", -1);
-    String[] ports = portList.split(",", -1);
-    List<String> addresses = new ArrayList<>();
-    for (int i = 0; i < hosts.length; i++) {
-      String host = hosts[i].strip();
-      String port = ports[Math.min(i, ports.length - 1)].strip();
-      if (host.startsWith("/")) {
-        throw new IllegalArgumentException(
-            "the host is a Unix socket's directory, which Java's driver cannot use; give a host name or address");
-      }
-      boolean ipv6 = host.matches("\\[?[\\p{XDigit}.]*:[\\p{XDigit}.]*:[\\p{XDigit}:.]*\\]?");
-      if (!ipv6 && !host.matches("[\\w.-]+")) {
-        throw new IllegalArgumentException(
-            "the host is not a name or an address; check the URL and PGHOST");
-      }
-      if (!port.isEmpty() && !(port.matches("[1-9]\\d{0,4}") && Integer.parseInt(port) <= 65_535)) {
-        throw new IllegalArgumentException(
-            "the port is not a number from 1 to 65535; check the URL and PGPORT");
-      }
-      addresses.add(
-          (ipv6 ? "[" + host.replaceAll("[\\[\\]]", "") + "]" : host)
-              + ":"
-              + (port.isEmpty() ? "5432" : port));
+  /** How an open pool's dates and times differ from psql's. */
+  List<String> notes() {
+    return defaults.notes();
+  }
+
+  private static String take(Map<String, String> settings, String keyword, String otherwise) {
+    return Objects.requireNonNullElse(settings.remove(keyword), otherwise);
+  }
+
+  private static List<Server> takeServers(Map<String, String> settings) {
+    String numbers = take(settings, "hostaddr", "");
+    String[] hosts = take(settings, "host", numbers).split(",", -1);
+    String[] addresses = numbers.isEmpty() ? hosts : numbers.split(",", -1);
+    String[] ports = take(settings, "port", "").split(",", -1);
+    if (addresses.length != hosts.length || (ports.length > 1 && ports.length != hosts.length)) {
+      throw new IllegalArgumentException(
+          "the lists in host, hostaddr and port differ in length; give each host one, or all hosts one port");
     }
-    return String.join(",", addresses);
+    List<Server> servers = new ArrayList<>();
+    for (int i = 0; i < hosts.length; i++) {
+      String address = (addresses[i].isBlank() ? hosts[i] : addresses[i]).strip();
+      String name = hosts[i].isBlank() ? address : hosts[i].strip();
+      if (!name.equals(address) && "verify-full".equalsIgnoreCase(settings.get("sslmode"))) {
+        throw new IllegalArgumentException(
+            "Java's driver cannot dial hostaddr (PGHOSTADDR) and verify another host's name; remove it, or use sslmode=verify-ca");
+      }
+      servers.add(
+          new Server(
+              name.replaceAll("[\\[\\]]", ""),
+              checkedHost(address),
+              checkedPort(ports[Math.min(i, ports.length - 1)].strip())));
+    }
+    return servers;
+  }
+
+  private static String checkedHost(String host) {
+    if (host.startsWith("/") || host.startsWith("@")) {
+      throw new IllegalArgumentException(
+          "the host is a Unix socket's directory, which Java's driver cannot use; give a host name or address");
+    }
+    if (host.matches("\\[?[\\p{XDigit}.]*:[\\p{XDigit}.]*:[\\p{XDigit}:.]*\\]?")) {
+      return "[" + host.replaceAll("[\\[\\]]", "") + "]";
+    }
+    if (!host.matches("[\\w.-]+")) {
+      throw new IllegalArgumentException(
+          "the host is not a name or an address; check the URL, its service and PGHOST");
+    }
+    return host;
+  }
+
+  private static String checkedPort(String port) {
+    if (!port.isEmpty() && !(port.matches("[1-9]\\d{0,4}") && Integer.parseInt(port) <= 65_535)) {
+      throw new IllegalArgumentException(
+          "the port is not a number from 1 to 65535; check the URL, its service and PGPORT");
+    }
+    return port.isEmpty() ? "5432" : port;
+  }
+
+  private static String password(Path file, List<Server> servers, String database, String user) {
+    List<Optional<String>> found =
+        servers.stream()
+            .map(server -> List.of(server.name(), server.port(), database, user))
+            .map(login -> PasswordFile.find(file, login))
+            .distinct()
+            .toList();
+    if (found.size() > 1) {
+      throw new IllegalArgumentException(
+          "the hosts differ in their entries in %s, and Java's driver sends all the same one; give one host, or set PGPASSWORD"
+              .formatted(file));
+    }
+    return found.get(0).orElse("");
   }
 }

@@ -9,9 +9,15 @@ import dev.muster.internal.store.Sql;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.time.Instant;
+import java.util.List;
 
-/** An open pool, and Muster's schema on it. */
-record Session(HikariDataSource pool, PostgresDistributeFeature feature, Sql sql)
+/**
+ * An open pool, and Muster's schema on it.
+ *
+ * @param notes how its dates and times differ from psql's, for whoever runs a statement of theirs
+ */
+record Session(
+    HikariDataSource pool, PostgresDistributeFeature feature, Sql sql, List<String> notes)
     implements AutoCloseable {
   static final int SMALL_POOL = 8;
 
@@ -21,7 +27,8 @@ record Session(HikariDataSource pool, PostgresDistributeFeature feature, Sql sql
       return new Session(
           pool,
           PostgresDistributeFeature.builder(pool).schema(schema).build(),
-          new Sql(pool, schema));
+          new Sql(pool, schema),
+          url.notes());
     } catch (RuntimeException e) {
       pool.close();
       throw e;

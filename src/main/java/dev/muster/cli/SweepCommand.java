@@ -78,6 +78,7 @@ final class SweepCommand extends DatabaseCommand {
     Optional<DatabaseUrl> state = stateDatabase();
     int poolSize = pace.threads() + SPARE_CONNECTIONS;
     try (Session swept = Session.open(database(), schema(), poolSize)) {
+      swept.notes().forEach(Terminal::note);
       if (state.isEmpty()) {
         return sweep(swept, swept, identity);
       }

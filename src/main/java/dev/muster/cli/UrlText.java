@@ -2,14 +2,18 @@ package dev.muster.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.internal.text.Texts;
 import java.net.URLDecoder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.postgresql.PGProperty;
 
 /**
  * Splits a JDBC URL, a libpq URL or a libpq keyword string into settings under the names it uses.
@@ -25,6 +29,9 @@ final class UrlText {
       Pattern.compile(
           "\\G(\\w+)\\s*=\\s*(?:'((?:[^'\\\\]|\\\\.)*+)'|((?:[^\\s'\\\\]|\\\\.)*+))(?:\\s+|$)");
 
+  private static final Map<String, String> SYNONYMS =
+      Map.of("PGHOST", "host", "PGPORT", "port", "PGDBNAME", "dbname");
+
   private UrlText() {}
 
   static Map<String, String> settings(String source, String text) {
@@ -36,7 +43,45 @@ final class UrlText {
     if (url.length() > MAX_LENGTH) {
       throw new IllegalArgumentException(source + " is longer than " + MAX_LENGTH + " characters");
     }
-    return parts.matches() ? ofUrl(source, parts) : ofKeywords(source, url);
+    Map<String, String> settings = parts.matches() ? ofUrl(source, parts) : ofKeywords(source, url);
+    boolean jdbc = parts.matches() && parts.group("jdbc") != null;
+    SYNONYMS.forEach(
+        (synonym, keyword) -> {
+          String value = settings.remove(synonym);
+          if (value != null) {
+            settings.put(keyword, value);
+          }
+        });
+    String requireSsl = settings.remove("requiressl");
+    if (requireSsl != null) {
+      settings.putIfAbsent("sslmode", requireSsl.startsWith("1") ? "require" : "prefer");
+    }
+    Set<String> known = LibpqSettings.keywords();
+    Arrays.stream(PGProperty.values()).map(PGProperty::getName).forEach(known::add);
+    for (String name : List.copyOf(settings.keySet())) {
+      if (!known.contains(name)) {
+        settings.remove(name);
+        unknown(source, url, name, jdbc && known.stream().noneMatch(name::equalsIgnoreCase));
+      }
+    }
+    if (jdbc) {
+      settings.values().removeIf(String::isEmpty);
+    }
+    return settings;
+  }
+
+  /** libpq refuses such a name. A JDBC URL is often shared with tools that add their own. */
+  private static void unknown(String source, String url, String name, boolean harmless) {
+    // After a password with a stray & or space, the name is the rest of that password.
+    boolean secret = Pattern.compile("(?is)password\\s*=.*" + name).matcher(url).find();
+    String what =
+        source
+            + " has an unknown setting"
+            + (secret ? " after its password" : ", " + Texts.quote(name));
+    if (!harmless) {
+      throw new IllegalArgumentException(what + "; correct or remove it");
+    }
+    Terminal.note(what + ", which has no effect.");
   }
 
   static IllegalArgumentException malformed(String source) {
@@ -61,11 +106,15 @@ final class UrlText {
       ports.add(Objects.requireNonNullElse(host.group(2), ""));
     }
     settings.put("host", String.join(",", hosts));
-    settings.put("port", ports.stream().allMatch(String::isEmpty) ? "" : String.join(",", ports));
-    // The driver reads + as a space, and libpq does not.
     boolean jdbc = parts.group("jdbc") != null;
+    // To libpq, several hosts without ports are a list of default ports, which PGPORT does not
+    // fill.
+    settings.put(
+        "port", jdbc && ports.stream().allMatch(String::isEmpty) ? "" : String.join(",", ports));
+    // The driver reads + as a space, and libpq does not.
     settings.put(
         "dbname", decode(source, Objects.requireNonNullElse(parts.group("database"), ""), jdbc));
+    settings.values().removeIf(String::isEmpty);
     for (String pair :
         Objects.requireNonNullElse(parts.group("query"), "").split("&(?:amp;)?", -1)) {
       String[] sides = pair.split("=", 2);
@@ -73,10 +122,11 @@ final class UrlText {
         throw malformed(source);
       }
       if (!sides[0].isEmpty()) {
-        settings.put(sides[0], sides.length > 1 ? decode(source, sides[1], jdbc) : "true");
+        settings.put(
+            sides[0],
+            sides.length > 1 && !pair.equals("ssl=") ? decode(source, sides[1], jdbc) : "true");
       }
     }
-    settings.values().removeIf(String::isEmpty);
     return settings;
   }
 
@@ -90,7 +140,6 @@ final class UrlText {
     if (end == 0 || end < text.length()) {
       throw malformed(source);
     }
-    settings.values().removeIf(String::isEmpty);
     return settings;
   }
 

@@ -42,7 +42,7 @@ class DatabaseUrlTest {
     assertThat(url.properties())
         .containsEntry("targetServerType", "primary")
         .containsEntry("sslmode", "require")
-        .containsEntry("loginTimeout", "3");
+        .containsEntry("connectTimeout", "3");
   }
 
   @Test
