@@ -13,12 +13,12 @@ CREATE TABLE muster_swept_tables (
   run_id        bigint NOT NULL REFERENCES muster_runs ON DELETE CASCADE,
   database_name text NOT NULL,
   quoted_name   text NOT NULL,
-  place         text NOT NULL,   -- the server and database
-  table_oid     bigint NOT NULL,
-  parent_name   text,            -- the table that it is swept as a part of
-  key_columns   text NOT NULL,   -- their positions in the table
-  key_order     text NOT NULL,   -- their kinds and collations
-  viewer        text,            -- the role, if row-level security applies to it
+  place         text NOT NULL DEFAULT '', -- the server and database; empty if nothing was recorded
+  table_oid     bigint NOT NULL DEFAULT 0,
+  parent_name   text NOT NULL DEFAULT '', -- the table that it is swept as a part of
+  parent_oid    bigint NOT NULL DEFAULT 0,
+  key_columns   text NOT NULL DEFAULT '', -- their positions in the table
+  key_order     text NOT NULL DEFAULT '', -- their kinds and collations
   anchor        regclass,        -- a table of this database, in the form that a dump and restore keeps
   accepted      boolean NOT NULL DEFAULT false, -- an operator vouches for whichever table has the name
   unfinished    text,            -- why the sweep left it

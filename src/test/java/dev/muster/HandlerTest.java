@@ -18,6 +18,7 @@ import dev.muster.job.RunResult;
 import dev.muster.job.RunState;
 import dev.muster.job.TaskFailure;
 import dev.muster.job.TaskSource;
+import dev.muster.job.TaskSpec;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -236,6 +237,43 @@ class HandlerTest {
         .containsEntry("large \"{,}\\", 500_000)
         .containsEntry("empty", 0)
         .containsEntry("none", -1);
+  }
+
+  @Test
+  void aTaskMayAdd64MebibytesBetweenCheckpointsAndNoMore() {
+    String payload = "x".repeat(1 << 18);
+    AtomicInteger added = new AtomicInteger();
+    RunResult result =
+        run(
+            Job.named("j")
+                .handler(
+                    task -> {
+                      while (added.get() < 300) {
+                        task.addTask(TaskSpec.named("t" + added).withPayload(payload));
+                        added.incrementAndGet();
+                      }
+                    }));
+    assertThat(result.failures()).singleElement().asString().contains("64 MiB");
+    assertThat(added).hasValue(255);
+  }
+
+  @Test
+  void aDatabaseNameWithoutDatabasesIsALabelAtEveryAttempt() {
+    RunResult result =
+        run(
+            Job.named("j")
+                .retry(QUICK)
+                .tasks(plan -> plan.add(TaskSpec.named("t").withDatabase("eu")))
+                .handler(
+                    task -> {
+                      seen.add(task.database().orElseThrow() + task.lastCheckpoint().orElse(""));
+                      task.checkpoint("1");
+                      if (task.attempt() == 1) {
+                        throw new IOException("no luck");
+                      }
+                    }));
+    assertThat(result.state()).isEqualTo(RunState.SUCCEEDED);
+    assertThat(seen).containsExactly("eu", "eu1");
   }
 
   @Test

@@ -123,7 +123,7 @@ class TaskTransactionTest {
       try (Connection connection = target.dataSource().getConnection()) {
         UUID other = UUID.randomUUID();
         new ProgressStore(new Sql(target.dataSource(), "public"))
-            .takeOver(connection, other, other, other, 1);
+            .takeOver(connection, new ProgressStore.Owner(other, other, "db", other, 1));
       }
     }
     FaultProxy proxy = FaultProxy.to(target.url());

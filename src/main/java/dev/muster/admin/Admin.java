@@ -54,6 +54,13 @@ public interface Admin {
   /** Reopens a failed or cancelled run for the tasks that did not succeed. */
   void retry(long runId);
 
+  /**
+   * Tells a sweep's run that the tables which have its tables' names now are the same ones, with
+   * the same rows and keys, as after a restore that it could not follow. Each is taken once, as its
+   * next task finds it. If the run has failed, {@link #retry} it afterwards.
+   */
+  void acceptTables(long runId);
+
   /** Makes the node hand back its tasks and claim no more. */
   void drain(String node);
 

@@ -75,6 +75,7 @@ final class RunPages {
             table ->
                 progress(table)
                     .with("table", table.table())
+                    .with("unfinished", table.unfinished())
                     .with("state", state(table, run))
                     .with("href", Links.to("tasks", "run", id, "q", table.table())))
         .with("moreTables", tables.size() == MAX_TABLES)
@@ -120,7 +121,7 @@ final class RunPages {
         .with("left", progress.timeLeft().map(Formats::duration));
   }
 
-  private static String state(Progress table, RunInfo run) {
+  private static String state(TableProgress table, RunInfo run) {
     if (table.failedTasks() > 0) {
       return "failed";
     }
@@ -130,7 +131,10 @@ final class RunPages {
     if (table.waitingTasks() > 0) {
       return run.paused() ? "paused" : "waiting";
     }
-    return table.cancelledTasks() > 0 ? "cancelled" : "succeeded";
+    if (table.cancelledTasks() > 0) {
+      return "cancelled";
+    }
+    return table.unfinished().isPresent() ? "unfinished" : "succeeded";
   }
 
   private static List<Model> counts(RunProgress progress) {

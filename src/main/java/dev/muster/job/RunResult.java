@@ -3,6 +3,7 @@ package dev.muster.job;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** How a run ended. Every node reads the same one. Not for users to implement. */
@@ -44,6 +45,12 @@ public interface RunResult {
 
   /** How many bad rows a sweep passed over. */
   long badRows();
+
+  /**
+   * The first 1,000 tables that a sweep left unfinished because they were dropped or detached, by
+   * name, each with the reason. They do not fail the run.
+   */
+  Map<String, String> unfinishedTables();
 
   /** The first 1,000 tasks that failed for good, in queue order. */
   List<TaskFailure> failures();

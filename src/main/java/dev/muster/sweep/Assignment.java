@@ -33,8 +33,11 @@ record Assignment(String label, KeyedTable table, KeyRange range, long rows) {
               fields.next()));
     }
     KeyRange range =
-        new KeyRange(fields.next(key.size()), fields.nextBoolean(), fields.next(key.size()));
-    return new Assignment(label, new KeyedTable(name, oid, hasHeirs, alone, key), range, rows);
+        !fields.hasNext()
+            ? KeyRange.UNKNOWN
+            : new KeyRange(fields.next(key.size()), fields.nextBoolean(), fields.next(key.size()));
+    return new Assignment(
+        label, new KeyedTable(name, oid, hasHeirs, alone, key, null), range, rows);
   }
 
   String payload() {
@@ -51,10 +54,13 @@ record Assignment(String label, KeyedTable table, KeyRange range, long rows) {
           column.collationSchema(),
           column.collation());
     }
+    if (range.equals(KeyRange.UNKNOWN)) {
+      return StoredFields.write(fields, false);
+    }
     fields.addAll(range.low());
     fields.add(range.includesLow());
     fields.addAll(range.high());
-    return StoredFields.write(fields);
+    return StoredFields.write(fields, table.route().detour().isEmpty());
   }
 
   TaskSpec task(String name) {
@@ -63,5 +69,9 @@ record Assignment(String label, KeyedTable table, KeyRange range, long rows) {
 
   Assignment with(KeyRange newRange, long newRows) {
     return new Assignment(label, table, newRange, newRows);
+  }
+
+  Assignment with(KeyedTable checked) {
+    return new Assignment(label, checked, range, rows);
   }
 }

@@ -2,8 +2,16 @@ package dev.muster.sweep;
 
 import dev.muster.internal.text.Errors;
 import dev.muster.job.DoNotRetryException;
+import java.io.InterruptedIOException;
+import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.nio.channels.ClosedChannelException;
+import java.sql.SQLDataException;
 import java.sql.SQLException;
+import java.sql.SQLRecoverableException;
+import java.sql.SQLTransientException;
 import java.util.Set;
+import java.util.concurrent.TimeoutException;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
@@ -13,8 +21,10 @@ enum BatchFailure {
   CONFLICT,
   LOCK_TIMEOUT,
   STATEMENT_TIMEOUT,
-  /** Some table or schema is missing, perhaps the swept one. */
-  NO_TABLE,
+  /** The batch's check failed. */
+  TABLE_CHANGED,
+  /** A name, type or grant does not fit, perhaps because the swept table has changed. */
+  DEFINITION,
   CONNECTION,
   /** One row's data could have caused it. */
   DATA,
@@ -49,6 +59,9 @@ enum BatchFailure {
                 cause instanceof DoNotRetryException || cause instanceof InterruptedException)) {
       return OTHER;
     }
+    if (Errors.causes(error).stream().anyMatch(TableChangedException.class::isInstance)) {
+      return TABLE_CHANGED;
+    }
     if (Errors.isConflict(error)) {
       return CONFLICT;
     }
@@ -58,10 +71,29 @@ enum BatchFailure {
     String state = Errors.sqlState(error);
     return switch (state) {
       case "55P03" -> LOCK_TIMEOUT;
-      case "57014" -> STATEMENT_TIMEOUT;
-      case "42P01", "3F000" -> NO_TABLE;
-      case "" -> DATA;
-      default -> DATA_CLASSES.stream().anyMatch(state::startsWith) ? DATA : OTHER;
+      case "57014", "25P04" -> STATEMENT_TIMEOUT;
+      case "3F000", "XX000" -> DEFINITION;
+      case "" -> Errors.causes(error).stream().anyMatch(BatchFailure::isOutage) ? OTHER : DATA;
+      default ->
+          state.startsWith("42")
+              ? DEFINITION
+              : DATA_CLASSES.stream().anyMatch(state::startsWith) ? DATA : OTHER;
     };
+  }
+
+  /** Whether the error itself says that the row is at fault, as a handler's own does not. */
+  static boolean blamesData(Exception error) {
+    return !Errors.sqlState(error).isEmpty()
+        || Errors.causes(error).stream().anyMatch(SQLDataException.class::isInstance);
+  }
+
+  private static boolean isOutage(Throwable error) {
+    return error instanceof SocketException
+        || error instanceof InterruptedIOException
+        || error instanceof UnknownHostException
+        || error instanceof ClosedChannelException
+        || error instanceof TimeoutException
+        || error instanceof SQLTransientException
+        || error instanceof SQLRecoverableException;
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.sweep;
 
-import dev.muster.internal.node.RangeTask;
+import dev.muster.internal.node.SweepContext;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
@@ -10,26 +10,26 @@ import org.jspecify.annotations.Nullable;
  * their own that end before the checkpoint is saved. No connection is held between batches.
  */
 final class BatchSession {
-  private final RangeTask task;
+  private final SweepContext context;
   private final boolean readOnly;
   private final BoundSql opening;
   private @Nullable Connection open;
 
-  BatchSession(RangeTask task, SweepSettings settings) {
-    this.task = task;
+  BatchSession(SweepContext context, SweepSettings settings) {
+    this.context = context;
     this.readOnly = settings.readOnly();
     this.opening = settings.opening();
     if (!readOnly) {
       opening.bind(
           "SELECT set_config('application_name', ?, true); ",
-          SqlValues.typed("text", task.transactionLabel()));
+          SqlValues.typed("text", context.transactionLabel()));
     }
   }
 
   /** Reads keys in the open transaction, or in a new one that its first query sets up. */
   KeyReader reader(KeyedTable table) throws SQLException {
     if (open == null && !readOnly) {
-      open = task.unlabelledTransaction();
+      open = context.unlabelledTransaction();
     }
     return new KeyReader(table, connection(), opening);
   }
@@ -37,10 +37,10 @@ final class BatchSession {
   /** The open transaction, or a new one. */
   Connection connection() throws SQLException {
     if (open == null && readOnly) {
-      open = task.connection();
+      open = context.task().connection();
       open.setAutoCommit(false);
     } else if (open == null) {
-      open = task.transaction();
+      open = context.task().transaction();
     }
     return open;
   }
@@ -51,7 +51,7 @@ final class BatchSession {
       new BoundSql().add("SELECT").execute(open);
       rollback();
     }
-    task.commitBatch(cursor.checkpoint());
+    context.commitBatch(cursor.checkpoint());
     open = null;
   }
 
@@ -59,7 +59,7 @@ final class BatchSession {
     Connection connection = open;
     open = null;
     if (!readOnly) {
-      task.rollback();
+      context.rollback();
     } else if (connection != null) {
       connection.close();
     }

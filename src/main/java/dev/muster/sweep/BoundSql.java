@@ -3,16 +3,24 @@ package dev.muster.sweep;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** SQL for JDBC with the values of its parameters, built from left to right. */
 final class BoundSql {
+  private static final String EXPECTED = "muster_expected";
+
   private final StringBuilder text = new StringBuilder();
   private final List<@Nullable Object> values = new ArrayList<>();
+
+  private final List<Expectation> expectations = new ArrayList<>();
+
+  private record Expectation(String value, String otherwise) {}
 
   BoundSql add(String sql) {
     text.append(sql);
@@ -22,6 +30,7 @@ final class BoundSql {
   BoundSql add(BoundSql sql) {
     text.append(sql.text);
     values.addAll(sql.values);
+    expectations.addAll(sql.expectations);
     return this;
   }
 
@@ -31,6 +40,12 @@ final class BoundSql {
     return add(sql);
   }
 
+  /** Adds a statement of its own that must give that text, or else the whole round trip throws. */
+  BoundSql expect(BoundSql expression, String value, String otherwise) {
+    expectations.add(new Expectation(value, otherwise));
+    return add("SELECT (").add(expression).add(")::text AS " + EXPECTED + "; ");
+  }
+
   String text() {
     return text.toString();
   }
@@ -38,11 +53,10 @@ final class BoundSql {
   /** Runs the statements in one round trip, and returns how many rows they changed or returned. */
   long execute(Connection connection) throws SQLException {
     try (PreparedStatement statement = prepare(connection)) {
-      long count = 0;
-      boolean hasRows = statement.execute();
-      while (hasRows || statement.getLargeUpdateCount() >= 0) {
-        count += hasRows ? read(statement, row -> true).size() : statement.getLargeUpdateCount();
-        hasRows = statement.getMoreResults();
+      List<ResultSet> results = new ArrayList<>();
+      long count = run(statement, results);
+      for (ResultSet result : results) {
+        count += read(result, row -> true).size();
       }
       return count;
     }
@@ -51,18 +65,38 @@ final class BoundSql {
   /** Runs the statements in one round trip, and returns the rows of the last that has a result. */
   <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
     try (PreparedStatement statement = prepare(connection)) {
-      ResultSet last = null;
-      boolean hasRows = statement.execute();
-      while (hasRows || statement.getLargeUpdateCount() >= 0) {
-        last = hasRows ? statement.getResultSet() : last;
-        hasRows = statement.getMoreResults(Statement.KEEP_CURRENT_RESULT);
-      }
-      return last == null ? List.of() : read(last, reader);
+      List<ResultSet> results = new ArrayList<>();
+      run(statement, results);
+      return results.isEmpty() ? List.of() : read(results.get(results.size() - 1), reader);
     }
   }
 
-  private static <T> List<T> read(Statement statement, RowReader<T> reader) throws SQLException {
-    return read(statement.getResultSet(), reader);
+  /**
+   * Checks the expectations, collects the other results, and returns how many rows were changed.
+   */
+  private long run(PreparedStatement statement, List<ResultSet> results) throws SQLException {
+    Iterator<Expectation> expected = expectations.iterator();
+    long changed = 0;
+    boolean hasRows = statement.execute();
+    while (hasRows || statement.getLargeUpdateCount() >= 0) {
+      ResultSet result = hasRows ? statement.getResultSet() : null;
+      if (result == null) {
+        changed += statement.getLargeUpdateCount();
+      } else if (expected.hasNext() && isExpectation(result.getMetaData())) {
+        Expectation expectation = expected.next();
+        if (!result.next() || !expectation.value().equals(result.getString(1))) {
+          throw new TableChangedException(expectation.otherwise());
+        }
+      } else {
+        results.add(result);
+      }
+      hasRows = statement.getMoreResults(Statement.KEEP_CURRENT_RESULT);
+    }
+    return changed;
+  }
+
+  private static boolean isExpectation(ResultSetMetaData columns) throws SQLException {
+    return columns.getColumnCount() == 1 && columns.getColumnLabel(1).equals(EXPECTED);
   }
 
   private static <T> List<T> read(ResultSet result, RowReader<T> reader) throws SQLException {

@@ -4,10 +4,13 @@ import dev.muster.internal.catalog.Listing;
 import dev.muster.internal.catalog.Survey;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -18,9 +21,14 @@ import javax.sql.DataSource;
  *
  * @param identity equal for two names of one database
  * @param keyless the names of the tables that have no usable key
+ * @param filtered the quoted names of those whose row-level security applies
  */
 record DatabasePlan(
-    String identity, Listing listing, List<SweptTable> tables, List<String> keyless) {
+    String identity,
+    Listing listing,
+    List<SweptTable> tables,
+    List<String> keyless,
+    Set<String> filtered) {
   /** Plans the databases that the patterns reach, each on a thread of its own. */
   static Survey<DatabasePlan> survey(
       SweepSettings settings, Map<String, DataSource> databases, int threads)
@@ -37,22 +45,37 @@ record DatabasePlan(
         throw refusal;
       }
     }
-    // Under row-level security, each name may well see rows of its own.
-    if (!settings.readOnly() && !settings.rowSecurityAllowed()) {
+    if (!settings.readOnly()) {
       refuseRepeats(survey);
     }
     return survey;
   }
 
+  /**
+   * The start time tells servers apart even if one is a clone of the other, and any role sees it.
+   */
+  static String identity(Connection connection) throws SQLException {
+    return new BoundSql()
+        .add("SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()")
+        .query(connection, row -> row.getString(1))
+        .get(0);
+  }
+
+  /** Under row-level security, each name may well see rows of its own. */
   private static void refuseRepeats(Survey<DatabasePlan> survey) {
-    Map<List<String>, String> seen = new HashMap<>();
+    Map<List<String>, SweptTable> seen = new HashMap<>();
     for (DatabasePlan plan : survey.answers().values()) {
       for (SweptTable table : plan.tables()) {
-        String first = seen.put(List.of(plan.identity(), table.table().quoted()), table.name());
-        if (first != null) {
+        String quoted = table.table().quoted();
+        SweptTable first = seen.put(List.of(plan.identity(), quoted), table);
+        if (first != null
+            && !(plan.filtered().contains(quoted)
+                && Objects.requireNonNull(survey.answers().get(first.table().database()))
+                    .filtered()
+                    .contains(quoted))) {
           throw new DoNotRetryException(
               "%s and %s are one table, whose rows would be changed twice; name each database once, or exclude one of the two"
-                  .formatted(Texts.quote(first), Texts.quote(table.name())));
+                  .formatted(Texts.quote(first.name()), Texts.quote(table.name())));
         }
       }
     }

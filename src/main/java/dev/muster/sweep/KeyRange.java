@@ -5,6 +5,9 @@ import java.util.List;
 
 /** The keys above {@code low}, or from it, up to and including {@code high}. */
 record KeyRange(List<String> low, boolean includesLow, List<String> high) {
+  /** Stands for all of a table that was locked at planning. Its task finds the keys. */
+  static final KeyRange UNKNOWN = new KeyRange(List.of(), true, List.of());
+
   /** The part up to and including the key. */
   KeyRange upTo(List<String> key) {
     return new KeyRange(low, includesLow, key);
@@ -27,9 +30,11 @@ record KeyRange(List<String> low, boolean includesLow, List<String> high) {
 
   @Override
   public String toString() {
-    return (includesLow ? "from " : "after ")
-        + Texts.quote(show(low))
-        + " to "
-        + Texts.quote(show(high));
+    return equals(UNKNOWN)
+        ? "not yet known"
+        : (includesLow ? "from " : "after ")
+            + Texts.quote(show(low))
+            + " to "
+            + Texts.quote(show(high));
   }
 }

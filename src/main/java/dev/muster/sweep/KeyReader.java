@@ -5,6 +5,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntFunction;
@@ -36,12 +37,13 @@ final class KeyReader {
   /**
    * Prepares to read.
    *
-   * @param opening statements that set the transaction up; they go with the first query
+   * @param opening statements that set the transaction up; they and the table's guard go with the
+   *     first query
    */
   KeyReader(KeyedTable table, Connection connection, BoundSql opening) {
     this.table = table;
     this.connection = connection;
-    this.pending = opening;
+    this.pending = new BoundSql().add(opening).add(table.guard());
   }
 
   /** A range with its number of rows. */
@@ -49,7 +51,7 @@ final class KeyReader {
 
   /** The range from the least key to the greatest, within bounds on the key's leading columns. */
   Optional<KeyRange> extent(List<String> from, List<String> to) throws SQLException {
-    BoundSql bounds = new BoundSql().add("true");
+    BoundSql bounds = new BoundSql().add(table.part("t.") + "true");
     if (!from.isEmpty()) {
       bounds.add(" AND ").add(table.compare("t.", ">=", from, 0, from.size()));
     }
@@ -66,6 +68,27 @@ final class KeyReader {
     return query(ends, row -> new KeyRange(key(row, 0), true, key(row, table.key().size())))
         .stream()
         .findFirst();
+  }
+
+  /** Whether any of these columns holds a null, which no range would take in. */
+  boolean hasNulls(Collection<String> columns) throws SQLException {
+    String any =
+        columns.stream()
+            .map(name -> "t." + Identifiers.quote(name) + " IS NULL")
+            .collect(Collectors.joining(" OR "));
+    return !columns.isEmpty()
+        && !query(
+                new BoundSql()
+                    .add(
+                        "SELECT FROM "
+                            + table.sql()
+                            + " t WHERE "
+                            + table.part("t.")
+                            + "("
+                            + any
+                            + ") LIMIT 1"),
+                row -> true)
+            .isEmpty();
   }
 
   /** Whether one bound sorts after the other, in the leading columns that both have. */

@@ -3,18 +3,52 @@ package dev.muster.sweep;
 import dev.muster.internal.catalog.KeyColumn;
 import dev.muster.job.TableName;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table with the key that it is walked by, and the SQL that compares that key.
  *
  * @param hasHeirs whether other tables inherit from it; they are swept on their own
  * @param alone whether it is the only table that the sweep visits in its database
+ * @param checked null until the table has been found to be the planned one
  */
-record KeyedTable(TableName name, long oid, boolean hasHeirs, boolean alone, List<KeyColumn> key) {
-  /** The table as it goes after FROM or UPDATE. */
-  String sql() {
+record KeyedTable(
+    TableName name,
+    long oid,
+    boolean hasHeirs,
+    boolean alone,
+    List<KeyColumn> key,
+    @Nullable Route checked) {
+  KeyedTable by(Route route) {
+    return new KeyedTable(name, oid, route.facts().hasHeirs(), alone, key, route);
+  }
+
+  Route route() {
+    return Objects.requireNonNull(checked);
+  }
+
+  /** The table itself, as it goes after FROM or UPDATE. */
+  String own() {
     return (hasHeirs ? "ONLY " : "") + name.quoted();
+  }
+
+  /** The table through which its rows are reached. {@link #part} then picks them. */
+  String sql() {
+    return route().detour().map(Parent::quoted).orElse(own());
+  }
+
+  /** Nothing, or a condition to go before others. */
+  String part(String qualifier) {
+    return route().detour().map(parent -> parent.filter().sql(qualifier) + " AND ").orElse("");
+  }
+
+  /** Locks the table until the transaction ends, and then checks it. */
+  BoundSql guard() {
+    return new BoundSql()
+        .add("SELECT FROM " + sql() + " t WHERE " + part("t.") + "true LIMIT 0; ")
+        .add(route().check());
   }
 
   List<String> columnNames() {
@@ -30,6 +64,10 @@ record KeyedTable(TableName name, long oid, boolean hasHeirs, boolean alone, Lis
 
   /** True for the range's keys, in the form that suits reading them in order. */
   BoundSql within(KeyRange range, String qualifier) {
+    return new BoundSql().add(part(qualifier)).add(between(range, qualifier));
+  }
+
+  private BoundSql between(KeyRange range, String qualifier) {
     BoundSql sql = new BoundSql();
     int shared = sharedColumns(range);
     // An index scan ends on a row comparison's first column alone, so equal ones are taken out.
@@ -43,12 +81,13 @@ record KeyedTable(TableName name, long oid, boolean hasHeirs, boolean alone, Lis
   }
 
   /**
-   * As {@link #within}, for a statement that reads the whole range. The planner judges a row
-   * comparison by its first column, and would scan the table for a batch that crosses from one
-   * large tenant to the next. So the range is said again as three that it can estimate.
+   * As {@link #within} without {@link #part}, for a statement that reads the whole range. The
+   * planner judges a row comparison by its first column, and would scan the table for a batch that
+   * crosses from one large tenant to the next. So the range is said again as three that it can
+   * estimate.
    */
   BoundSql covering(KeyRange range, String qualifier) {
-    BoundSql sql = within(range, qualifier);
+    BoundSql sql = between(range, qualifier);
     int first = sharedColumns(range);
     int rest = first + 1;
     if (rest == key.size()) {

@@ -19,6 +19,7 @@ final class OpenBatch implements SweepBatch {
   private final KeyReader.Counted keys;
   private final Connection connection;
   private long changed;
+  private boolean reachedRows;
   private volatile boolean over;
 
   OpenBatch(
@@ -34,14 +35,16 @@ final class OpenBatch implements SweepBatch {
     this.connection = connection;
   }
 
-  /** Hands the batch to the handler, and returns how many rows that changed. */
-  long runWith(BatchHandler handler) throws Exception {
+  void runWith(BatchHandler handler) throws Exception {
     try {
       handler.handle(this);
-      return changed;
     } finally {
       over = true;
     }
+  }
+
+  long changed() {
+    return changed;
   }
 
   @Override
@@ -55,28 +58,52 @@ final class OpenBatch implements SweepBatch {
   }
 
   long execute(SqlTemplate sql, Map<String, ?> values) throws SQLException {
-    long rows = fill(sql, values).execute(open());
+    StatementTarget target = new StatementTarget(table, sql);
+    long deleted = target.mayMoveRows() ? deletedSoFar() : 0;
+    long rows = checked(fill(sql, target, values)).execute(open());
+    if (target.mayMoveRows() && deletedSoFar() > deleted) {
+      throw new DoNotRetryException(
+          "the SQL moves rows to another partition, where the sweep could change them again; leave the partition's columns as they are, or move the rows with a DELETE and an INSERT that the sweep's filter then passes over");
+    }
     changed += rows;
+    reachedRows |= rows > 0;
     return rows;
   }
 
   @Override
   public <T> List<T> rows(RowReader<T> reader) throws SQLException {
-    return new BoundSql()
-        .add("SELECT " + settings.columns() + " FROM " + table.sql() + " WHERE ")
-        .add(range(""))
-        .add(" ORDER BY " + table.order("", ""))
-        .query(open(), reader);
+    String from = table.route().detour().isPresent() ? "{table}" : table.own();
+    return query(
+        SqlTemplate.ofStatements(
+            "SELECT "
+                + settings.columns()
+                + " FROM "
+                + from
+                + " WHERE {range} ORDER BY "
+                + table.order("", "")),
+        reader);
   }
 
   @Override
   public <T> List<T> query(String sql, RowReader<T> reader) throws SQLException {
-    return fill(parse(sql), Map.of()).query(open(), reader);
+    return query(parse(sql), reader);
+  }
+
+  private <T> List<T> query(SqlTemplate sql, RowReader<T> reader) throws SQLException {
+    List<T> rows = checked(fill(sql, Map.of())).query(open(), reader);
+    reachedRows |= !rows.isEmpty();
+    return rows;
   }
 
   @Override
   public Connection connection() {
+    reachedRows = true;
     return BatchConnection.guard(open(), this::open);
+  }
+
+  /** False if the filter may have left the handler nothing to do. */
+  boolean gaveWork() {
+    return settings.filter() == null || reachedRows;
   }
 
   @Override
@@ -148,23 +175,52 @@ final class OpenBatch implements SweepBatch {
   }
 
   BoundSql fill(SqlTemplate statements, Map<String, ?> more) {
-    statements.requireTable(table);
-    return withValues(statements, more);
+    return fill(statements, new StatementTarget(table, statements), more);
   }
 
-  private BoundSql withValues(SqlTemplate template, Map<String, ?> more) {
+  private BoundSql fill(SqlTemplate statements, StatementTarget target, Map<String, ?> more) {
+    SqlTemplate filter = settings.filter();
     Map<String, Object> values = settings.valuesWith(run.parameters());
     values.putAll(more);
-    return template.fill(table.sql(), this::range, run.fireTime(), values);
+    statements.refuseQuotedValues(values.keySet(), filter);
+    if (filter != null) {
+      filter.refuseQuotedValues(values.keySet(), statements);
+    }
+    var batch =
+        new SqlTemplate.Batch() {
+          @Override
+          public String table(TableUses.Role role) {
+            return target.table(role);
+          }
+
+          @Override
+          public BoundSql range(int token, String qualifier) {
+            BoundSql range =
+                new BoundSql().add(target.part(token)).add(table.covering(keys.range(), qualifier));
+            // The line break ends a comment that the filter may close with.
+            return filter == null
+                ? range
+                : range
+                    .add(" AND (")
+                    .add(filter.fill(this, run.fireTime(), settings.valuesWith(run.parameters())))
+                    .add("\n)");
+          }
+        };
+    return statements.fill(batch, run.fireTime(), values);
   }
 
-  private BoundSql range(String qualifier) {
-    BoundSql range = table.covering(keys.range(), qualifier);
-    SqlTemplate filter = settings.filter();
-    // The line break ends a comment that the filter may close with.
-    return filter == null
-        ? range
-        : range.add(" AND (").add(withValues(filter, Map.of())).add("\n)");
+  private BoundSql checked(BoundSql sql) {
+    return sql.add("\n; ").add(table.route().checkName());
+  }
+
+  private long deletedSoFar() throws SQLException {
+    return new BoundSql()
+        .add(
+            "SELECT pg_stat_get_xact_tuples_deleted("
+                + table.route().facts().table().oid()
+                + "::oid)")
+        .query(open(), row -> row.getLong(1))
+        .get(0);
   }
 
   private Connection open() {

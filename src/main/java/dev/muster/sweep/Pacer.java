@@ -1,6 +1,7 @@
 package dev.muster.sweep;
 
-import dev.muster.internal.node.RangeTask;
+import dev.muster.internal.node.SweepContext;
+import dev.muster.job.Task;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.function.Predicate;
@@ -15,12 +16,19 @@ final class Pacer {
   private static final Duration REST = Duration.ofSeconds(2);
 
   private final SweepSettings settings;
-  private final RangeTask task;
+  private final SweepContext context;
+  private final Task task;
   private final BatchSession session;
   private final ReplicaLag lag;
   private boolean throttled;
 
-  Pacer(SweepSettings settings, RangeTask task, BatchSession session, ReplicaLag lag) {
+  Pacer(
+      SweepSettings settings,
+      SweepContext context,
+      Task task,
+      BatchSession session,
+      ReplicaLag lag) {
+    this.context = context;
     this.settings = settings;
     this.task = task;
     this.session = session;
@@ -46,14 +54,14 @@ final class Pacer {
 
   /** Waits until the rate allows that many rows. False if the handler must return instead. */
   boolean awaitRows(int rows) {
-    Duration wait = task.reserveRows(rows, settings.rowsPerSecond());
+    Duration wait = context.reserveRows(rows, settings.rowsPerSecond());
     throttled = wait.compareTo(Duration.ZERO) > 0;
     if (pause(wait)) {
       return true;
     }
     if (!task.shouldStop()) {
       // Or a task that keeps giving way would book time faster than it passes, and never run.
-      task.reserveRows(-rows, settings.rowsPerSecond());
+      context.reserveRows(-rows, settings.rowsPerSecond());
     }
     return false;
   }
@@ -65,10 +73,10 @@ final class Pacer {
 
   /** True if the task has given its thread to another run, and the handler must return. */
   boolean gaveWay() {
-    if (!task.shouldGiveWay()) {
+    if (!context.shouldGiveWay()) {
       return false;
     }
-    task.giveWay();
+    task.suspendFor(Duration.ZERO);
     return true;
   }
 
@@ -76,7 +84,7 @@ final class Pacer {
   boolean pause(Duration duration) {
     long end = System.nanoTime() + duration.toNanos();
     for (long left = duration.toNanos(); left > 0; left = end - System.nanoTime()) {
-      task.sleep(Duration.ofNanos(Math.min(left, SLICE.toNanos())));
+      context.sleep(Duration.ofNanos(Math.min(left, SLICE.toNanos())));
       if (task.shouldStop() || (left > SLICE.toNanos() && gaveWay())) {
         return false;
       }

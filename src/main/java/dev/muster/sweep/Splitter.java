@@ -1,6 +1,6 @@
 package dev.muster.sweep;
 
-import dev.muster.internal.node.RangeTask;
+import dev.muster.internal.node.SweepContext;
 import java.sql.SQLException;
 import java.util.HexFormat;
 import java.util.List;
@@ -20,16 +20,16 @@ final class Splitter {
   private static final int WORK_PER_LOOK = 20;
 
   private final SweepSettings settings;
-  private final RangeTask task;
+  private final SweepContext context;
   private final BatchSession session;
   private long notBefore = System.nanoTime();
   private long lookAgainAtRow;
   private int mostKept = MAX_KEPT_ROWS;
   private boolean tooShort;
 
-  Splitter(SweepSettings settings, RangeTask task, BatchSession session) {
+  Splitter(SweepSettings settings, SweepContext context, BatchSession session) {
     this.settings = settings;
-    this.task = task;
+    this.context = context;
     this.session = session;
   }
 
@@ -37,7 +37,7 @@ final class Splitter {
   Optional<Assignment> split(Assignment whole, SweepCursor cursor) throws SQLException {
     long start = System.nanoTime();
     boolean resting = start - notBefore < 0 && cursor.visited() < lookAgainAtRow;
-    if (tooShort || resting || !task.idleThreads()) {
+    if (tooShort || resting || !context.idleThreads()) {
       return Optional.empty();
     }
     Optional<Assignment> kept = Optional.empty();
@@ -73,7 +73,7 @@ final class Splitter {
     long left = rows < most ? rows : Math.max(rows, whole.rows() - cursor.visited());
     Assignment mine = whole.with(whole.range().upTo(point.get()), cursor.visited() + kept);
     Assignment theirs = whole.with(whole.range().after(point.get()), left - kept);
-    return task.split(mine.payload(), theirs.task(name(whole.label())))
+    return context.split(mine.payload(), theirs.task(name(whole.label())))
         ? Optional.of(mine)
         : Optional.empty();
   }

@@ -8,9 +8,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A user's SQL with placeholders in braces. Immutable. */
 final class SqlTemplate {
@@ -22,10 +23,23 @@ final class SqlTemplate {
       Pattern.compile(
           "range(?:\\s*:\\s*([\\p{L}_][\\p{L}\\d_$]*|\"[^\"]+\"))?", Pattern.CASE_INSENSITIVE);
 
+  private static final Pattern JSON_PATH =
+      Pattern.compile("(?is).*(#>>?|#-|jsonb_(set|set_lax|insert)\\s*\\([^']*,)\\s*");
+
   private final List<SqlLexer.Token> tokens;
+  private final TableUses uses;
+
+  /** Says what the placeholders for a batch's rows become. */
+  interface Batch {
+    String table(TableUses.Role role);
+
+    /** The condition at that token, for a qualifier such as {@code o.}, or an empty one. */
+    BoundSql range(int token, String qualifier);
+  }
 
   private SqlTemplate(String what, String sql) {
     tokens = SqlLexer.tokens(Checks.text(what, sql).replaceFirst("^\uFEFF", ""));
+    uses = new TableUses(tokens);
   }
 
   /** Reads one statement or several, each of which must keep to {@code {range}}. */
@@ -57,6 +71,16 @@ final class SqlTemplate {
     return token.kind() == SqlLexer.Kind.PLACEHOLDER && RANGE_FORM.matcher(token.text()).matches();
   }
 
+  static boolean isTable(SqlLexer.Token token) {
+    return token.kind() == SqlLexer.Kind.PLACEHOLDER && token.text().equalsIgnoreCase(TABLE);
+  }
+
+  /** The alias in a range's placeholder, or the empty string. */
+  static String alias(SqlLexer.Token range) {
+    int colon = range.text().indexOf(':');
+    return colon < 0 ? "" : range.text().substring(colon + 1).strip();
+  }
+
   static boolean isReserved(String name) {
     return name.equalsIgnoreCase(TABLE)
         || name.equalsIgnoreCase(FIRE_TIME)
@@ -79,27 +103,44 @@ final class SqlTemplate {
   }
 
   /**
-   * Throws unless the SQL is about the batch's own table. With a fixed name, such as a partitioned
-   * table's, it would run on the same rows for the ranges of each table that is swept.
+   * Throws if a value stands in quotes, where it stays text, and is used nowhere else.
+   *
+   * @param other the filter that goes with this statement, or the statement with this filter
    */
-  void requireTable(KeyedTable table) {
-    if (table.alone() && !table.hasHeirs()) {
-      return;
+  void refuseQuotedValues(Set<String> names, @Nullable SqlTemplate other) {
+    for (int i = 0; i < tokens.size(); i++) {
+      SqlLexer.Token token = tokens.get(i);
+      if (token.kind() != SqlLexer.Kind.QUOTED || token.text().startsWith("\"")) {
+        continue;
+      }
+      for (String name : Stream.concat(names.stream(), Stream.of(FIRE_TIME)).toList()) {
+        if (token.text().contains("{" + name + "}")
+            && !fills(name)
+            && (other == null || !other.fills(name))
+            && !JSON_PATH.matcher(text(tokens.subList(0, i))).matches()) {
+          throw new DoNotRetryException(
+              "the SQL has %1$s in quotes, where it stays that very text and its value is not used; write %1$s without quotes, joined to any other text with ||"
+                  .formatted(Texts.oneLine("{" + name + "}")));
+        }
+      }
     }
-    boolean named =
-        tokens.stream()
-                .anyMatch(
-                    token ->
-                        token.kind() == SqlLexer.Kind.PLACEHOLDER
-                            && token.text().equalsIgnoreCase(TABLE))
-            || tokens.stream()
-                .map(SqlLexer.Token::text)
-                .collect(Collectors.joining())
-                .contains(table.sql());
-    if (!named) {
-      throw new DoNotRetryException(
-          "the SQL has no {table}, but the sweep visits several tables or partitions, so it could change a row once for each; write {table} in place of the table's name");
-    }
+  }
+
+  private boolean fills(String name) {
+    return tokens.contains(new SqlLexer.Token(SqlLexer.Kind.PLACEHOLDER, name));
+  }
+
+  TableUses uses() {
+    return uses;
+  }
+
+  /** The SQL without the braces of its placeholders. */
+  String text() {
+    return text(tokens);
+  }
+
+  private static String text(List<SqlLexer.Token> tokens) {
+    return tokens.stream().map(SqlLexer.Token::text).collect(Collectors.joining());
   }
 
   boolean isOneStatement() {
@@ -108,28 +149,21 @@ final class SqlTemplate {
         .allMatch(token -> token.is(";") || token.kind() == SqlLexer.Kind.BLANK);
   }
 
-  /**
-   * Fills the placeholders.
-   *
-   * @param range gives the batch's condition for a qualifier such as {@code o.}, or an empty one
-   */
-  BoundSql fill(
-      String table, Function<String, BoundSql> range, Instant fireTime, Map<String, ?> values) {
+  BoundSql fill(Batch batch, Instant fireTime, Map<String, ?> values) {
     requireValues(values.keySet());
     BoundSql sql = new BoundSql();
-    for (SqlLexer.Token token : tokens) {
+    for (int i = 0; i < tokens.size(); i++) {
+      SqlLexer.Token token = tokens.get(i);
       String text = token.text();
       if (token.kind() != SqlLexer.Kind.PLACEHOLDER) {
         sql.add(token.is("?") ? "??" : text);
-      } else if (text.equalsIgnoreCase(TABLE)) {
-        sql.add(table);
+      } else if (isTable(token)) {
+        sql.add(batch.table(uses.role(i)));
       } else if (text.equalsIgnoreCase(FIRE_TIME)) {
         sql.bind("CAST(? AS timestamptz)", fireTime);
       } else if (isRange(token)) {
-        int colon = text.indexOf(':');
-        sql.add("(")
-            .add(range.apply(colon < 0 ? "" : text.substring(colon + 1).strip() + "."))
-            .add(")");
+        String alias = alias(token);
+        sql.add("(").add(batch.range(i, alias.isEmpty() ? "" : alias + ".")).add(")");
       } else {
         // The spaces keep the driver from reading it together with a ? operator.
         sql.bind(" ? ", values.get(text));

@@ -7,24 +7,32 @@ import java.util.stream.Stream;
 
 /** A list of any strings as one text, each after its length: {@code 1:7 5:a b c}. */
 final class StoredFields {
-  private static final String VERSION = "1";
+  private static final String FIRST = "1";
+
+  /** The same fields, in a task that a node of 0.1.0 would get wrong. It refuses this version. */
+  private static final String SECOND = "2";
 
   private final String text;
   private int at;
 
   StoredFields(String text) {
     this.text = text;
-    if (!text.startsWith(write(List.of()))) {
+    if (!text.startsWith(write(List.of(), true)) && !text.startsWith(write(List.of(), false))) {
       throw new MusterException(
           "this task was not written by a sweep of this version; let its run finish or cancel it before you change the job");
     }
     next();
   }
 
-  static String write(List<?> fields) {
-    return Stream.concat(Stream.of(VERSION), fields.stream().map(String::valueOf))
+  static String write(List<?> fields, boolean forAnyNode) {
+    return Stream.concat(
+            Stream.of(forAnyNode ? FIRST : SECOND), fields.stream().map(String::valueOf))
         .map(field -> field.length() + ":" + field + " ")
         .collect(Collectors.joining());
+  }
+
+  boolean hasNext() {
+    return at < text.length();
   }
 
   String next() {

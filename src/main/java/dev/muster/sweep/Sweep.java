@@ -245,7 +245,7 @@ public final class Sweep {
     Job.Builder job =
         Job.named(name)
             .tasks(new SweepPlanner(settings, sql))
-            .handler(task -> new RangeWalk(settings, handler, lag, task).run());
+            .handler(RangeWalk.handler(settings, handler, lag));
     return maxBatches == 0 ? job : job.maxRunningPerDatabase(maxBatches);
   }
 

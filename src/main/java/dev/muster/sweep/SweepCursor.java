@@ -23,7 +23,7 @@ record SweepCursor(List<String> key, long visited, long changed) {
     fields.add(key.size());
     fields.addAll(key);
     Collections.addAll(fields, visited, changed);
-    return StoredFields.write(fields);
+    return StoredFields.write(fields, true);
   }
 
   /** What is left of the range. */

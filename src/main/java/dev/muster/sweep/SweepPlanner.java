@@ -2,6 +2,8 @@ package dev.muster.sweep;
 
 import dev.muster.internal.catalog.Survey;
 import dev.muster.internal.node.RangePlan;
+import dev.muster.internal.node.TableRecords;
+import dev.muster.internal.store.TableRecord;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
@@ -9,6 +11,7 @@ import dev.muster.job.TaskPlan;
 import dev.muster.job.TaskSource;
 import java.sql.SQLException;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -49,6 +52,9 @@ final class SweepPlanner implements TaskSource {
     Stream.of(sql, settings.filter())
         .filter(Objects::nonNull)
         .forEach(template -> template.requireValues(values));
+    if (sql != null) {
+      sql.refuseQuotedValues(values, settings.filter());
+    }
 
     Map<String, DataSource> all = settings.databases().current();
     Optional<String> deferred = plan.deferredDatabase();
@@ -60,16 +66,48 @@ final class SweepPlanner implements TaskSource {
     }
     DatabasePlan.requireMatches(settings, all.keySet(), survey, deferred.isPresent());
     checkKeys(DatabasePlan.keyless(survey));
-    if (!settings.readOnly()) {
-      survey.answers().entrySet().stream()
-          .filter(answer -> !answer.getValue().tables().isEmpty())
-          .forEach(answer -> ranges.checkTransactions(answer.getKey()));
+    TableRecords records = ranges.newRecords();
+    survey
+        .answers()
+        .forEach(
+            (database, found) -> {
+              if (!settings.readOnly() && !found.tables().isEmpty()) {
+                ranges.checkTransactions(database);
+              }
+              List<TableRecord> tables =
+                  found.tables().stream()
+                      .filter(table -> !table.tasks().isEmpty())
+                      .map(SweptTable::record)
+                      .toList();
+              if (!tables.isEmpty()) {
+                records.record(database, tables);
+              }
+            });
+    if (deferred.isPresent() && !settings.readOnly()) {
+      refuseNamesakes(deferred.get(), records);
     }
     survey.deferFailures(plan::deferDatabase);
     DatabasePlan.tables(survey).stream()
-        .flatMap(table -> table.assignments().stream())
+        .flatMap(table -> table.tasks().stream())
         .sorted(Comparator.comparingLong(Assignment::rows).reversed())
         .forEachOrdered(range -> ranges.add(range.task(range.label()), range.rows()));
+  }
+
+  /**
+   * Surveys a late database together with those that it may be another name of, since only two live
+   * answers tell a server from its clone. Each records its tables first, so two cannot miss each
+   * other.
+   */
+  private void refuseNamesakes(String late, TableRecords records)
+      throws SQLException, InterruptedException {
+    Map<String, DataSource> together =
+        new HashMap<>(Map.of(late, settings.databases().dataSource(late)));
+    records
+        .namesakes(late)
+        .forEach(other -> together.put(other, settings.databases().dataSource(other)));
+    if (together.size() > 1) {
+      DatabasePlan.survey(settings, together, 1).requireAll();
+    }
   }
 
   private void checkKeys(List<String> keyless) {

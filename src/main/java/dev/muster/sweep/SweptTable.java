@@ -1,5 +1,6 @@
 package dev.muster.sweep;
 
+import dev.muster.internal.store.TableRecord;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.TableName;
 import java.util.ArrayList;
@@ -11,8 +12,10 @@ public final class SweptTable {
   private final KeyedTable table;
   private final long rows;
   private final List<KeyRange> ranges;
+  private final TableRecord record;
 
-  SweptTable(String name, KeyedTable table, long rows, List<KeyRange> ranges) {
+  SweptTable(String name, KeyedTable table, long rows, List<KeyRange> ranges, TableRecord record) {
+    this.record = record;
     this.name = name;
     this.table = table;
     this.rows = rows;
@@ -44,8 +47,17 @@ public final class SweptTable {
     return Texts.oneLine(name);
   }
 
-  /** One for each of its tasks; none if it has no rows. */
+  TableRecord record() {
+    return record;
+  }
+
+  /** Those of its {@link #tasks} whose keys are known. */
   List<Assignment> assignments() {
+    return ranges.contains(KeyRange.UNKNOWN) ? List.of() : tasks();
+  }
+
+  /** None if it has no rows. */
+  List<Assignment> tasks() {
     List<Assignment> assignments = new ArrayList<>();
     for (KeyRange range : ranges) {
       int index = assignments.size();

@@ -3,9 +3,11 @@ package dev.muster.sweep;
 import dev.muster.internal.catalog.CatalogEntry;
 import dev.muster.internal.catalog.KeyColumn;
 import dev.muster.internal.catalog.Listing;
+import dev.muster.internal.catalog.Place;
 import dev.muster.internal.catalog.PostgresCatalog;
+import dev.muster.internal.catalog.TableFacts;
 import dev.muster.internal.catalog.TableKeys;
-import dev.muster.internal.text.Errors;
+import dev.muster.internal.store.TableRecord;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.TableName;
@@ -13,10 +15,11 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** Finds the keys, bounds and sizes of one database's tables, and cuts the big ones into ranges. */
 final class TablePlanner {
@@ -25,9 +28,13 @@ final class TablePlanner {
   private static final int LEAST_BATCHES_A_RANGE = 10;
   private static final int MAX_RANGES = 256;
 
+  /** A table that stays locked for longer gets one task, which finds its keys when it can. */
+  private static final Duration LOCK_PATIENCE = Duration.ofMillis(200);
+
   private final SweepSettings settings;
   private final Connection connection;
   private final int threads;
+  private long allBytes;
 
   TablePlanner(SweepSettings settings, Connection connection, int threads) {
     this.settings = settings;
@@ -45,92 +52,102 @@ final class TablePlanner {
       ReplicaLag.requireVisible(database, connection);
     }
     Listing listing = settings.selection().list(database, connection);
-    if (!settings.rowSecurityAllowed()) {
-      refuseHiddenRows(listing);
-    }
     Map<Long, List<KeyColumn>> keys = TableKeys.of(listing.entries(), connection);
-    Set<Long> parents = TableKeys.parents(connection);
-    long allBytes = listing.entries().stream().mapToLong(CatalogEntry::bytes).sum();
-    DatabasePlan plan = new DatabasePlan(identity(), listing, new ArrayList<>(), new ArrayList<>());
-    connection.setAutoCommit(false);
+    Place place = Place.of(connection);
+    allBytes = listing.entries().stream().mapToLong(CatalogEntry::bytes).sum();
+    DatabasePlan plan =
+        new DatabasePlan(
+            DatabasePlan.identity(connection),
+            listing,
+            new ArrayList<>(),
+            new ArrayList<>(),
+            new HashSet<>());
     for (CatalogEntry entry : listing.entries()) {
-      List<KeyColumn> key = keys.get(entry.oid());
-      if (key != null) {
-        TableName name = TableName.of(database, entry.schema(), entry.table());
-        measure(
-                entry,
-                new KeyedTable(
-                    name,
-                    entry.oid(),
-                    parents.contains(entry.oid()),
-                    listing.entries().size() == 1,
-                    key),
-                allBytes)
-            .ifPresent(plan.tables()::add);
-      } else if (TableKeys.exists(entry.oid(), connection)) {
-        plan.keyless().add(entry.taskName());
+      try {
+        add(plan, entry, keys.getOrDefault(entry.oid(), List.of()), place);
+      } catch (SQLException e) {
+        throw new SQLException(
+            "table " + Texts.quote(entry.taskName()) + ": " + e.getMessage(), e.getSQLState(), e);
       }
-      // A transaction a table, so that locks do not pile up.
-      connection.rollback();
     }
     return plan;
   }
 
-  /**
-   * The start time tells servers apart even if one is a clone of the other, and any role sees it.
-   */
-  private String identity() throws SQLException {
-    return new BoundSql()
-        .add("SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()")
-        .query(connection, row -> row.getString(1))
-        .get(0);
-  }
-
-  /** A sweep would pass over the rows that a policy hides, and still succeed. */
-  private void refuseHiddenRows(Listing listing) throws SQLException {
-    Set<Long> restricted = TableKeys.underRowSecurity(connection);
-    for (CatalogEntry entry : listing.entries()) {
-      if (restricted.contains(entry.oid())) {
-        throw new DoNotRetryException(
-            "row-level security may hide rows of %s from this database user; use a role with BYPASSRLS, exclude the table, or use allowingRowSecurity() to visit only the rows that it sees"
-                .formatted(Texts.quote(entry.taskName())));
-      }
-    }
-  }
-
-  /** Empty if the table has just been dropped. */
-  private Optional<SweptTable> measure(CatalogEntry entry, KeyedTable table, long allBytes)
+  private void add(DatabasePlan plan, CatalogEntry entry, List<KeyColumn> key, Place place)
       throws SQLException {
-    if (Math.max(settings.fromKey().size(), settings.toKey().size()) > table.key().size()) {
-      throw badBounds(entry, table, "they have more values than it has columns");
+    Optional<TableFacts> named =
+        TableFacts.named(entry.database(), entry.schema(), entry.table(), key, connection);
+    if (named.isEmpty() && !TableKeys.exists(entry.oid(), connection)) {
+      return; // dropped since it was listed
     }
-    Duration patience = settings.databases().planningTimeout();
-    KeyReader reader =
-        new KeyReader(table, connection, SweepSettings.timeouts(patience.dividedBy(2), patience));
+    TableFacts facts =
+        named
+            .filter(found -> found.table().oid() == entry.oid())
+            .orElseThrow(
+                () ->
+                    new TableChangedException(
+                        "it was renamed or replaced as it was being planned"));
+    Optional<CatalogEntry> parent = settings.selection().parent(facts);
+    Route.refuseHiddenRows(settings, facts, parent);
+    if (key.isEmpty()) {
+      plan.keyless().add(entry.taskName());
+      return;
+    }
+    if (facts.underRowSecurity().contains(parent.orElse(entry).oid())) {
+      plan.filtered().add(entry.quoted());
+    }
+    TableName name = TableName.of(entry.database(), entry.schema(), entry.table());
+    KeyedTable table =
+        new KeyedTable(
+            name, entry.oid(), facts.hasHeirs(), plan.listing().entries().size() == 1, key, null);
+    TableRecord record = TableCheck.record(place, facts, parent);
     try {
-      Optional<KeyRange> extent = reader.extent(settings.fromKey(), settings.toKey());
-      if (extent.isEmpty()) {
-        if (reader.isAbove(settings.fromKey(), settings.toKey())) {
-          throw badBounds(entry, table, "fromKey sorts after toKey");
-        }
-        return Optional.of(new SweptTable(entry.taskName(), table, 0, List.of()));
-      }
-      long rows = estimate(entry, reader, extent.get());
-      return Optional.of(
-          new SweptTable(
-              entry.taskName(), table, rows, cut(entry, reader, extent.get(), rows, allBytes)));
+      measure(
+          entry,
+          table.by(Route.of(settings, facts, parent, LOCK_PATIENCE, connection)),
+          record,
+          plan);
     } catch (SQLException e) {
-      if (Errors.sqlState(e).startsWith("22")) {
-        throw badBounds(entry, table, Errors.summary(e));
+      if (!EnumSet.of(BatchFailure.LOCK_TIMEOUT, BatchFailure.TABLE_CHANGED)
+              .contains(BatchFailure.of(e))
+          && TableKeys.exists(entry.oid(), connection)) {
+        throw e;
       }
-      if (BatchFailure.of(e) == BatchFailure.NO_TABLE) {
+      plan.tables()
+          .add(
+              new SweptTable(
+                  entry.taskName(),
+                  table,
+                  Math.max(0, entry.rows()),
+                  List.of(KeyRange.UNKNOWN),
+                  record));
+    }
+  }
+
+  /** In a transaction of its own, so that locks do not pile up. */
+  private void measure(CatalogEntry entry, KeyedTable table, TableRecord record, DatabasePlan plan)
+      throws SQLException {
+    Extent extent = new Extent(settings, table, entry.taskName());
+    KeyReader reader =
+        new KeyReader(
+            table,
+            connection,
+            SweepSettings.timeouts(LOCK_PATIENCE, settings.databases().planningTimeout()));
+    connection.setAutoCommit(false);
+    try {
+      if (extent.hasNullKeys(reader, connection)) {
+        plan.keyless().add(entry.taskName());
+        return;
+      }
+      Optional<KeyRange> whole = extent.read(reader);
+      long rows = whole.isEmpty() ? 0 : estimate(entry, reader, whole.get());
+      List<KeyRange> ranges = whole.isEmpty() ? List.of() : cut(entry, reader, whole.get(), rows);
+      plan.tables().add(new SweptTable(entry.taskName(), table, rows, ranges, record));
+    } finally {
+      if (!connection.isClosed()) {
         connection.rollback();
-        if (!TableKeys.exists(entry.oid(), connection)) {
-          return Optional.empty();
-        }
+        connection.setAutoCommit(true);
       }
-      throw new SQLException(
-          "table " + Texts.quote(entry.taskName()) + ": " + e.getMessage(), e.getSQLState(), e);
     }
   }
 
@@ -147,8 +164,7 @@ final class TablePlanner {
   }
 
   /** Aims at two ranges a thread. Splits while running even out the rest. */
-  private List<KeyRange> cut(
-      CatalogEntry entry, KeyReader reader, KeyRange whole, long rows, long allBytes)
+  private List<KeyRange> cut(CatalogEntry entry, KeyReader reader, KeyRange whole, long rows)
       throws SQLException {
     long wanted =
         threads < 2 ? 1 : Math.round(2.0 * threads * entry.bytes() / Math.max(1, allBytes));
@@ -168,14 +184,5 @@ final class TablePlanner {
 
   private static double share(CatalogEntry entry, long bytes) {
     return (double) bytes / Math.max(bytes, entry.bytes());
-  }
-
-  private static DoNotRetryException badBounds(CatalogEntry entry, KeyedTable table, String why) {
-    return new DoNotRetryException(
-        "the key bounds do not fit the key %s of table %s: %s; correct fromKey and toKey, or exclude the table"
-            .formatted(
-                Texts.quote(KeyRange.show(table.columnNames())),
-                Texts.quote(entry.taskName()),
-                why));
   }
 }

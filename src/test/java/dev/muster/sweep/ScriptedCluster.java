@@ -1,8 +1,12 @@
 package dev.muster.sweep;
 
 import dev.muster.internal.node.RangePlan;
-import dev.muster.internal.node.RangeTask;
+import dev.muster.internal.node.SweepContext;
+import dev.muster.internal.node.TableRecords;
+import dev.muster.internal.store.SweptTableStore;
+import dev.muster.internal.store.TableRecord;
 import dev.muster.job.Job;
+import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
@@ -14,6 +18,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.concurrent.Callable;
+import javax.sql.DataSource;
 
 /**
  * Runs a sweep's own planner and handler on one thread, and chooses at random when a task splits,
@@ -40,6 +46,8 @@ final class ScriptedCluster {
   private final Random random;
   private final List<Connection> sessions;
   private final List<Queued> queue = new ArrayList<>();
+  private DataSource tables;
+  private TableRecord recorded;
 
   ScriptedCluster(Random random, List<Connection> sessions) {
     this.random = random;
@@ -47,6 +55,7 @@ final class ScriptedCluster {
   }
 
   void run(Job job) throws Exception {
+    tables = job.tasks().databases().orElseThrow().dataSource("db");
     job.tasks()
         .plan(
             proxy(
@@ -58,6 +67,7 @@ final class ScriptedCluster {
                       case "deferredDatabase" -> Optional.empty();
                       case "parameters" -> Map.of();
                       case "checkTransactions" -> null;
+                      case "newRecords" -> records();
                       default -> throw new AssertionError(method);
                     }));
     planned += queue.size();
@@ -65,18 +75,41 @@ final class ScriptedCluster {
       Queued task = queue.remove(random.nextInt(queue.size()));
       Connection session = sessions.get(random.nextInt(sessions.size()));
       try {
-        job.handler()
-            .handle(
-                proxy(
-                    RangeTask.class,
-                    (self, method, arguments) ->
-                        answer(task, session, method.getName(), arguments)));
+        job.handler().handle(claim(task, session));
       } catch (Crash e) {
         stops++;
         queue.add(task);
       }
       session.rollback();
     }
+  }
+
+  /** One object is both the task and its context. */
+  private Task claim(Queued task, Connection session) {
+    return (Task)
+        Proxy.newProxyInstance(
+            Task.class.getClassLoader(),
+            new Class<?>[] {Task.class, SweepContext.Source.class, SweepContext.class},
+            (self, method, arguments) ->
+                switch (method.getName()) {
+                  case "sweepContext", "task" -> self;
+                  case "walk" -> ((Callable<?>) arguments[0]).call();
+                  case "records" -> records();
+                  case "connection" -> tables.getConnection();
+                  default -> answer(task, session, method.getName(), arguments);
+                });
+  }
+
+  private TableRecords records() {
+    return proxy(
+        TableRecords.class,
+        (self, method, arguments) ->
+            switch (method.getName()) {
+              case "record" -> recorded = (TableRecord) ((List<?>) arguments[1]).get(0);
+              case "find" ->
+                  new SweptTableStore.Entry(Optional.of(recorded), Optional.empty(), false);
+              default -> throw new AssertionError(method);
+            });
   }
 
   private Object answer(Queued task, Connection session, String call, Object[] arguments)

@@ -80,8 +80,18 @@ class SqlTemplateTest {
   }
 
   private static String fill(String sql) {
-    return SqlTemplate.ofStatements(sql)
-        .fill("t", qualifier -> new BoundSql().add(qualifier + "k"), Instant.EPOCH, Map.of("v", 1))
-        .text();
+    var batch =
+        new SqlTemplate.Batch() {
+          @Override
+          public String table(TableUses.Role role) {
+            return "t";
+          }
+
+          @Override
+          public BoundSql range(int token, String qualifier) {
+            return new BoundSql().add(qualifier + "k");
+          }
+        };
+    return SqlTemplate.ofStatements(sql).fill(batch, Instant.EPOCH, Map.of("v", 1)).text();
   }
 }

@@ -15,6 +15,7 @@ import dev.muster.job.Databases;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.Run;
 import dev.muster.job.RunResult;
+import java.net.ConnectException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -22,9 +23,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Batches that fail, time out or lose their connection. */
 class SweepFailureTest extends SweepCase {
@@ -72,6 +76,71 @@ class SweepFailureTest extends SweepCase {
         .map(BadRowInfo::key)
         .containsExactlyInAnyOrder("1", "17", "18", "22", "33", "45");
     assertThat(rig.counts(table)).isEqualTo("0=6 1=39");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void anOutageInTheHandlerPassesOverNoRow(boolean recognisable) {
+    String table = rig.table(45);
+    AtomicBoolean down = new AtomicBoolean(true);
+    RunResult failed =
+        rig.run(
+            1,
+            rig.sweep(table)
+                .skipBadRows(100)
+                .job(
+                    "job",
+                    batch -> {
+                      batch.execute(INCREMENT);
+                      if (down.get() && !rig.counts(table).equals("0=45")) {
+                        throw recognisable
+                            ? new ConnectException("refused")
+                            : new IllegalStateException("503");
+                      }
+                    })
+                .retry(RetryPolicy.NONE));
+    assertThat(error(failed)).contains(recognisable ? "refused" : "looks like an outage");
+    down.set(false);
+    assertThat(succeeded(rig.retry(failed)).badRows()).isZero();
+    assertThat(rig.counts(table)).isEqualTo("1=45");
+  }
+
+  @Test
+  void aShortOutageInTheHandlerPassesOverNoRow() {
+    for (int calls = 1; calls < 12; calls++) {
+      String table = rig.table(30);
+      AtomicInteger left = new AtomicInteger(calls);
+      RunResult result =
+          rig.run(
+              1,
+              rig.sweep(table)
+                  .skipBadRows(100)
+                  .job(
+                      "job",
+                      batch -> {
+                        batch.execute(INCREMENT);
+                        if (left.getAndDecrement() > 0) {
+                          throw new IllegalStateException("503");
+                        }
+                      })
+                  .retry(QUICK_RETRY));
+      assertThat(succeeded(result).badRows()).isZero();
+      assertThat(rig.counts(table)).isEqualTo("1=30");
+      rig.stopNodes();
+    }
+  }
+
+  @Test
+  void refusesAValueThatStandsOnlyInQuotes() {
+    String table = rig.table(10);
+    RunResult failed =
+        rig.run(
+            1,
+            rig.sweep(table)
+                .value("k", "keep")
+                .job("job", "DELETE FROM {table} WHERE {range} AND 'keep' <> '{k}'"));
+    assertThat(error(failed)).contains("{k} in quotes");
+    assertThat(rig.counts(table)).isEqualTo("0=10");
   }
 
   @Test

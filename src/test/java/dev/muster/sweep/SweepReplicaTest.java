@@ -163,6 +163,7 @@ class SweepReplicaTest {
           rig.trigger(
               1,
               rig.sweep(table)
+                  .batchSize(100)
                   .maxReplicaLag(Duration.ofMillis(200))
                   .maxConcurrentBatches(1)
                   .backOffWhile(database -> idleLooks.incrementAndGet() < 0)

@@ -7,6 +7,8 @@ import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.Databases;
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.HandlerWrapper;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.Run;
@@ -16,6 +18,7 @@ import dev.muster.job.TaskFailure;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import javax.sql.DataSource;
 
 /** A database with Muster's schema in it, and nodes that are closed after each test. */
@@ -26,6 +29,7 @@ final class SweepRig implements AutoCloseable {
 
   final TestDatabase database;
   final Databases databases;
+  HandlerWrapper wrapper;
   private final PostgresDistributeFeature distribute;
   private final List<TaskSchedulerManager> nodes = new ArrayList<>();
   private String scheduler = TestDatabase.uniqueName("sweeps");
@@ -73,6 +77,7 @@ final class SweepRig implements AutoCloseable {
 
   TaskSchedulerManager start(int threads, Job.Builder... jobs) {
     var builder = TaskSchedulerManager.builder(scheduler, distribute).threads(threads);
+    Optional.ofNullable(wrapper).ifPresent(builder::addWrapper);
     for (Job.Builder job : jobs) {
       builder.addJob(job.build());
     }
@@ -106,13 +111,58 @@ final class SweepRig implements AutoCloseable {
     return result.failures().get(0).error();
   }
 
+  /** The same scheduler, in a copy of this database. */
+  SweepRig movedTo(TestDatabase copy) {
+    SweepRig moved = new SweepRig(copy);
+    moved.scheduler = scheduler;
+    return moved;
+  }
+
   Admin admin() {
     return nodes.get(nodes.size() - 1).admin();
   }
 
-  void stopNodes() {
+  /** Stops the nodes, so that those started next take their runs over. */
+  void closeNodes() {
     nodes.forEach(TaskSchedulerManager::close);
     nodes.clear();
+  }
+
+  RunResult retry(RunResult failed) {
+    admin().retry(failed.runId());
+    return result(admin().run(failed.runId()));
+  }
+
+  /**
+   * Runs the job until it has failed half-way, as {@link #failsPast} makes it, and closes the node.
+   */
+  RunResult halfDone(Sweep sweep) {
+    RunResult failed = run(1, failsPast(50, sweep));
+    assertThat(error(failed)).contains("half-way");
+    closeNodes();
+    return failed;
+  }
+
+  /** Starts a node with the job as it is now, and retries the run. */
+  RunResult resume(RunResult failed, Sweep sweep) {
+    closeNodes();
+    start(1, sweep.job("job", INCREMENT).retry(RetryPolicy.NONE));
+    return retry(failed);
+  }
+
+  private static Job.Builder failsPast(int id, Sweep sweep) {
+    return sweep.job(
+        "job",
+        batch -> {
+          if (batch.rows(row -> row.getInt("id")).get(0) > id) {
+            throw new DoNotRetryException("half-way");
+          }
+          batch.execute(INCREMENT);
+        });
+  }
+
+  void stopNodes() {
+    closeNodes();
     scheduler = TestDatabase.uniqueName("sweeps");
   }
 

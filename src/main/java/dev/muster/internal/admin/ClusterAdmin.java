@@ -117,6 +117,11 @@ public final class ClusterAdmin implements Admin {
   }
 
   @Override
+  public void acceptTables(long runId) {
+    controls.acceptTables(runId);
+  }
+
+  @Override
   public void drain(String node) {
     controls.drain(node);
   }

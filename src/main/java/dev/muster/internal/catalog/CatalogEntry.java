@@ -34,6 +34,21 @@ public record CatalogEntry(
     PARTITIONED
   }
 
+  static CatalogEntry table(String database, String schema, String table, long oid) {
+    String quoted = Identifiers.quote(schema) + "." + Identifiers.quote(table);
+    return new CatalogEntry(
+        database,
+        schema,
+        schema.equals("public"),
+        table,
+        quoted,
+        oid,
+        Kind.PLAIN,
+        List.of(),
+        0,
+        -1);
+  }
+
   /** {@code db.table}, {@code db.schema.table} or {@code db.schema}. */
   public String taskName() {
     return String.join(".", parts().stream().map(Identifiers::taskPart).toList());

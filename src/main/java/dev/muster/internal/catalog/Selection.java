@@ -60,6 +60,23 @@ public record Selection(
     return patterns.stream().anyMatch(pattern -> pattern.matchesDatabase(database));
   }
 
+  /**
+   * The table through which this one is reached, if not itself: the farthest of its ancestors that
+   * a pattern names. A table that is named itself keeps row-level security that only it has.
+   */
+  public Optional<CatalogEntry> parent(TableFacts facts) {
+    Set<Long> secured = facts.underRowSecurity();
+    boolean keepsOwn = names(facts.table()) && secured.contains(facts.table().oid());
+    return facts.ancestors().stream()
+        .filter(this::names)
+        .reduce((nearer, farther) -> farther)
+        .filter(parent -> !keepsOwn || secured.contains(parent.oid()));
+  }
+
+  private boolean names(CatalogEntry entry) {
+    return patterns.stream().anyMatch(pattern -> pattern.matches(entry, false));
+  }
+
   /** Reads one database's catalog. */
   public Listing list(String database, Connection connection) throws SQLException {
     if (!PostgresCatalog.isPostgres(connection)) {

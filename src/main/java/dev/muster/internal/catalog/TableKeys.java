@@ -40,7 +40,10 @@ public final class TableKeys {
         SELECT DISTINCT ON (indrelid) indexrelid FROM columns
         GROUP BY indrelid, indexrelid, indisprimary
         HAVING bool_and(usable AND type <> 'pg_catalog.money'::regtype) AND min(options) = max(options)
-        ORDER BY indrelid, indisprimary DESC, max(position), indexrelid)
+        ORDER BY indrelid, indisprimary DESC, bool_or(attname IN (
+          SELECT a.attname FROM pg_catalog.pg_constraint n
+          JOIN pg_catalog.pg_attribute a ON a.attrelid = n.conrelid AND a.attnum = n.conkey[1]
+          WHERE n.conrelid = indrelid AND n.contype = 'n' AND NOT n.convalidated)), max(position), indexrelid)
       SELECT c.indrelid::bigint, c.attname, tn.nspname, t.typname, c.domain,
              coalesce(ln.nspname, ''), coalesce(l.collname, '')
       FROM columns c JOIN chosen USING (indexrelid)
@@ -50,6 +53,12 @@ public final class TableKeys {
       LEFT JOIN pg_catalog.pg_namespace ln ON ln.oid = l.collnamespace
       ORDER BY c.position
       """;
+
+  private static final String UNPROVEN =
+      """
+      SELECT a.attname FROM pg_catalog.pg_constraint n
+      JOIN pg_catalog.pg_attribute a ON a.attrelid = n.conrelid AND a.attnum = n.conkey[1]
+      WHERE n.conrelid = ?::oid AND n.contype = 'n' AND NOT n.convalidated""";
 
   private TableKeys() {}
 
@@ -79,9 +88,17 @@ public final class TableKeys {
     return keys;
   }
 
-  /** The oids of the tables that have heirs. */
-  public static Set<Long> parents(Connection connection) throws SQLException {
-    return oids("SELECT DISTINCT inhparent::bigint FROM pg_catalog.pg_inherits", connection);
+  /** The table's columns that are NOT NULL for new rows only, as PostgreSQL 18 allows. */
+  public static Set<String> unprovenNotNull(long oid, Connection connection) throws SQLException {
+    Set<String> columns = new HashSet<>();
+    try (PreparedStatement statement = connection.prepareStatement(UNPROVEN)) {
+      statement.setLong(1, oid);
+      ResultSet row = statement.executeQuery();
+      while (row.next()) {
+        columns.add(row.getString(1));
+      }
+    }
+    return columns;
   }
 
   /** The oids of the tables whose row-level security applies to the connection's role. */

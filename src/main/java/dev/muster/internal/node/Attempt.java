@@ -32,6 +32,8 @@ final class Attempt {
 
   private static final int FREE_CONFLICTS = 20;
 
+  private static final ThreadLocal<RunningTask> CURRENT = new ThreadLocal<>();
+
   private final TaskServices services;
   private final Claim claim;
   private final RunningTask task;
@@ -42,6 +44,11 @@ final class Attempt {
     this.services = services;
     this.claim = claim;
     this.task = new RunningTask(services, claim);
+  }
+
+  /** The task whose handler this thread is in. */
+  static @Nullable RunningTask current() {
+    return CURRENT.get();
   }
 
   /** How a claim ends when its handler was interrupted. */
@@ -62,6 +69,7 @@ final class Attempt {
     MDC.put(MDC_KEYS[1], task.job());
     MDC.put(MDC_KEYS[2], Long.toString(task.runId()));
     MDC.put(MDC_KEYS[3], Texts.oneLine(task.name()));
+    CURRENT.set(task);
     try {
       Throwable thrown = handle();
       if (!claim.endHandling()) {
@@ -73,6 +81,7 @@ final class Attempt {
       settle(thrown);
       return true;
     } finally {
+      CURRENT.remove();
       task.close();
       for (String key : MDC_KEYS) {
         MDC.remove(key);
@@ -89,6 +98,7 @@ final class Attempt {
         planner.plan();
       } else if (!task.isAlreadyDone()) {
         wrapped(0, claim.row().kind() == TaskKind.WORK ? job.handler() : this::finish).handle(task);
+        task.settleRange();
         if (!handled && task.suspension() == null) {
           throw new DoNotRetryException(
               "a HandlerWrapper returned without calling next.handle(task)");

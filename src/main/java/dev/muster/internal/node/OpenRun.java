@@ -24,6 +24,9 @@ final class OpenRun {
   /** By database. They are kept here so that they end with the run. */
   final Map<String, Sharing.Hint> hints = new ConcurrentHashMap<>();
 
+  /** By database, the schema of the progress table that is recorded with the run. */
+  final Map<String, String> progressSchemas = new ConcurrentHashMap<>();
+
   /** Whether a claim is thought to succeed. */
   volatile boolean claimable;
 

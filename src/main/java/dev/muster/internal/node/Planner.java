@@ -2,10 +2,10 @@ package dev.muster.internal.node;
 
 import dev.muster.internal.store.NewTask;
 import dev.muster.internal.store.PlanStore;
+import dev.muster.internal.store.SweptTableStore;
 import dev.muster.internal.store.TaskKind;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
-import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
 import dev.muster.job.TaskSpec;
@@ -105,27 +105,44 @@ final class Planner extends ClaimContext implements RangePlan {
 
   @Override
   public void checkTransactions(String database) {
-    Databases databases = claim.run().job().tasks().databases().orElseThrow();
-    var target =
-        new Fences.Lender() {
-          @Override
-          public DataSource dataSource() {
-            return databases.dataSource(database);
-          }
-
-          @Override
-          public <T> T briefly(Fences.Use<T> use) {
-            try (Connection connection = dataSource().getConnection()) {
-              return use.on(connection);
-            } catch (SQLException e) {
-              throw new MusterException(
-                  "database " + Texts.quote(database) + " did not answer: " + Errors.summary(e), e);
-            }
-          }
-        };
-    if (services.fences().kind(databases, target) == Fences.Kind.NONE) {
-      throw Fences.refusal(database);
+    Fences.Lender target = lender(database);
+    if (services
+        .fences()
+        .progressTable(claim, database, task.commits().writes(), () -> target)
+        .isEmpty()) {
+      services.fences().isOwnOrRefuse(claim, database, target);
     }
+  }
+
+  @Override
+  public TableRecords newRecords() {
+    if (claim.key().token() > 1) {
+      written(
+          () ->
+              new SweptTableStore(services.control())
+                  .forget(claim.key(), task.database().orElse("")));
+    }
+    return new StoredTableRecords(services, claim, task.commits().writes(), this::lender);
+  }
+
+  private Fences.Lender lender(String database) {
+    DataSource source = claim.run().job().tasks().databases().orElseThrow().dataSource(database);
+    return new Fences.Lender() {
+      @Override
+      public DataSource dataSource() {
+        return source;
+      }
+
+      @Override
+      public <T> T briefly(Fences.Use<T> use) {
+        try (Connection connection = source.getConnection()) {
+          return use.on(connection);
+        } catch (SQLException e) {
+          throw new MusterException(
+              "database " + Texts.quote(database) + " did not answer: " + Errors.summary(e), e);
+        }
+      }
+    };
   }
 
   private synchronized void add(NewTask added) {

@@ -1,5 +1,6 @@
 package dev.muster.internal.node;
 
+import dev.muster.internal.store.FenceStore;
 import dev.muster.internal.store.JobStore;
 import dev.muster.internal.store.ProgressStore;
 import dev.muster.internal.store.PruneStore;
@@ -30,11 +31,13 @@ final class ProgressPruner {
   private final NodeSettings settings;
   private final Fences fences;
   private final PruneStore runs;
+  private final FenceStore records;
 
   ProgressPruner(NodeSettings settings, Sql control, Fences fences) {
     this.settings = settings;
     this.fences = fences;
     this.runs = new PruneStore(control);
+    this.records = new FenceStore(control);
   }
 
   Duration step() {
@@ -57,11 +60,13 @@ final class ProgressPruner {
       return;
     }
     try {
-      ProgressStore table = fences.progress(databases);
+      ProgressStore table = fences.progress(databases.progressSchema().orElseThrow());
       UUID scheduler = fences.scheduler();
       try (Connection connection = source.getConnection()) {
         if (connection.isWrapperFor(PGConnection.class)) {
-          table.forget(connection, scheduler, runs.pruned(table.runs(connection, scheduler)));
+          List<UUID> known = table.runs(connection, scheduler);
+          table.forget(connection, scheduler, runs.pruned(known));
+          table.dropAnchors(connection, scheduler, records.succeeded(known));
         }
       }
     } catch (SQLException | MusterException e) {

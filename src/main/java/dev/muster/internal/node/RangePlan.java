@@ -13,4 +13,7 @@ public interface RangePlan extends TaskPlan {
 
   /** Throws {@link DoNotRetryException} unless task transactions are possible in that database. */
   void checkTransactions(String database);
+
+  /** Starts the record of the tables that this plan finds, in place of an earlier attempt's. */
+  TableRecords newRecords();
 }

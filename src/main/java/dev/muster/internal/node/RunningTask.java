@@ -1,35 +1,30 @@
 package dev.muster.internal.node;
 
-import dev.muster.internal.store.BackendStore;
 import dev.muster.internal.store.ClaimStore;
 import dev.muster.internal.store.Ending;
 import dev.muster.internal.store.NewTask;
-import dev.muster.internal.store.RangeStore;
 import dev.muster.internal.store.TaskKind;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.TableName;
+import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link Task} that a handler is given. */
-final class RunningTask extends ClaimContext implements RangeTask {
-  private static final long SLEEP_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-
+final class RunningTask extends ClaimContext implements Task, SweepContext.Source {
   private volatile boolean sawStop;
   private volatile boolean reported;
   private @Nullable String payload;
   private @Nullable Ending suspension;
   private @Nullable TaskCommits commits;
+  private @Nullable ClaimedRange range;
   private boolean closed;
 
   RunningTask(TaskServices services, Claim claim) {
@@ -47,6 +42,7 @@ final class RunningTask extends ClaimContext implements RangeTask {
     if (payload == null && claim.row().hasPayload()) {
       payload =
           commits()
+              .writes()
               .guarded(() -> new ClaimStore(services.control()).payload(claim.key()).orElseThrow());
     }
     return Optional.ofNullable(payload);
@@ -101,16 +97,6 @@ final class RunningTask extends ClaimContext implements RangeTask {
   }
 
   @Override
-  public Connection unlabelledTransaction() {
-    return commits().transaction(false);
-  }
-
-  @Override
-  public String transactionLabel() {
-    return BackendStore.label(claim.taskUuid(), token());
-  }
-
-  @Override
   public boolean shouldStop() {
     if (!sawStop && services.shouldStop(claim)) {
       sawStop = true;
@@ -123,8 +109,7 @@ final class RunningTask extends ClaimContext implements RangeTask {
     report(Math.max(0, done), Math.max(0, total), -1);
   }
 
-  @Override
-  public void report(long done, long total, long changed) {
+  void report(long done, long total, long changed) {
     reported = true;
     claim.report(done, total, changed);
   }
@@ -134,12 +119,7 @@ final class RunningTask extends ClaimContext implements RangeTask {
     checkpoint(checkpoint, true);
   }
 
-  @Override
-  public void commitBatch(String checkpoint) {
-    checkpoint(checkpoint, false);
-  }
-
-  private void checkpoint(String checkpoint, boolean keepConnection) {
+  void checkpoint(String checkpoint, boolean keepConnection) {
     Checks.text("the checkpoint of task " + Texts.quote(name()), checkpoint);
     commits().checkpoint(checkpoint, keepConnection);
     claim.touch();
@@ -176,67 +156,27 @@ final class RunningTask extends ClaimContext implements RangeTask {
   }
 
   @Override
-  public void rollback() {
-    commits().rollback();
-  }
-
-  @Override
-  public boolean split(String myNewPayload, TaskSpec rest) {
-    Checks.text("the payload of task " + Texts.quote(name()), myNewPayload);
-    boolean split = commits().guarded(() -> services.sharing().split(claim, myNewPayload, rest));
-    payload = split ? myNewPayload : payload;
-    return split;
-  }
-
-  @Override
-  public boolean idleThreads() {
-    return commits().guarded(() -> services.sharing().hasIdleThreads(claim));
-  }
-
-  @Override
-  public boolean shouldGiveWay() {
-    return services.sharing().shouldGiveWay(claim);
-  }
-
-  @Override
-  public void giveWay() {
-    suspendFor(Duration.ZERO);
-  }
-
-  @Override
-  public void recordBadRows(Map<String, String> keyToError) {
-    commits()
-        .guarded(
-            () -> {
-              ranges().recordBadRows(claim.key(), keyToError);
-              return true;
-            });
-  }
-
-  @Override
-  public long badRows() {
-    return commits().guarded(() -> ranges().badRows(runId()));
-  }
-
-  @Override
-  public Duration reserveRows(long rows, long rowsPerSecond) {
-    Duration cost = Duration.ofSeconds(rows).dividedBy(rowsPerSecond);
-    return commits().guarded(() -> ranges().reserve(runId(), database().orElse(""), cost));
-  }
-
-  @Override
-  public void sleep(Duration duration) {
-    rollback();
-    long end = System.nanoTime() + duration.toNanos();
-    while (end - System.nanoTime() > 0 && !services.shouldStop(claim)) {
-      claim.touch();
-      LockSupport.parkNanos(Math.min(end - System.nanoTime(), SLEEP_SLICE_NANOS));
+  public SweepContext sweepContext() {
+    if (range == null) {
+      range = new ClaimedRange(services, claim, this);
     }
+    return range;
   }
 
   @Override
   public String toString() {
     return "task " + Texts.quote(name()) + " of job " + Texts.quote(job());
+  }
+
+  /** Keeps a sweep's task from completing before its range is spent. */
+  void settleRange() throws Throwable {
+    if (range != null) {
+      range.settle();
+    }
+  }
+
+  void payloadIsNow(String stored) {
+    payload = stored;
   }
 
   void add(NewTask task) {
@@ -263,7 +203,7 @@ final class RunningTask extends ClaimContext implements RangeTask {
 
   /** Runs one of Muster's own statements for this task; if that fails, the claim is over. */
   <T> T guarded(Supplier<T> statement) {
-    return commits().guarded(statement);
+    return commits().writes().guarded(statement);
   }
 
   int losses() {
@@ -293,7 +233,7 @@ final class RunningTask extends ClaimContext implements RangeTask {
     }
   }
 
-  private TaskCommits commits() {
+  TaskCommits commits() {
     if (closed) {
       throw new IllegalStateException(this + " is over; use a task only until its handler returns");
     }
@@ -301,9 +241,5 @@ final class RunningTask extends ClaimContext implements RangeTask {
       commits = new TaskCommits(services, claim, this::shouldStop);
     }
     return commits;
-  }
-
-  private RangeStore ranges() {
-    return new RangeStore(services.control());
   }
 }

@@ -1,32 +1,24 @@
 package dev.muster.internal.node;
 
-import dev.muster.internal.store.BackendStore;
-import dev.muster.internal.store.ClaimStore;
 import dev.muster.internal.store.CommitStore;
 import dev.muster.internal.store.NewTask;
-import dev.muster.internal.store.ProgressStore;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.function.BooleanSupplier;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One claim's checkpoints and completion, each committed together with the task transaction and the
- * tasks added since the last. Where the fence is depends on the task's database: see {@link
- * Fences}.
+ * One claim's checkpoints and completion, each committed through its {@link Fence} together with
+ * the task transaction and the tasks added since the last.
  */
 final class TaskCommits {
   private static final int MAX_ADDED = 100_000;
@@ -35,79 +27,78 @@ final class TaskCommits {
   private final TaskServices services;
   private final Claim claim;
   private final BooleanSupplier shouldStop;
-  private final CommitStore store;
+  private final ClaimWrites writes;
   private final List<NewTask> added = new ArrayList<>();
   private long addedBytes;
   private @Nullable TaskConnections connections;
-  private Fences.@Nullable Kind fence;
-  private @Nullable String checkpoint;
-  private boolean checkpointKnown;
+  private @Nullable Fence fence;
+  private Optional<String> checkpoint = Optional.empty();
+  private boolean checkpointRead;
+  private boolean predecessorsEnded;
   private boolean checkpointed;
-  private boolean done;
   private boolean conflicted;
-  private @Nullable Throwable loss;
 
   TaskCommits(TaskServices services, Claim claim, BooleanSupplier shouldStop) {
     this.services = services;
     this.claim = claim;
     this.shouldStop = shouldStop;
-    this.store = new CommitStore(services.control());
-    this.checkpointKnown = claim.key().token() == 1;
+    this.writes = new ClaimWrites(services.control(), claim);
+  }
+
+  /** Whether an earlier owner committed the whole task in another database, and then died. */
+  boolean isAlreadyDone() {
+    return takeOver();
   }
 
   Connection connection() {
-    if (claim.key().token() > 1) {
-      attach();
-    }
-    return connections().connection();
+    return connectionsAlone().connection();
   }
 
   Connection transaction(boolean labelled) {
-    if (attach() == Fences.Kind.NONE) {
-      throw Fences.refusal(Objects.requireNonNull(claim.row().database()));
+    if (fence() instanceof Fence.None && !inTransaction()) {
+      fence = services.fences().withoutProgressTable(claim, writes, connections());
     }
-    return connections().transaction(labelled);
-  }
-
-  boolean isAlreadyDone() {
-    return usesProgressTable() && done;
+    return connectionsAlone().transaction(labelled);
   }
 
   Optional<String> lastCheckpoint() {
-    if (!usesProgressTable() && !checkpointKnown) {
-      checkpoint = guarded(() -> store.checkpoint(claim.key())).orElse(null);
-      checkpointKnown = true;
+    if (!checkpointRead) {
+      checkpoint = fence().checkpoint();
+      checkpointRead = true;
     }
-    return Optional.ofNullable(checkpoint);
+    return checkpoint;
   }
 
   void add(NewTask task) {
-    addedBytes += task.bytes();
-    if (added.size() >= MAX_ADDED || addedBytes > MAX_ADDED_BYTES) {
+    if (added.size() >= MAX_ADDED || addedBytes + task.textBytes() > MAX_ADDED_BYTES) {
       throw new DoNotRetryException(
           "a task may add %s tasks or %s MiB between checkpoints; call checkpoint(...) to queue those added so far"
               .formatted(MAX_ADDED, MAX_ADDED_BYTES >> 20));
     }
+    addedBytes += task.textBytes();
     added.add(task);
   }
 
   void checkpoint(String next, boolean keepConnection) {
-    boolean isNew = !lastCheckpoint().equals(Optional.of(next));
-    commit(next, keepConnection);
-    checkpoint = next;
-    if (isNew && !checkpointed && claim.row().losses() > 0) {
-      guarded(
-          () -> {
-            store.forgetLosses(claim.key());
-            return true;
-          });
+    Optional<String> previous = lastCheckpoint();
+    commit(
+        new CommitStore.Commit(claim.key(), next, previous.orElse(null), List.copyOf(added)),
+        keepConnection);
+    checkpoint = Optional.of(next);
+    if (!checkpointed && !previous.equals(checkpoint)) {
+      checkpointed = true;
+      if (claim.row().losses() > 0) {
+        writes.forgetLosses();
+      }
     }
-    checkpointed |= isNew;
   }
 
   /** False if the completion is still to be written, as any plain task's is. */
   boolean complete() {
-    return (inTransaction() || !added.isEmpty()) && commit(null, false);
+    if (!inTransaction() && added.isEmpty()) {
+      return false;
+    }
+    return commit(new CommitStore.Commit(claim.key(), null, null, List.copyOf(added)), false);
   }
 
   void rollback() {
@@ -117,22 +108,14 @@ final class TaskCommits {
     }
   }
 
-  /**
-   * Runs a statement on Muster's own database. The handler cannot be blamed if it fails, nor go on.
-   */
-  <T> T guarded(Supplier<T> statement) {
-    try {
-      return statement.get();
-    } catch (MusterException e) {
-      loss = e;
-      throw e;
-    }
+  ClaimWrites writes() {
+    return writes;
   }
 
   /** A task transaction that loses its connection has not failed; it has lost its claim. */
   @Nullable Throwable loss(@Nullable Throwable thrown) {
     boolean cutOff = thrown != null && connections != null && connections.wasCutOff(thrown);
-    return loss == null && cutOff ? thrown : loss;
+    return writes.loss() == null && cutOff ? thrown : writes.loss();
   }
 
   /** Whether a commit was refused for a deadlock or a serialization failure. */
@@ -150,130 +133,55 @@ final class TaskCommits {
     }
   }
 
-  /**
-   * Commits a checkpoint, or with null the completion. Returns whether Muster's database has
-   * recorded it.
-   */
-  private boolean commit(@Nullable String next, boolean keepConnection) {
-    if (loss != null || claim.interruption() != null) {
-      throw lost();
+  private boolean commit(CommitStore.Commit commit, boolean keepConnection) {
+    writes.require(writes.loss() == null && claim.interruption() == null);
+    // With no transaction, a completion is no business of the task's database.
+    Fence through =
+        commit.checkpoint() == null && !inTransaction() ? new Fence.None(writes) : fence();
+    try {
+      return through.commit(
+          commit, new TaskTransaction(this::connections, writes, inTransaction(), keepConnection));
+    } catch (MusterException e) {
+      conflicted = Errors.isConflict(e);
+      throw e;
+    } finally {
+      forgetAdded();
     }
-    var commit = new CommitStore.Commit(claim.key(), next, checkpoint, List.copyOf(added));
-    boolean inProgressRow = (next != null || inTransaction()) && usesProgressTable();
-    boolean inOwnTransaction = inTransaction() && fence == Fences.Kind.OWN;
-    if (inProgressRow) {
-      commitTransaction(
-          keepConnection,
-          c -> services.fences().progress(databases()).advance(c, claim.taskUuid(), commit));
-      requireOwner(guarded(() -> store.add(claim.key(), commit.added())));
-    } else if (inOwnTransaction) {
-      boolean plain = connections().isPlainTransaction();
-      commitTransaction(
-          keepConnection,
-          c -> plain ? store.commitWithin(c, commit) : store.writeWithin(c, commit));
-    } else {
-      if (inTransaction()) {
-        commitTransaction(
-            keepConnection,
-            c -> {
-              BackendStore.requireCommittable(c);
-              return guarded(() -> new ClaimStore(services.control()).holds(claim.key()));
-            });
-      }
-      requireOwner(guarded(() -> store.write(commit)));
-    }
-    forgetAdded();
-    return !inProgressRow;
   }
 
-  private void commitTransaction(boolean goesOn, Predicate<Connection> fencedWrite) {
-    boolean wasOpen = inTransaction();
-    TaskConnections open = connections();
-    boolean began = false;
-    try {
-      Connection connection = open.unguardedTransaction();
-      began = true;
-      open.commit(() -> requireOwner(fencedWrite.test(connection)));
-    } catch (SQLException | RuntimeException e) {
-      rollback();
-      conflicted = Errors.isConflict(e);
-      if (loss == null && (Errors.isConnectionLoss(e) || Errors.sqlState(e).isEmpty())) {
-        loss = e; // the commit may still land, so reading the row again would be a guess
-      }
-      Exception cause =
-          began && e instanceof MusterException && e.getCause() instanceof SQLException sql
-              ? sql
-              : e;
-      throw cause instanceof MusterException known
-          ? known
-          : new MusterException(
-              "the task transaction did not commit: " + Errors.summary(cause), cause);
+  private Fence fence() {
+    if (fence == null) {
+      takeOver();
     }
-    if (goesOn && wasOpen) {
-      guarded(open::beginNext);
-    } else {
-      open.endTransaction();
+    return Objects.requireNonNull(fence);
+  }
+
+  /** Without a progress table, which fence applies is left open until a transaction needs one. */
+  private boolean takeOver() {
+    Fence found =
+        services
+            .fences()
+            .progressRow(claim, writes, this::connectionsAlone)
+            .orElseGet(() -> new Fence.None(writes));
+    boolean done = found.takeOver();
+    fence = found;
+    return done;
+  }
+
+  /** The task's connections, once no earlier owner has a transaction open in its database. */
+  private TaskConnections connectionsAlone() {
+    if (claim.key().token() > 1 && !predecessorsEnded) {
+      connections().briefly(connection -> Predecessors.end(connection, services.pooled(), claim));
+      predecessorsEnded = true;
     }
+    return connections();
   }
 
   private boolean inTransaction() {
     return connections != null && connections.inTransaction();
   }
 
-  private boolean usesProgressTable() {
-    return claim.row().database() != null
-        && databases().progressSchema().isPresent()
-        && attach() == Fences.Kind.PROGRESS;
-  }
-
-  /**
-   * Before the first work on the task's database: finds the fence, and shuts earlier owners out.
-   */
-  private Fences.Kind attach() {
-    if (fence == null) {
-      TaskConnections target = connections();
-      Fences.Kind kind =
-          claim.row().database() == null
-              ? Fences.Kind.OWN
-              : services.fences().kind(databases(), target);
-      if (claim.key().token() > 1) {
-        target.briefly(connection -> Predecessors.end(connection, services.pooled(), claim));
-      }
-      if (kind == Fences.Kind.PROGRESS) {
-        takeOver(target);
-      }
-      fence = kind;
-    }
-    return fence;
-  }
-
-  private void takeOver(TaskConnections target) {
-    UUID scheduler = guarded(services.fences()::scheduler);
-    ProgressStore.Progress progress =
-        target
-            .briefly(
-                c ->
-                    services
-                        .fences()
-                        .progress(databases())
-                        .takeOver(
-                            c,
-                            scheduler,
-                            claim.run().row().uuid(),
-                            claim.taskUuid(),
-                            claim.key().token()))
-            .orElseThrow(this::lost);
-    // Only now: a claim confirmed before the token was raised could have been lost in between.
-    requireOwner(
-        guarded(
-            () ->
-                new ClaimStore(services.control()).holds(claim.key())
-                    && store.add(claim.key(), progress.outbox())));
-    checkpoint = progress.checkpoint();
-    done = progress.done();
-  }
-
-  private TaskConnections connections() {
+  TaskConnections connections() {
     if (connections == null) {
       String database = claim.row().database();
       DataSource source =
@@ -299,19 +207,5 @@ final class TaskCommits {
   private void forgetAdded() {
     added.clear();
     addedBytes = 0;
-  }
-
-  private void requireOwner(boolean owner) {
-    if (!owner) {
-      throw lost();
-    }
-  }
-
-  private MusterException lost() {
-    var e =
-        new MusterException(
-            "task " + Texts.quote(claim.row().name()) + " no longer belongs to this attempt", loss);
-    loss = loss == null ? e : loss;
-    return e;
   }
 }

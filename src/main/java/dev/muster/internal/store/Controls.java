@@ -17,6 +17,7 @@ public final class Controls {
   private final RunStore runs;
   private final RunControlStore runControls;
   private final MemberStore members;
+  private final SweptTableStore sweptTables;
 
   public Controls(Sql sql, String scheduler) {
     Sql scoped = sql.forScheduler(scheduler);
@@ -25,6 +26,7 @@ public final class Controls {
     this.runs = new RunStore(scoped);
     this.runControls = new RunControlStore(scoped);
     this.members = new MemberStore(scoped);
+    this.sweptTables = new SweptTableStore(scoped);
   }
 
   /** Returns the id of the new run, or of the one that already has the key. */
@@ -94,6 +96,13 @@ public final class Controls {
   public void retry(long run) {
     if (!runControls.retry(run)) {
       throw refusal(run, "only a failed or cancelled run can be retried");
+    }
+  }
+
+  /** Vouches for the tables that now have the names of those that a sweep's run planned. */
+  public void acceptTables(long run) {
+    if (!sweptTables.accept(run)) {
+      throw StoredRun.missing(scheduler, run);
     }
   }
 

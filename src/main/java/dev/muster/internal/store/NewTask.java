@@ -22,6 +22,11 @@ public record NewTask(TaskKind kind, TaskSpec spec, long estimate) {
     return 100 + 2 * (spec.name().length() + spec.payload().map(String::length).orElse(0));
   }
 
+  /** The size of its name and payload in UTF-8. */
+  public long textBytes() {
+    return Checks.storedBytes(spec.name()) + spec.payload().map(Checks::storedBytes).orElse(0L);
+  }
+
   static SqlCall bindAll(SqlCall call, List<NewTask> tasks) {
     return call.bind("names", Columns.strings(tasks, task -> task.spec.name()))
         .bind(

@@ -46,6 +46,11 @@ public final class PlanStore {
       SELECT coalesce(sum(m.threads), 0) FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
       WHERE o.scheduler = :scheduler AND o.job = :job AND m.state <> 'draining'""";
 
+  private static final String REPLACE_PAYLOAD =
+      """
+      UPDATE muster_tasks SET payload = :payload
+      WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL RETURNING 1""";
+
   private final Sql sql;
 
   public PlanStore(Sql sql) {
@@ -66,6 +71,14 @@ public final class PlanStore {
   /** False if the claim is lost. */
   public boolean insert(ClaimKey plan, List<NewTask> tasks) {
     return !NewTask.bindAll(plan.bindTo(sql.statement(SqlCall.BY_INDEX, INSERT)), tasks)
+        .write(row -> true)
+        .isEmpty();
+  }
+
+  /** Completes the plan of a task that was queued without all of it. False if the claim is lost. */
+  public boolean replacePayload(ClaimKey key, String payload) {
+    return !key.bindTo(sql.statement(SqlCall.BY_INDEX, REPLACE_PAYLOAD))
+        .bind("payload", payload)
         .write(row -> true)
         .isEmpty();
   }

@@ -1,19 +1,31 @@
 package dev.muster.internal.store;
 
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
+import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** The progress table, which fences task transactions in a database other than Muster's own. */
+/**
+ * The progress table, which fences task transactions in a database other than Muster's own. Beside
+ * a row for each task, a run has one that shows the table to be the same that it began with, and an
+ * anchor for each table that it sweeps.
+ */
 public final class ProgressStore {
+  private static final Logger LOG = LoggerFactory.getLogger(ProgressStore.class);
+
   private static final String CREATE =
       """
       CREATE TABLE IF NOT EXISTS muster_progress (
@@ -23,20 +35,46 @@ public final class ProgressStore {
         token      bigint NOT NULL,
         checkpoint text,
         done       boolean NOT NULL DEFAULT false,
-        outbox     text[]
+        outbox     text[],
+        anchor     regclass
       ) WITH (fillfactor = 70)""";
 
   /** If a write stops half-way to the server, the task's next owner finds and ends it by this. */
   private static final String LABEL = "SELECT set_config('application_name', :label, true)";
 
+  private static final String MARK =
+      """
+      INSERT INTO muster_progress (task, scheduler, run, token) VALUES (:mark, :owner, :run, 0)
+      ON CONFLICT DO NOTHING""";
+
+  // Without the task's row or the run's mark, the table cannot say what earlier owners did.
   private static final String TAKE_OVER =
       """
-      INSERT INTO muster_progress AS p (task, scheduler, run, token) VALUES (:task, :owner, :run, :token)
-      ON CONFLICT (task) DO UPDATE SET token = excluded.token WHERE p.token <= excluded.token
-      RETURNING token""";
+      INSERT INTO muster_progress AS p (task, scheduler, run, token) SELECT :task, :owner, :run, :token
+      WHERE :token = 1 OR EXISTS (SELECT FROM muster_progress WHERE task IN (:task, :mark))
+      ON CONFLICT (task) DO UPDATE SET token = excluded.token WHERE p.token <= excluded.token""";
+
+  private static final String TABLES =
+      """
+      SELECT n.nspname, EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'anchor') AS anchors
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.relname = 'muster' || '_progress' AND c.relkind = 'r'
+        AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')""";
+
+  private static final String SET_ANCHORS =
+      """
+      INSERT INTO muster_progress (task, scheduler, run, token, anchor)
+      SELECT a.task, :owner, :run, 0, a.oid::oid FROM unnest(:anchors::uuid[], :oids::bigint[]) a (task, oid)
+      ON CONFLICT (task) DO UPDATE SET anchor = excluded.anchor""";
+
+  private static final String ANCHOR =
+      "SELECT anchor::oid::bigint FROM muster_progress WHERE task = :anchor";
+
+  private static final String DROP_ANCHORS =
+      "DELETE FROM muster_progress WHERE scheduler = :owner AND run = ANY (:runs::uuid[]) AND anchor IS NOT NULL";
 
   private static final String READ =
-      "SELECT checkpoint, done, outbox FROM muster_progress WHERE task = :task AND token = :token";
+      "SELECT token, checkpoint, done, outbox FROM muster_progress WHERE task = :task";
 
   private static final String ADVANCE =
       """
@@ -63,6 +101,14 @@ public final class ProgressStore {
   /** What earlier owners committed, with the tasks that the last of them added. */
   public record Progress(@Nullable String checkpoint, boolean done, List<NewTask> outbox) {}
 
+  /** A claim, as the progress table of the database of that name knows it. */
+  public record Owner(UUID scheduler, UUID run, String database, UUID task, long token) {
+    private UUID row(String purpose) {
+      return UUID.nameUUIDFromBytes(
+          (run + database + '\0' + purpose).getBytes(StandardCharsets.UTF_8));
+    }
+  }
+
   /** The {@link Sql} gives only the table's schema; each method is handed its connection. */
   public ProgressStore(Sql sql) {
     this.sql = sql;
@@ -72,52 +118,84 @@ public final class ProgressStore {
    * Raises the row's token, after which no earlier owner can commit, and then reads it. Empty if a
    * later owner has been here. The read follows the commit, so that no lock waits on a large reply.
    */
-  public Optional<Progress> takeOver(
-      Connection connection, UUID scheduler, UUID run, UUID task, long token) {
-    Sql on = sql.on(connection, TIMEOUT);
-    String label = BackendStore.label(task, token);
-    SqlCall raise =
-        on.statement(LABEL, TAKE_OVER)
-            .bind("label", label)
-            .bind("task", task)
-            .bind("owner", scheduler)
-            .bind("run", run)
-            .bind("token", token);
-    try {
-      raise.write();
-    } catch (MusterException e) {
-      if (!Errors.sqlState(e).equals(UNDEFINED_TABLE)) {
-        throw e;
-      }
-      create(on, label);
-      raise.write();
-    }
-    return on
-        .statement(READ)
-        .bind("task", task)
-        .bind("token", token)
+  public Optional<Progress> takeOver(Connection connection, Owner owner) {
+    write(connection, owner, TAKE_OVER);
+    return call(connection, owner, READ)
         .read(
             row ->
-                new Progress(
-                    row.getString("checkpoint"),
-                    row.getBoolean("done"),
-                    NewTask.fromOutbox(Columns.texts(row, "outbox"))))
+                row.getLong("token") == owner.token()
+                    ? Optional.of(
+                        new Progress(
+                            row.getString("checkpoint"),
+                            row.getBoolean("done"),
+                            NewTask.fromOutbox(Columns.texts(row, "outbox"))))
+                    : Optional.<Progress>empty())
         .stream()
-        .findFirst();
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new MusterException(
+                    "the progress table in schema %s of database %s has lost this run's rows, or that name now reaches another database, so what the task has already done is unknown; restore them, then retry the run"
+                        .formatted(Texts.quote(sql.schema()), Texts.quote(owner.database()))));
   }
 
   /** The task transaction's last write. False if a later owner has taken over. */
-  public boolean advance(Connection transaction, UUID task, CommitStore.Commit commit) {
+  public boolean advance(
+      Connection transaction, Owner owner, CommitStore.Commit commit, @Nullable String previous) {
     return !sql.within(transaction)
         .statement(CommitStore.BEFORE_FENCE, ADVANCE)
-        .bind("task", task)
-        .bind("token", commit.key().token())
+        .bind("task", owner.task())
+        .bind("token", owner.token())
         .bind("checkpoint", commit.checkpoint())
-        .bind("previous", commit.previous())
+        .bind("previous", previous)
         .bind("done", commit.checkpoint() == null)
         .bind("outbox", NewTask.toOutbox(commit.added()))
         .inline(row -> true)
         .isEmpty();
+  }
+
+  /** Shows that the run uses this table, which is created if it is missing. */
+  public void mark(Connection connection, Owner owner) {
+    write(connection, owner, MARK);
+  }
+
+  /** The database's other schemas that have a progress table. */
+  public List<String> otherSchemas(Connection connection) {
+    return tables(connection).keySet().stream()
+        .filter(schema -> !schema.equals(sql.schema()))
+        .toList();
+  }
+
+  /** Notes the run's tables, by quoted name, in a form that moves with them. */
+  public void setAnchors(Connection connection, Owner owner, Map<String, Long> oids) {
+    if (hasAnchors(connection)) {
+      call(connection, owner, SET_ANCHORS)
+          .bind("anchors", Columns.strings(oids.keySet(), owner::row))
+          .bind("oids", Columns.longs(oids.values(), oid -> oid))
+          .write();
+    }
+  }
+
+  /** The oid that the run's table has now. */
+  public Optional<Long> anchor(Connection connection, Owner owner, String table) {
+    return hasAnchors(connection)
+        ? call(connection, owner, ANCHOR)
+            .bind("anchor", owner.row(table))
+            .read(row -> row.getLong(1))
+            .stream()
+            .findFirst()
+        : Optional.empty();
+  }
+
+  /** An anchor can be restored only together with its table, so none is kept longer than needed. */
+  public void dropAnchors(Connection connection, UUID scheduler, Collection<UUID> runs) {
+    if (!runs.isEmpty() && hasAnchors(connection)) {
+      sql.on(connection, TIMEOUT)
+          .statement(DROP_ANCHORS)
+          .bind("owner", scheduler)
+          .bind("runs", Columns.strings(runs, run -> run))
+          .write();
+    }
   }
 
   /** The runs that the scheduler has rows for. */
@@ -148,9 +226,53 @@ public final class ProgressStore {
     }
   }
 
-  private void create(Sql on, String label) {
+  /** A table that 0.1.0 made has no such column. */
+  private boolean hasAnchors(Connection connection) {
+    return tables(connection).getOrDefault(sql.schema(), false);
+  }
+
+  private Map<String, Boolean> tables(Connection connection) {
+    return sql
+        .on(connection, TIMEOUT)
+        .statement(TABLES)
+        .read(row -> Map.entry(row.getString(1), row.getBoolean(2)))
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+
+  private SqlCall call(Connection connection, Owner owner, String... statements) {
+    return sql.on(connection, TIMEOUT)
+        .statement(statements)
+        .bind("label", BackendStore.label(owner.task(), owner.token()))
+        .bind("task", owner.task())
+        .bind("mark", owner.row(""))
+        .bind("owner", owner.scheduler())
+        .bind("run", owner.run())
+        .bind("token", owner.token());
+  }
+
+  private void write(Connection connection, Owner owner, String statement) {
     try {
-      on.statement(LABEL, CREATE).bind("label", label).write();
+      call(connection, owner, LABEL, statement).write();
+    } catch (MusterException e) {
+      if (!Errors.sqlState(e).equals(UNDEFINED_TABLE)) {
+        throw e;
+      }
+      create(connection, owner);
+      call(connection, owner, LABEL, statement).write();
+    }
+  }
+
+  private void create(Connection connection, Owner owner) {
+    List<String> publications = new Publications(sql.on(connection, TIMEOUT)).ofNewTables();
+    if (!publications.isEmpty()) {
+      LOG.warn(
+          "Creating the progress table in database {} adds it to the publication {}, whose subscribers stop until they have that table too",
+          Texts.quote(owner.database()),
+          Texts.quote(String.join(", ", publications)));
+    }
+    try {
+      call(connection, owner, LABEL, CREATE).write();
     } catch (MusterException e) {
       String state = Errors.sqlState(e);
       if (state.equals("42501") || state.equals("3F000") || state.equals("25006")) {

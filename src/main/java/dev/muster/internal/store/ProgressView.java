@@ -55,6 +55,8 @@ public final class ProgressView {
                count(*) FILTER (WHERE t.state = 'failed') AS failed,
                count(*) FILTER (WHERE t.state = 'cancelled') AS cancelled,
                sum(p.done) AS visited, sum(p.changed) AS changed, sum(b.n) AS bad,
+               (SELECT unfinished FROM muster_swept_tables
+                WHERE run_id = :run AND database_name = t.database_name AND quoted_name = t.quoted_name) AS unfinished,
                sum(CASE WHEN t.state = 'succeeded' THEN p.done ELSE greatest(p.done, p.total) END) AS estimated,
                sum(greatest(p.total - coalesce(p.done, 0), 0)) FILTER (WHERE t.state IN ('waiting', 'running')) AS remaining,
                count(p.total) FILTER (WHERE t.state <> 'succeeded') AS sized,
@@ -62,7 +64,7 @@ public final class ProgressView {
                extract(epoch FROM max(coalesce(t.finished_at, r.finished_at, now())) - min(least(t.claimed_at, a.first))) AS elapsed,
                bool_and(r.state = 'running' AND NOT r.paused AND NOT j.paused AND r.outcome IS NULL) AS advancing
         FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
-          (SELECT id, state, database_name, schema_name, table_name, claimed_at, finished_at
+          (SELECT id, state, database_name, schema_name, table_name, quoted_name, claimed_at, finished_at
            FROM muster_tasks
            WHERE run_id = :run AND EXISTS (
              SELECT FROM (SELECT table_name FROM muster_tasks WHERE run_id = :run ORDER BY id LIMIT 10000) head
@@ -72,8 +74,8 @@ public final class ProgressView {
           LATERAL (SELECT count(*) AS n FROM muster_bad_rows WHERE run_id = :run AND task_id = t.id) b,
           LATERAL (SELECT min(started_at) AS first FROM muster_attempts WHERE run_id = :run AND task_id = t.id) a
         WHERE r.scheduler = :scheduler AND r.id = :run AND t.table_name IS NOT NULL
-        GROUP BY t.database_name, t.schema_name, t.table_name) tables
-      ORDER BY failed = 0, running = 0, waiting = 0, name LIMIT :limit""";
+        GROUP BY t.database_name, t.schema_name, t.table_name, t.quoted_name) tables
+      ORDER BY failed = 0, unfinished IS NULL, running = 0, waiting = 0, name LIMIT :limit""";
 
   private final Sql sql;
 
@@ -108,10 +110,17 @@ public final class ProgressView {
 
   private static final class OfTable extends Tally implements TableProgress {
     private final String table;
+    private final Optional<String> unfinished;
 
     OfTable(ResultSet row) throws SQLException {
       super(Counts.of(row), row);
       this.table = row.getString("name");
+      this.unfinished = Optional.ofNullable(row.getString("unfinished"));
+    }
+
+    @Override
+    public Optional<String> unfinished() {
+      return unfinished;
     }
 
     @Override

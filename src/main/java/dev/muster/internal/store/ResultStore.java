@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
@@ -30,7 +31,13 @@ public final class ResultStore {
                   ELSE coalesce(r.outcome, CASE WHEN r.failed_tasks > 0 THEN 'failed' ELSE 'succeeded' END) END AS state,
              extract(epoch FROM coalesce(r.finished_at, now()) - r.started_at) AS duration,
              r.succeeded_tasks, r.failed_tasks, r.cancelled_tasks, failed.names, failed.errors,
-             (SELECT count(*) FROM muster_bad_rows WHERE run_id = r.id) AS bad_rows
+             (SELECT count(*) FROM muster_bad_rows WHERE run_id = r.id) AS bad_rows,
+             ARRAY(SELECT unnest(ARRAY[name, unfinished]) FROM (
+               SELECT DISTINCT concat_ws('.', t.database_name, nullif(t.schema_name, 'public'), t.table_name) AS name, s.unfinished
+               FROM muster_swept_tables s JOIN muster_tasks t USING (run_id, database_name, quoted_name)
+               WHERE s.run_id = r.id AND s.unfinished IS NOT NULL
+                 AND EXISTS (SELECT FROM muster_swept_tables WHERE run_id = r.id AND unfinished IS NOT NULL)
+               ORDER BY 1 LIMIT 1000) left_behind) AS unfinished
       FROM muster_runs r, LATERAL (
         SELECT array_agg(name) AS names, array_agg(coalesce(error, '')) AS errors
         FROM (SELECT name, error FROM muster_tasks
@@ -61,6 +68,7 @@ public final class ResultStore {
       long failedTasks,
       long cancelledTasks,
       long badRows,
+      Map<String, String> unfinishedTables,
       List<TaskFailure> failures)
       implements RunResult {
     @Override
@@ -75,6 +83,9 @@ public final class ResultStore {
                   failedTasks,
                   cancelledTasks)
           + (badRows > 0 ? "; " + badRows + " bad rows passed over" : "")
+          + (unfinishedTables.isEmpty()
+              ? ""
+              : "; unfinished tables: " + Texts.quote(String.join(", ", unfinishedTables.keySet())))
           + reason.map(text -> "; " + text).orElse("")
           + (failures.isEmpty() ? "" : "; first failure: " + failures.get(0));
     }
@@ -133,6 +144,7 @@ public final class ResultStore {
         row.getLong("failed_tasks"),
         row.getLong("cancelled_tasks"),
         row.getLong("bad_rows"),
+        Columns.pairs(Columns.texts(row, "unfinished")),
         IntStream.range(0, names.size())
             .<TaskFailure>mapToObj(i -> new Failure(names.get(i), errors.get(i)))
             .toList());

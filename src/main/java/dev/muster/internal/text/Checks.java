@@ -123,7 +123,7 @@ public final class Checks {
   }
 
   /** The text's size in UTF-8, or -1 if PostgreSQL cannot store it unchanged. */
-  private static long storedBytes(String text) {
+  public static long storedBytes(String text) {
     long bytes = 0;
     int i = 0;
     while (i < text.length()) {

@@ -1,0 +1,61 @@
+package dev.muster.internal.catalog;
+
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+
+/**
+ * Which database a connection reaches. A restart, a failover and a new name leave it the same; a
+ * dump and restore or {@code pg_upgrade} does not.
+ *
+ * @param server the server's system identifier, or empty where that is kept secret
+ */
+public record Place(String server, long database) {
+  private static final String DATABASE =
+      """
+      SELECT oid, pg_catalog.has_function_privilege('pg_catalog.pg_control_system()', 'EXECUTE')
+      FROM pg_catalog.pg_database WHERE datname = current_database()""";
+
+  private static final String SERVER =
+      "SELECT system_identifier FROM pg_catalog.pg_control_system()";
+
+  /** Asks an auto-commit connection. */
+  public static Place of(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      ResultSet row = statement.executeQuery(DATABASE);
+      row.next();
+      long database = row.getLong(1);
+      return new Place(row.getBoolean(2) ? server(statement) : "", database);
+    }
+  }
+
+  /** Reads {@link #toString}. */
+  public static Place parse(String text) {
+    int slash = text.indexOf('/');
+    return new Place(text.substring(0, slash), Long.parseLong(text.substring(slash + 1)));
+  }
+
+  /** Whether nothing that both know tells them apart. */
+  public boolean matches(Place other) {
+    return database == other.database
+        && (server.isEmpty() || other.server.isEmpty() || server.equals(other.server));
+  }
+
+  @Override
+  public String toString() {
+    return server + "/" + database;
+  }
+
+  private static String server(Statement statement) throws SQLException {
+    try (ResultSet row = statement.executeQuery(SERVER)) {
+      row.next();
+      return row.getString(1);
+    } catch (SQLException e) {
+      if ("0A000".equals(e.getSQLState())) { // a managed server without the function
+        return "";
+      }
+      throw e;
+    }
+  }
+}
