@@ -15,6 +15,7 @@ final class ChaosCluster implements AutoCloseable {
 
   private final Timeline timeline;
   private final Servers servers;
+  private final Operator operator;
   private final List<NodeSlot> slots;
   private final Set<NodeSlot> struck = new HashSet<>();
   private volatile boolean deployed;
@@ -22,6 +23,7 @@ final class ChaosCluster implements AutoCloseable {
   ChaosCluster(boolean withStandby, Mutation mutation, Timeline timeline) {
     this.timeline = timeline;
     this.servers = new Servers(withStandby);
+    this.operator = new Operator(servers, timeline);
     this.slots =
         IntStream.rangeClosed(1, NODES)
             .mapToObj(index -> new NodeSlot(index, servers, mutation, timeline))
@@ -35,6 +37,10 @@ final class ChaosCluster implements AutoCloseable {
 
   Servers servers() {
     return servers;
+  }
+
+  Operator operator() {
+    return operator;
   }
 
   /** Causes the fault and waits until it is over. False if it found nothing to hit. */

@@ -24,7 +24,10 @@ public final class ChaosNode {
 
   private ChaosNode() {}
 
-  /** Takes a name, the two databases' URLs, a release, a mutation, and whose pool to use. */
+  /**
+   * Takes a name, the two databases' URLs, a release, a mutation, whose pool to use, and the
+   * progress table's schema.
+   */
   public static void main(String[] arguments) throws Exception {
     Mutation mutation = Mutation.valueOf(arguments[4]);
     DataSource remote = mutation.applyTo(pool(arguments[2], 4));
@@ -38,7 +41,7 @@ public final class ChaosNode {
                     .heartbeat(HEARTBEAT)
                     .lease(LEASE)
                     .build());
-    Workload workload = new Workload(distribute, remote);
+    Workload workload = new Workload(distribute, remote, arguments[6]);
     ManagerBuilder builder =
         TaskSchedulerManager.builder(SCHEDULER, distribute)
             .nodeName(arguments[0])

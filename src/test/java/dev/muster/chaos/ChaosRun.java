@@ -18,7 +18,7 @@ final class ChaosRun {
   static final int FAULTS = 36;
 
   private static final int AT_ONCE = 3;
-  private static final int LISTED_VIOLATIONS = 5;
+  private static final int LISTED_VIOLATIONS = 10;
   private static final Map<String, String> WORK =
       Map.of(
           "runs", "muster.muster_runs WHERE state = 'succeeded'",

@@ -1,5 +1,7 @@
 package dev.muster.chaos;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -38,7 +40,7 @@ enum Invariant {
   NO_TASK_LOST(
       """
       SELECT r.job, r.id, 'never ran ' || task FROM muster.muster_runs r, unnest('{%s}'::text[]) task
-      WHERE r.state = 'succeeded' AND r.job NOT IN ('paying', 'stepping', 'sweeping')
+      WHERE r.state = 'succeeded' AND r.job ~ '^(plain|locking|release)'
         AND (r.id, task) NOT IN (SELECT run, task FROM ledger.visits)
       UNION ALL
       SELECT r.job, r.id, concat_ws(' ', t.name, t.state, t.error)
@@ -51,7 +53,10 @@ enum Invariant {
       WHERE state IN ('failed', 'cancelled') AND job NOT LIKE 'release%%'
         AND NOT EXISTS (SELECT FROM muster.muster_tasks WHERE run_id = r.id AND losses >= 5)"""
           .formatted(String.join(",", Workload.TASKS))),
-  /** And a success is recorded by the task's owner, from the attempt that holds its token. */
+  /**
+   * And a success is recorded by the task's owner, from the attempt that holds its token. A retry
+   * wipes a failure.
+   */
   ONE_OUTCOME_PER_TASK(
       """
       SELECT run, task, string_agg(state || ' by ' || writer, ', ') FROM ledger.outcomes GROUP BY run, task
@@ -91,6 +96,43 @@ enum Invariant {
           SELECT current_database(), id, runs FROM (SELECT id::text, runs FROM rows_a UNION ALL TABLE rows_b) r
           WHERE NOT runs @> %s OR cardinality(runs) <> (SELECT count(DISTINCT run) FROM unnest(runs) run)"""
               .formatted(succeeded(servers, "sweeping")));
+    }
+  },
+  /**
+   * Whatever was done to its table, a sweep that succeeded changed each row once. Only a detached
+   * partition is excused, if the run lists it as unfinished and left it alone.
+   */
+  NO_FALSE_SUCCESS {
+    @Override
+    Stream<String> violations(Servers servers, Timeline timeline) {
+      List<String> found = new ArrayList<>();
+      for (String database : List.of("own", "remote")) {
+        String excused =
+            own(
+                    servers,
+                    """
+                    SELECT run_id FROM muster.muster_swept_tables
+                    WHERE database_name = '%s' AND quoted_name ~ 'detached_lower' AND unfinished IS NOT NULL"""
+                        .formatted(database))
+                .collect(Collectors.joining(",", "'{", "}'::bigint[]"));
+        for (Alteration alteration : Alteration.values()) {
+          found.addAll(
+              servers.query(
+                  database,
+                  """
+                  SELECT 'run', run, 'changed', count(*), 'rows of', current_database(), tableoid::regclass, times, 'times'
+                  FROM %s, unnest(%s) run, cardinality(array_positions(runs, run)) times
+                  WHERE times > 1 OR times = 0 AND NOT (tableoid = 'detached_lower'::regclass AND run = ANY (%s))
+                  GROUP BY run, tableoid, times"""
+                      .formatted(
+                          alteration.table(), succeeded(servers, alteration.table()), excused)));
+        }
+      }
+      return Stream.concat(
+          found.stream(),
+          both(
+              servers,
+              "SELECT 'run', run, 'changed', count(*), 'detached rows' FROM ledger.strays GROUP BY run"));
     }
   },
   /** And no one takes a lock whose lease still runs. */

@@ -19,7 +19,9 @@ enum Mutation {
       "($1 OR true)"),
   TERM_FENCE("term = \\? AND leader_id IS NOT NULL", "(term = ? OR true)"),
   /** Commits the batch, and only then writes its checkpoint. */
-  CHECKPOINT_ATOMICITY("muster_checkpoints AS c|muster_progress\\s+SET checkpoint", "$0");
+  CHECKPOINT_ATOMICITY("muster_checkpoints AS c|muster_progress\\s+SET checkpoint", "$0"),
+  /** A batch finds its table the same, whatever has been done to it. */
+  TABLE_CHECK("concat_ws\\(' '(?=, current_database\\(\\), pg_relation_filenode)", "format(''");
 
   /** A node prints this once it has changed a statement. */
   static final String APPLIED = "mutation applied";

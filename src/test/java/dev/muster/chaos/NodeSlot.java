@@ -23,6 +23,7 @@ final class NodeSlot implements AutoCloseable {
   private volatile String name;
   private int renames;
   private int release = 1;
+  private String progressSchema = "public";
 
   NodeSlot(int index, Servers servers, Mutation mutation, Timeline timeline) {
     this.index = index;
@@ -49,6 +50,11 @@ final class NodeSlot implements AutoCloseable {
     name = "n" + index + "-" + renames++;
   }
 
+  /** Takes effect at the next start. */
+  void moveProgressTable() {
+    progressSchema = progressSchema.equals("ops") ? "public" : "ops";
+  }
+
   void deploy(int next) {
     stop();
     release = next;
@@ -73,7 +79,13 @@ final class NodeSlot implements AutoCloseable {
                 "-Dorg.slf4j.simpleLogger.showDateTime=false",
                 "-Dorg.slf4j.simpleLogger.log.dev.muster=info")
             .arguments(
-                node, url("own"), url("remote"), Integer.toString(release), mutation.name(), pool)
+                node,
+                url("own"),
+                url("remote"),
+                Integer.toString(release),
+                mutation.name(),
+                pool,
+                progressSchema)
             .onLine(line -> timeline.add(node, line));
     if (!skew.isZero()) {
       builder
@@ -141,6 +153,7 @@ final class NodeSlot implements AutoCloseable {
     String hosts =
         proxies.stream().map(proxy -> "127.0.0.1:" + proxy.port()).collect(Collectors.joining(","));
     String url = JdbcUrls.withDatabase(JdbcUrls.withHosts(proxies.get(0).url(), hosts), database);
+    url = JdbcUrls.withUser(url, "node", Servers.NODE_PASSWORD);
     url = JdbcUrls.withParameter(url, "targetServerType", "primary");
     url = JdbcUrls.withParameter(url, "ApplicationName", name);
     return JdbcUrls.withParameter(url, "options", "-c chaos.node=" + name);

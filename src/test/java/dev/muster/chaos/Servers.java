@@ -1,6 +1,7 @@
 package dev.muster.chaos;
 
 import dev.muster.PostgresDistributeFeature;
+import dev.muster.admin.Admin;
 import dev.muster.fixture.JdbcUrls;
 import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestCluster;
@@ -18,11 +19,15 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 import javax.sql.DataSource;
 
 /** The PostgreSQL under a chaos run, perhaps with a synchronous standby, and its two databases. */
 final class Servers implements AutoCloseable {
+  static final String NODE_PASSWORD = UUID.randomUUID().toString();
+
   private final List<PostgresServer> all = new CopyOnWriteArrayList<>();
   private volatile int primary;
 
@@ -34,8 +39,10 @@ final class Servers implements AutoCloseable {
     try (var distribute = PostgresDistributeFeature.builder(source("own")).build()) {
       distribute.migrate();
     }
-    execute("own", script("work.sql") + script("ledger.sql"));
-    execute("remote", script("work.sql"));
+    execute("postgres", "CREATE ROLE node LOGIN PASSWORD '" + NODE_PASSWORD + "'");
+    String work = script("work.sql") + script("altered.sql");
+    execute("own", work + script("ledger.sql") + script("grants.sql"));
+    execute("remote", work + script("grants.sql"));
     if (withStandby) {
       all.add(first.startStandby());
       first.set("synchronous_standby_names", "*").reload();
@@ -78,7 +85,11 @@ final class Servers implements AutoCloseable {
     try (Connection connection = source(database).getConnection();
         Statement statement = connection.createStatement()) {
       List<String> rows = new ArrayList<>();
-      ResultSet result = statement.execute(sql) ? statement.getResultSet() : null;
+      boolean found = statement.execute(sql);
+      while (!found && statement.getUpdateCount() >= 0) {
+        found = statement.getMoreResults();
+      }
+      ResultSet result = statement.getResultSet();
       while (result != null && result.next()) {
         List<String> columns = new ArrayList<>();
         for (int i = 1; i <= result.getMetaData().getColumnCount(); i++) {
@@ -89,6 +100,13 @@ final class Servers implements AutoCloseable {
       return rows;
     } catch (SQLException e) {
       throw new IllegalStateException(sql, e);
+    }
+  }
+
+  /** An operator's call, which waits out a crash too. */
+  synchronized <T> T administer(Function<Admin, T> call) {
+    try (var distribute = PostgresDistributeFeature.builder(source("own")).build()) {
+      return call.apply(distribute.admin(ChaosNode.SCHEDULER));
     }
   }
 

@@ -35,6 +35,21 @@ record Strike(ChaosCluster cluster, NodeSlot slot, Random random) {
     return kill(false) && halted;
   }
 
+  /** Killed in a batch, so that its successor needs the checkpoint. */
+  boolean moveProgressTable() {
+    order(Misdeed.LINGER_IN_BATCH);
+    slot.moveProgressTable();
+    return kill(false);
+  }
+
+  boolean alter(Alteration alteration) throws InterruptedException {
+    return cluster.operator().alter(alteration, random);
+  }
+
+  boolean revokeMusterTable() throws InterruptedException {
+    return cluster.operator().revokeMusterTable(random);
+  }
+
   boolean skewClock() {
     Duration skew = Duration.ofHours(random.nextLong(1, 50) * (random.nextBoolean() ? 1 : -1));
     slot.process().kill();

@@ -13,6 +13,7 @@ import dev.muster.job.TaskHandler;
 import dev.muster.job.TaskSource;
 import dev.muster.job.TaskSpec;
 import dev.muster.sweep.Sweep;
+import dev.muster.sweep.SweepBatch;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -38,10 +39,11 @@ final class Workload {
   private final Databases databases;
   private final AtomicReference<Misdeed> misdeed = new AtomicReference<>();
 
-  Workload(PostgresDistributeFeature distribute, DataSource remote) {
+  Workload(PostgresDistributeFeature distribute, DataSource remote, String progressSchema) {
     this.distribute = distribute;
     this.databases =
-        Databases.of(Map.of("own", distribute.dataSource(), "remote", remote)).withProgressTable();
+        Databases.of(Map.of("own", distribute.dataSource(), "remote", remote))
+            .withProgressTable(progressSchema);
   }
 
   /** Releases 1 and 2 differ in a schedule and have one job of their own each; 0 has both. */
@@ -67,12 +69,22 @@ final class Workload {
                 .job(
                     "sweeping",
                     batch -> {
-                      batch.execute(
-                          "UPDATE {table} SET runs = runs || {run}::bigint WHERE {range}",
-                          Map.of("run", batch.runId()));
+                      mark(batch);
                       misbehave(Misdeed.Place.BATCH);
-                      Thread.sleep(60);
                     })));
+    for (Alteration alteration : Alteration.values()) {
+      jobs.add(
+          Sweep.over(databases)
+              .tables("*." + alteration.table())
+              .batchSize(15)
+              .lockTimeout(Duration.ofMillis(200))
+              .job(alteration.table(), Workload::mark)
+              // Few, so that a lasting change fails the run.
+              .retry(
+                  RetryPolicy.attempts(3)
+                      .withBackoff(Duration.ofMillis(100), Duration.ofMillis(200)))
+              .stallTimeout(Duration.ofSeconds(5)));
+    }
     for (int own : release == 0 ? List.of(1, 2) : List.of(release)) {
       jobs.add(every(5, listed("release-" + own, this::plain)));
     }
@@ -93,6 +105,13 @@ final class Workload {
         .retry(
             RetryPolicy.attempts(1_000).withBackoff(Duration.ofMillis(100), Duration.ofMillis(500)))
         .stallTimeout(Duration.ofSeconds(5));
+  }
+
+  private static void mark(SweepBatch batch) throws Exception {
+    batch.execute(
+        "UPDATE {table} SET runs = runs || {run}::bigint WHERE {range}",
+        Map.of("run", batch.runId()));
+    Thread.sleep(60);
   }
 
   private void plain(Task task) throws Exception {

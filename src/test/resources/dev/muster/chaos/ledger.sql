@@ -30,7 +30,7 @@ CREATE TRIGGER firing AFTER UPDATE OF fired_schedule ON muster.muster_jobs
 CREATE CONSTRAINT TRIGGER opening AFTER INSERT ON muster.muster_runs INITIALLY DEFERRED FOR EACH ROW
   WHEN (NEW.cause IN ('schedule', 'catch_up')) EXECUTE FUNCTION ledger.duty();
 CREATE CONSTRAINT TRIGGER closing AFTER UPDATE ON muster.muster_runs INITIALLY DEFERRED FOR EACH ROW
-  WHEN (NEW.finished_at IS DISTINCT FROM OLD.finished_at) EXECUTE FUNCTION ledger.duty();
+  WHEN (NEW.finished_at IS DISTINCT FROM OLD.finished_at AND ledger.writer() IS NOT NULL) EXECUTE FUNCTION ledger.duty();
 CREATE CONSTRAINT TRIGGER requeuing AFTER INSERT ON muster.muster_attempts INITIALLY DEFERRED FOR EACH ROW
   WHEN (NEW.node <> ledger.writer()) EXECUTE FUNCTION ledger.duty();
 
@@ -41,6 +41,15 @@ BEGIN
 END $$;
 CREATE TRIGGER outcome AFTER UPDATE OF state ON muster.muster_tasks FOR EACH ROW
   WHEN (NEW.state IN ('succeeded', 'failed', 'cancelled')) EXECUTE FUNCTION ledger.outcome();
+
+-- An operator, who has no chaos.node, may give a task that did not succeed another go.
+CREATE FUNCTION ledger.retry() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  DELETE FROM ledger.outcomes WHERE run = NEW.run_id AND task = NEW.id AND state <> 'succeeded';
+  RETURN NULL;
+END $$;
+CREATE TRIGGER retry AFTER UPDATE OF state ON muster.muster_tasks FOR EACH ROW
+  WHEN (NEW.state = 'waiting' AND ledger.writer() IS NULL) EXECUTE FUNCTION ledger.retry();
 
 -- The lock comes after the claim is decided: it makes the count exact, and cannot keep a limit.
 CREATE FUNCTION ledger.load() RETURNS trigger LANGUAGE plpgsql AS $$
