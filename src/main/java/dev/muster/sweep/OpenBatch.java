@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** A batch while its handler runs. */
 final class OpenBatch implements SweepBatch {
@@ -179,6 +180,23 @@ final class OpenBatch implements SweepBatch {
   }
 
   private BoundSql fill(SqlTemplate statements, StatementTarget target, Map<String, ?> more) {
+    return fill(
+        settings,
+        run,
+        statements,
+        target,
+        more,
+        qualifier -> table.covering(keys.range(), qualifier));
+  }
+
+  /** Fills the statements, with {@code keys} giving the condition on the key for a qualifier. */
+  static BoundSql fill(
+      SweepSettings settings,
+      RunContext run,
+      SqlTemplate statements,
+      StatementTarget target,
+      Map<String, ?> more,
+      Function<String, BoundSql> keys) {
     SqlTemplate filter = settings.filter();
     Map<String, Object> values = settings.valuesWith(run.parameters());
     values.putAll(more);
@@ -195,8 +213,7 @@ final class OpenBatch implements SweepBatch {
 
           @Override
           public BoundSql range(int token, String qualifier) {
-            BoundSql range =
-                new BoundSql().add(target.part(token)).add(table.covering(keys.range(), qualifier));
+            BoundSql range = new BoundSql().add(target.part(token)).add(keys.apply(qualifier));
             // The line break ends a comment that the filter may close with.
             return filter == null
                 ? range

@@ -1,9 +1,11 @@
 package dev.muster.sweep;
 
 import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.SqlStatement;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -29,6 +31,11 @@ final class SqlTemplate {
   private final List<SqlLexer.Token> tokens;
   private final TableUses uses;
 
+  /** The tokens that {@link #fill} writes: all, or those of one statement. */
+  private final int start;
+
+  private final int end;
+
   /** Says what the placeholders for a batch's rows become. */
   interface Batch {
     String table(TableUses.Role role);
@@ -40,6 +47,15 @@ final class SqlTemplate {
   private SqlTemplate(String what, String sql) {
     tokens = SqlLexer.tokens(Checks.text(what, sql).replaceFirst("^\uFEFF", ""));
     uses = new TableUses(tokens);
+    start = 0;
+    end = tokens.size();
+  }
+
+  private SqlTemplate(SqlTemplate whole, int start, int end) {
+    this.tokens = whole.tokens;
+    this.uses = whole.uses;
+    this.start = start;
+    this.end = end;
   }
 
   /** Reads one statement or several, each of which must keep to {@code {range}}. */
@@ -143,16 +159,38 @@ final class SqlTemplate {
     return tokens.stream().map(SqlLexer.Token::text).collect(Collectors.joining());
   }
 
-  boolean isOneStatement() {
-    return tokens.stream()
-        .dropWhile(token -> !token.is(";"))
-        .allMatch(token -> token.is(";") || token.kind() == SqlLexer.Kind.BLANK);
+  /** Its statements, each of which is checked and filled just as it is within the whole. */
+  List<SqlTemplate> statements() {
+    List<SqlTemplate> statements = new ArrayList<>();
+    int from = start;
+    for (int i = start; i <= end; i++) {
+      if (i == end || tokens.get(i).is(";")) {
+        if (tokens.subList(from, i).stream().anyMatch(SqlTemplate::isRange)) {
+          statements.add(new SqlTemplate(this, from, i));
+        }
+        from = i + 1;
+      }
+    }
+    return statements;
+  }
+
+  /** The outline of its first statement. */
+  SqlStatement outline() {
+    String written =
+        tokens.subList(start, end).stream()
+            .map(
+                token ->
+                    token.kind() == SqlLexer.Kind.PLACEHOLDER
+                        ? "{" + token.text() + "}"
+                        : token.text())
+            .collect(Collectors.joining());
+    return SqlStatement.split(written).get(0);
   }
 
   BoundSql fill(Batch batch, Instant fireTime, Map<String, ?> values) {
     requireValues(values.keySet());
     BoundSql sql = new BoundSql();
-    for (int i = 0; i < tokens.size(); i++) {
+    for (int i = start; i < end; i++) {
       SqlLexer.Token token = tokens.get(i);
       String text = token.text();
       if (token.kind() != SqlLexer.Kind.PLACEHOLDER) {

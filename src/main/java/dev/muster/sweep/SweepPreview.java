@@ -8,8 +8,8 @@ import dev.muster.job.MusterException;
 import dev.muster.job.RunContext;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,6 +20,10 @@ public final class SweepPreview {
   private record TrialRun(
       String job, long runId, long runNumber, Instant fireTime, Map<String, String> parameters)
       implements RunContext {}
+
+  private interface Step<T> {
+    T on(Connection connection) throws SQLException;
+  }
 
   private final SweepSettings settings;
   private final List<SweptTable> tables;
@@ -60,29 +64,38 @@ public final class SweepPreview {
   }
 
   /**
-   * Runs the SQL on the first batch of the largest table, and rolls it back. Sequences that it
-   * draws on stay advanced.
+   * Has the SQL planned for every table, then runs it on the first batch of the largest and rolls
+   * that back. A table that is locked is passed over. Sequences that it draws on stay advanced.
    *
    * @param parameters stand in for the run's
-   * @return empty if no table has rows
-   * @throws MusterException if the SQL fails
+   * @return empty if every table is empty or locked
+   * @throws MusterException if the SQL fails, does not fit a table, never uses the swept table, or
+   *     reaches outside its batch as a forgotten join does
    */
   public Optional<BatchTrial> tryBatch(String sql, Map<String, String> parameters) {
     SqlTemplate template = SqlTemplate.ofStatements(sql);
+
     RunContext run = new TrialRun("preview", 0, 0, Instant.now(), Checks.parameters(parameters));
-    return tables.stream()
-        .filter(table -> !table.assignments().isEmpty())
+    TrialPlans plans = new TrialPlans(settings, run, template);
+    List<SweptTable> ready = new ArrayList<>();
+    for (SweptTable table : tables) {
+      if (rolledBack(table, connection -> plans.check(table, connection))
+          && !table.assignments().isEmpty()) {
+        ready.add(table);
+      }
+    }
+    return ready.stream()
         .findFirst()
-        .map(table -> tryBatch(table, template, run));
+        .map(table -> rolledBack(table, connection -> measure(table, template, run, connection)));
   }
 
-  private BatchTrial tryBatch(SweptTable table, SqlTemplate template, RunContext run) {
+  private <T> T rolledBack(SweptTable table, Step<T> step) {
     try (Connection connection =
         settings.databases().dataSource(table.table().database()).getConnection()) {
       boolean autoCommit = connection.getAutoCommit();
       connection.setAutoCommit(false);
       try {
-        return measure(table, template, run, connection);
+        return step.on(connection);
       } finally {
         connection.rollback();
         connection.setAutoCommit(autoCommit);
@@ -106,14 +119,19 @@ public final class SweepPreview {
             .next(first.range(), settings.batchSize());
     BoundSql sql =
         new OpenBatch(settings, run, first.table(), keys, connection).fill(template, Map.of());
+    List<SqlTemplate> statements = template.statements();
     List<String> queryPlan =
-        template.isOneStatement()
+        statements.size() == 1
             ? new BoundSql().add("EXPLAIN ").add(sql).query(connection, row -> row.getString(1))
             : List.of();
+    TrialReach reach = new TrialReach(settings, run, first, connection);
+    long changed = 0;
+    for (SqlTemplate statement : statements) {
+      changed += reach.execute(statement, keys);
+    }
     long start = System.nanoTime();
-    long changed = sql.execute(connection);
     new BoundSql().add(RangeWalk.CHECK_DEFERRED).execute(connection);
     return new BatchTrial(
-        table, keys, changed, Duration.ofNanos(System.nanoTime() - start), queryPlan);
+        table, keys, changed, reach.spent().plusNanos(System.nanoTime() - start), queryPlan);
   }
 }

@@ -5,6 +5,7 @@ import dev.muster.internal.text.Texts;
 import dev.muster.job.TableName;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** A table that a sweep would visit. */
 public final class SweptTable {
@@ -45,6 +46,11 @@ public final class SweptTable {
   @Override
   public String toString() {
     return Texts.oneLine(name);
+  }
+
+  /** The table with the way to its rows, unless it was locked at planning. */
+  Optional<KeyedTable> routed() {
+    return ranges.contains(KeyRange.UNKNOWN) ? Optional.empty() : Optional.of(table);
   }
 
   TableRecord record() {
