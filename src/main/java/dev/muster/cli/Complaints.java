@@ -24,6 +24,7 @@ final class Complaints {
           Map.entry("skippingKeylessTables()", "--skip-keyless"),
           Map.entry("allowingNoMatch()", "--allow-no-match"),
           Map.entry("allowingRowSecurity()", "--allow-row-security"),
+          Map.entry("Admin.acceptTables(runId)", "--accept-tables"),
           Map.entry("than skipBadRows(", "than --skip-bad-rows ("),
           Map.entry("maxReplicaLag is set", "--max-replica-lag is set"),
           Map.entry("or use backOffWhile", "or leave that option out"),

@@ -60,6 +60,7 @@ record RunReport(
             table ->
                 JsonShapes.object()
                     .put("name", table.table())
+                    .put("unfinished", table.unfinished().orElse(null))
                     .set("progress", JsonShapes.progress(table))));
     shape.set(
         "failures",
@@ -138,6 +139,10 @@ record RunReport(
                 unlessZero(table.rowsVisited()),
                 unlessZero(table.rowsChanged()),
                 unlessZero(table.failedTasks())));
+    section(
+        tables.stream().filter(table -> table.unfinished().isPresent()).toList(),
+        new Grid("LEFT UNFINISHED", "BECAUSE"),
+        table -> List.of(table.table(), table.unfinished().orElseThrow()));
     section(
         failures,
         new Grid("FAILED>", "FIRST TASK", "ID>", "ERROR"),

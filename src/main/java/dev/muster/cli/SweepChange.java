@@ -125,6 +125,16 @@ final class SweepChange {
     return allowNoMatch ? sweep.allowingNoMatch() : sweep;
   }
 
+  void warnOfUnusedParameters(SweepSql sql) {
+    TypedValues.parameters(parameters).keySet().stream()
+        .filter(name -> !sql.uses(name))
+        .forEach(
+            name ->
+                Terminal.note(
+                    "Warning: --param %1$s is not used, as the SQL has no {%1$s} outside quotes and comments."
+                        .formatted(name)));
+  }
+
   /** Each option's value in one form. Parameters may be secrets, so only their digest is kept. */
   Map<String, String> identity() {
     Map<String, String> identity = new LinkedHashMap<>();

@@ -1,12 +1,12 @@
 package dev.muster.cli;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.muster.internal.store.Migrations;
+import dev.muster.admin.RunInfo;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunResult;
-import dev.muster.sweep.BatchHandler;
+import dev.muster.job.RunState;
 import dev.muster.sweep.Sweep;
 import java.time.Instant;
 import java.util.Map;
@@ -34,6 +34,7 @@ final class SweepCommand extends DatabaseCommand {
 
   @Mixin SweepChange change = new SweepChange();
   @Mixin SweepPace pace = new SweepPace();
+  @Mixin PublicationOption publication = new PublicationOption();
 
   @Option(
       names = "--name",
@@ -50,6 +51,12 @@ final class SweepCommand extends DatabaseCommand {
 
   @Option(names = "--again", order = 22, description = "Apply a finished sweep once more.")
   boolean again;
+
+  @Option(
+      names = "--accept-tables",
+      order = 23,
+      description = "After a restore or an upgrade: these are the tables that the sweep began on.")
+  boolean acceptTables;
 
   @Option(
       names = "--state-url",
@@ -82,11 +89,7 @@ final class SweepCommand extends DatabaseCommand {
       if (state.isEmpty()) {
         return sweep(swept, swept, identity);
       }
-      // One state database can serve many, and shards often share a name.
-      identity.put(
-          "database",
-          swept.doctor().server().database()
-              + swept.doctor().systemIdentifier().map(id -> " on system " + id).orElse(""));
+      identity.put(SweepMove.DATABASE, SweepMove.place(swept));
       try (Session home = Session.open(state.get(), schema(), poolSize)) {
         return sweep(swept, home, identity);
       }
@@ -114,110 +117,147 @@ final class SweepCommand extends DatabaseCommand {
   private Exit sweep(Session swept, Session home, Map<String, String> identity)
       throws InterruptedException {
     String database = swept.doctor().server().database();
-    identity.putIfAbsent("database", "");
+    identity.putIfAbsent(SweepMove.DATABASE, "");
     // Checkpoints live in one of three places, and a sweep that looked in another would start over.
     identity.put("--at-least-once", atLeastOnce ? "on" : "");
     identity.put(
         "--progress-schema",
         progressSchema == null || progressSchema.equals("public") ? "" : progressSchema);
     identity.put("--allow-row-security", change.allowRowSecurity ? viewer(swept) : "");
-    Databases databases = fenced(Databases.of(database, swept.pool()), !home.equals(swept));
+    Optional<String> progress =
+        home.equals(swept) || atLeastOnce
+            ? Optional.empty()
+            : Optional.of(Objects.requireNonNullElse(progressSchema, "public"));
+    Databases plain = Databases.of(database, swept.pool());
+    Databases databases =
+        atLeastOnce
+            ? plain.withAtLeastOnce()
+            : progress.map(plain::withProgressTable).orElse(plain);
     Supplier<Sweep> sweep = () -> pace.apply(change.over(databases));
     Job job =
         pace.build(sweep.get().job(name == null ? "sweep-" + database : name, change.statement()));
     SweepLedger ledger = new SweepLedger(home, job.name());
-    Supplier<Optional<SweepLedger.Entry>> recorded =
-        () ->
-            home.doctor().schemaVersion().orElse(0) < Migrations.REQUIRED_VERSION
-                ? Optional.empty()
-                : ledger.read().map(ledger::settled);
+    SweepSql sql = SweepSql.of(change.statement());
+    change.warnOfUnusedParameters(sql);
 
-    Optional<SweepLedger.Entry> last = recorded.get();
-    last.ifPresent(entry -> ledger.requireSame(entry, identity));
+    Optional<SweepLedger.Entry> last = ledger.find();
+    if (acceptTables && last.isEmpty()) {
+      // A database that was restored under another name gives its sweep another default name.
+      throw new MusterException(
+          "--accept-tables is for a sweep that has begun, and none is named %s; give its --name, or leave the option out to start from the first row"
+              .formatted(Texts.quote(job.name())));
+    }
+    SweepMove move = new SweepMove(swept, home, ledger, progress);
+    if (last.isPresent() && move.check(last.get(), identity, acceptTables) && !dryRun) {
+      last = Optional.of(move.follow(last.get(), identity));
+    }
+    Optional<SweepLedger.Entry> open = last.filter(entry -> entry.finishedAt().isEmpty());
+    if (!dryRun && last.isPresent() && open.isEmpty() && !again) {
+      ledger.finish(last.get());
+      Instant finishedAt = last.get().finishedAt().orElseThrow();
+      show(
+          () -> SweepOutcome.alreadyDoneJson(job, finishedAt),
+          () -> SweepOutcome.printAlreadyDone(job, finishedAt));
+      return Exit.DONE;
+    }
+    checkReturning(sql, open.isPresent() && !again);
     if (dryRun) {
       SweepTrial trial = SweepTrial.of(sweep.get(), change);
-      String standing =
-          last.map(entry -> entry.finishedAt().isPresent() ? "finished" : "unfinished")
-              .orElse("new");
+      String standing = last.isEmpty() ? "new" : open.isEmpty() ? "finished" : "unfinished";
       show(() -> trial.json(job.name(), standing), () -> trial.print(job.name(), standing));
       return Exit.DONE;
     }
-    if (last.isPresent() && last.get().finishedAt().isPresent() && !again) {
-      return alreadyDone(ledger, job, last.get());
-    }
+    boolean oneMore = again && open.isPresent() && followsOpen(ledger, open.get(), sql);
     SweepTrial.checkRole(sweep.get(), swept.pool(), pace.maxReplicaLag != null);
+    publication.check(home);
+    progress.ifPresent(schema -> publication.checkProgressTable(swept, schema));
     if (last.isEmpty()) {
-      try {
-        SweepTrial.checkOneRow(sweep.get(), change, pace.skipBadRows != null);
-      } catch (MusterException e) {
-        // If another process has started meanwhile, the row may have failed for being changed.
-        if (recorded.get().isEmpty()) {
-          throw e;
-        }
-      }
+      tryFirst(sweep, ledger);
     }
     home.feature().migrate();
-    String zone = SweepZone.of(swept);
-    SweepLedger.Entry entry =
-        last.filter(found -> found.finishedAt().isEmpty())
-            .orElseGet(() -> ledger.begin(identity, zone, last));
-    if (!entry.zone().equals(zone)) {
-      Terminal.note(
-          "The statement runs in time zone " + entry.zone() + ", as when the sweep began.");
-      BatchHandler inZone = SweepZone.handler(entry.zone(), change.statement());
-      return work(home, ledger, pace.build(sweep.get().job(job.name(), inZone)), entry);
+    if (acceptTables) {
+      open.ifPresent(ledger::acceptTables);
     }
-    return work(home, ledger, job, entry);
+    SweepLedger.Entry entry =
+        open.isPresent() ? open.get() : ledger.begin(identity, SweepSession.of(swept), last);
+    RunResult result = work(swept, home, ledger, sweep.get(), job, entry);
+    if (oneMore && result.succeeded()) {
+      Terminal.note("The earlier application is finished. Now the one that --again asks for.");
+      SweepLedger.Entry next = ledger.begin(identity, SweepSession.of(swept), Optional.of(entry));
+      result = work(swept, home, ledger, sweep.get(), job, next);
+    }
+    SweepOutcome outcome = SweepOutcome.read(home, result);
+    show(() -> outcome.json(job), outcome.report()::print);
+    return outcome.conclude(again && !sql.isRepeatable());
   }
 
-  private Exit work(Session home, SweepLedger ledger, Job job, SweepLedger.Entry entry)
-      throws InterruptedException {
-    // The outcome is the result's: by the time of the report, another process may have reopened the
-    // run.
-    RunResult result = new SweepWorker(home, ledger, job, entry).work(pace.threads());
-    RunReport report = RunReport.read(home.feature().admin(SweepLedger.SCHEDULER), result.runId());
-    show(
-        () ->
-            result(job, Wording.word(result.state()), report.progress().run().finishedAt())
-                .set("run", report.json()),
-        report::print);
-    if (result.succeeded()) {
-      return Exit.DONE;
+  /** A sweep that 0.1.0 began may still be finished. */
+  private static void checkReturning(SweepSql sql, boolean resuming) {
+    if (!sql.discardsRows()) {
+      return;
     }
-    Terminal.note("Finished batches are kept. Repeat the command to go on from there.");
-    return Exit.FAILED;
+    if (!resuming) {
+      throw new IllegalArgumentException(
+          "the SQL returns the rows that it changes, but a sweep prints none, so they would be lost; leave RETURNING out, or keep them with WITH gone AS (DELETE ... RETURNING *) INSERT INTO archive SELECT * FROM gone");
+    }
+    Terminal.note("Warning: the rows that the SQL returns are not printed or kept.");
+  }
+
+  /**
+   * Whether --again needs an application after the open one, whose keys were bounded when it began.
+   * Nothing tells the next night's command from a retry of the last, so a second pass is made only
+   * where it does no harm.
+   */
+  private static boolean followsOpen(SweepLedger ledger, SweepLedger.Entry open, SweepSql sql) {
+    Optional<RunInfo> run = ledger.run(open);
+    if (run.isEmpty() || sql.isRepeatable()) {
+      return run.isPresent();
+    }
+    RunState state = run.get().state();
+    if (state == RunState.SUCCEEDED || (!state.isOver() && ledger.hasProcess())) {
+      Terminal.note(
+          "--again joins the application of "
+              + Wording.time(open.firing())
+              + ", and starts no other.");
+      return false;
+    }
+    throw new MusterException(
+        "the application of %s is unfinished, and a further one may change its rows twice. Finish it with the same command without --again; then --again applies the sweep once more"
+            .formatted(Wording.time(open.firing())));
+  }
+
+  private void tryFirst(Supplier<Sweep> sweep, SweepLedger ledger) {
+    try {
+      SweepTrial.checkFirstRows(sweep, change, pace);
+    } catch (MusterException e) {
+      // If another process has started meanwhile, the row may have failed for being changed.
+      if (ledger.find().isEmpty()) {
+        throw e;
+      }
+    }
+  }
+
+  private RunResult work(
+      Session swept,
+      Session home,
+      SweepLedger ledger,
+      Sweep sweep,
+      Job job,
+      SweepLedger.Entry entry)
+      throws InterruptedException {
+    SweepSession recorded = entry.session().missingFrom(swept);
+    Job toRun = job;
+    if (!recorded.settings().isEmpty()) {
+      Terminal.note(
+          "The statement runs with " + recorded.describe() + ", as when the sweep began.");
+      toRun = pace.build(sweep.job(job.name(), recorded.handler(change.statement())));
+    }
+    return new SweepWorker(home, ledger, toRun, entry).work(pace.threads());
   }
 
   /** What decides the rows that a policy shows. Processes that differ in it would leave gaps. */
   private String viewer(Session swept) {
     String options = database().properties().get("options");
     return swept.doctor().server().role() + (options == null ? "" : " " + options);
-  }
-
-  private Databases fenced(Databases databases, boolean apart) {
-    if (!apart) {
-      return databases;
-    }
-    return atLeastOnce
-        ? databases.withAtLeastOnce()
-        : databases.withProgressTable(Objects.requireNonNullElse(progressSchema, "public"));
-  }
-
-  private Exit alreadyDone(SweepLedger ledger, Job job, SweepLedger.Entry entry) {
-    ledger.finish(entry);
-    show(
-        () -> result(job, "already_done", entry.finishedAt()).putNull("run"),
-        () ->
-            Terminal.print(
-                "Sweep %s finished at %s, so nothing was changed. To apply it once more, add --again."
-                    .formatted(job.name(), Wording.time(entry.finishedAt().orElseThrow()))));
-    return Exit.DONE;
-  }
-
-  private static ObjectNode result(Job job, String outcome, Optional<Instant> finishedAt) {
-    return JsonShapes.object()
-        .put("name", job.name())
-        .put("outcome", outcome)
-        .put("finishedAt", finishedAt.map(Instant::toString).orElse(null));
   }
 }

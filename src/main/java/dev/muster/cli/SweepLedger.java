@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.Admin;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunQuery;
+import dev.muster.internal.store.DataStore;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /**
  * A sweep's record in the shared data, which outlives its runs.
@@ -35,28 +37,40 @@ final class SweepLedger {
 
   private final Session session;
   private final Admin admin;
+
+  /** Not through the feature, which refuses a schema that has yet to be migrated. */
+  private final DataStore data;
+
   private final String name;
 
   /**
    * The record, with the text that a compare-and-set must expect.
    *
-   * @param zone the session time zone of the process that began this application
+   * @param session the settings of the process that began this application
    */
   record Entry(
       String stored,
       JsonNode identity,
-      String zone,
+      SweepSession session,
       Instant firing,
       Optional<Instant> finishedAt) {}
 
   SweepLedger(Session session, String name) {
     this.session = session;
     this.admin = session.feature().admin(SCHEDULER);
+    this.data = new DataStore(session.sql());
     this.name = name;
   }
 
+  /** The settled record. Every version of the schema can hold one. */
+  Optional<Entry> find() {
+    return session.doctor().schemaVersion().orElse(0) == 0
+        ? Optional.empty()
+        : read().map(this::settled);
+  }
+
   Optional<Entry> read() {
-    return session.feature().getData(KEY, name).map(this::parse);
+    return data.get(KEY, name).map(this::parse);
   }
 
   /** The firing's run, unless it has yet to be made or has been pruned. */
@@ -76,45 +90,67 @@ final class SweepLedger {
                     run(entry)
                         .filter(run -> run.state() == RunState.SUCCEEDED)
                         .flatMap(RunInfo::finishedAt));
-    return new Entry(entry.stored(), entry.identity(), entry.zone(), entry.firing(), finishedAt);
+    return new Entry(entry.stored(), entry.identity(), entry.session(), entry.firing(), finishedAt);
   }
 
   /** Records a first or a further application. Returns that, or what another process recorded. */
-  Entry begin(Map<String, String> identity, String zone, Optional<Entry> last) {
+  Entry begin(Map<String, String> identity, SweepSession settings, Optional<Entry> last) {
     Instant now = session.now().truncatedTo(ChronoUnit.SECONDS);
     Instant firing =
         last.map(entry -> entry.firing().plusSeconds(1)).filter(now::isBefore).orElse(now);
     ObjectNode options = JsonShapes.object();
     identity.forEach(options::put);
-    session
-        .feature()
-        .compareAndSetData(
-            KEY,
-            name,
-            last.map(Entry::stored).orElse(null),
-            text(options, zone, firing, Optional.empty()));
-    Entry entry =
-        read()
-            .orElseThrow(
-                () ->
-                    new MusterException(
-                        "the record of sweep " + Texts.quote(name) + " was deleted as it started"));
+    data.compareAndSet(
+        KEY,
+        name,
+        last.map(Entry::stored).orElse(null),
+        text(options, settings, firing, Optional.empty()));
+    Entry entry = reread();
     requireSame(entry, identity);
     // The write may have lost only to a note that the last application finished.
     return last.map(Entry::firing).equals(Optional.of(entry.firing()))
-        ? begin(identity, zone, Optional.of(entry))
+        ? begin(identity, settings, Optional.of(entry))
         : entry;
   }
 
   /** Writes down a success, so that it is known when the run is gone. */
   void finish(Entry entry) {
-    session
-        .feature()
-        .compareAndSetData(
-            KEY,
-            name,
-            entry.stored(),
-            text(entry.identity(), entry.zone(), entry.firing(), settled(entry).finishedAt()));
+    data.compareAndSet(
+        KEY,
+        name,
+        entry.stored(),
+        text(entry.identity(), entry.session(), entry.firing(), settled(entry).finishedAt()));
+  }
+
+  /** Records these entries of the identity, unless another process has changed the record. */
+  Entry amend(Entry entry, Map<String, String> changes) {
+    ObjectNode identity = entry.identity().deepCopy();
+    changes.forEach(identity::put);
+    data.compareAndSet(
+        KEY,
+        name,
+        entry.stored(),
+        text(identity, entry.session(), entry.firing(), entry.finishedAt()));
+    return settled(reread());
+  }
+
+  /** Vouches for the tables that now have the names of those that the firing's run planned. */
+  void acceptTables(Entry entry) {
+    run(entry).ifPresent(run -> admin.acceptTables(run.id()));
+  }
+
+  /** The record, which is known to have been there. */
+  private Entry reread() {
+    return read()
+        .orElseThrow(
+            () ->
+                new MusterException(
+                    "the record of sweep " + Texts.quote(name) + " was deleted as it started"));
+  }
+
+  /** Whether a process is at work on the sweep, or was until a moment ago. */
+  boolean hasProcess() {
+    return admin.findJob(name).filter(job -> job.liveNodes() > 0).isPresent();
   }
 
   void requireSame(Entry entry, Map<String, String> identity) {
@@ -143,9 +179,11 @@ final class SweepLedger {
   }
 
   private static String text(
-      JsonNode identity, String zone, Instant firing, Optional<Instant> finishedAt) {
-    return JsonShapes.object()
-        .put("zone", zone)
+      JsonNode identity, SweepSession session, Instant firing, Optional<Instant> finishedAt) {
+    ObjectNode fields = JsonShapes.object();
+    session.settings().forEach(fields.putObject("settings")::put);
+    return fields
+        .put("zone", session.settings().get(SweepSession.ZONE)) // where 0.1.0 reads it
         .put("firing", firing.toString())
         .put("finishedAt", finishedAt.map(Instant::toString).orElse(null))
         .set("identity", identity)
@@ -155,10 +193,16 @@ final class SweepLedger {
   private Entry parse(String stored) {
     try {
       JsonNode fields = new ObjectMapper().readTree(stored);
+      Map<String, String> settings = new TreeMap<>();
+      fields
+          .path("settings")
+          .properties()
+          .forEach(one -> settings.put(one.getKey(), one.getValue().asText()));
+      settings.put(SweepSession.ZONE, fields.path("zone").asText("UTC"));
       return new Entry(
           stored,
           fields.path("identity"),
-          fields.path("zone").asText("UTC"),
+          new SweepSession(settings),
           Instant.parse(fields.path("firing").asText()),
           Optional.ofNullable(fields.path("finishedAt").textValue()).map(Instant::parse));
     } catch (JsonProcessingException | DateTimeException e) {

@@ -6,6 +6,8 @@ import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.sweep.Sweep;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -48,37 +50,44 @@ final class SweepPace {
   @Nullable Duration maxReplicaLag;
 
   @Option(
+      names = "--replica",
+      paramLabel = "NAME",
+      order = 35,
+      description = "Count only this replica, and wait while it is away. Repeat for more.")
+  List<String> replicas = new ArrayList<>();
+
+  @Option(
       names = "--window",
       paramLabel = "HOURS",
-      order = 35,
+      order = 36,
       description = "Work only then, such as '22:00-05:00 Europe/Berlin'.")
   @Nullable DailyWindow window;
 
   @Option(
       names = "--lock-timeout",
       paramLabel = "DURATION",
-      order = 36,
+      order = 37,
       description = "Halve a batch that waits longer for a lock. Default: 2s.")
   @Nullable Duration lockTimeout;
 
   @Option(
       names = "--statement-timeout",
       paramLabel = "DURATION",
-      order = 37,
+      order = 38,
       description = "Halve a batch that runs longer. Default: 30s.")
   @Nullable Duration statementTimeout;
 
   @Option(
       names = "--attempts",
       paramLabel = "N",
-      order = 38,
+      order = 39,
       description = "Tries before a failing range is given up. Default: 5.")
   int attempts = 5;
 
   @Option(
       names = "--skip-bad-rows",
       paramLabel = "N",
-      order = 39,
+      order = 40,
       description = "Record and pass over up to N rows on which the statement fails.")
   @Nullable Integer skipBadRows;
 
@@ -98,6 +107,12 @@ final class SweepPace {
     Optional.ofNullable(skipBadRows)
         .ifPresent(n -> sweep.skipBadRows(Checks.between("--skip-bad-rows", n, 1, 1_000_000)));
     Optional.ofNullable(maxReplicaLag).ifPresent(sweep::maxReplicaLag);
+    if (!replicas.isEmpty()) {
+      if (maxReplicaLag == null) {
+        throw new IllegalArgumentException("--replica goes with --max-replica-lag; add that");
+      }
+      sweep.replicas(replicas.toArray(String[]::new));
+    }
     Optional.ofNullable(lockTimeout).ifPresent(sweep::lockTimeout);
     Optional.ofNullable(statementTimeout).ifPresent(sweep::statementTimeout);
     return sweep;

@@ -14,6 +14,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
 
@@ -21,6 +22,7 @@ import javax.sql.DataSource;
 record SweepTrial(List<SweptTable> tables, List<String> keyless, Optional<BatchTrial> batch) {
   private static final Pattern PASSING = Pattern.compile("40...|55P03|57014");
   private static final Pattern BAD_ROW = Pattern.compile("(2[0-3]|44|54|P0)...");
+  private static final int ENOUGH_ROWS = 1_000;
 
   static SweepTrial of(Sweep sweep, SweepChange change) {
     SweepPreview preview = sweep.preview();
@@ -34,16 +36,31 @@ record SweepTrial(List<SweptTable> tables, List<String> keyless, Optional<BatchT
   }
 
   /** Catches a mistake before the sweep is recorded, after which its SQL could not be corrected. */
-  static void checkOneRow(Sweep sweep, SweepChange change, boolean skipsBadRows) {
+  static void checkFirstRows(Supplier<Sweep> sweep, SweepChange change, SweepPace pace) {
+    // One row shows a forgotten join soonest, where a whole batch of it would only time out.
+    Optional<MusterException> row = dataError(sweep.get().batchSize(1), change);
+    // A row may fail for being alone, as a parent does that is deleted without its child.
+    int rows = row.isPresent() ? pace.batchSize : Math.min(pace.batchSize, ENOUGH_ROWS);
+    Optional<MusterException> batch = dataError(sweep.get().batchSize(rows), change);
+    if (row.isPresent() && batch.isPresent() && pace.skipBadRows == null) {
+      throw batch.get();
+    }
+  }
+
+  /** Returns an error that the rows may have caused, and throws one that is the SQL's own. */
+  private static Optional<MusterException> dataError(Sweep sweep, SweepChange change) {
     try {
-      of(sweep.batchSize(1), change);
+      of(sweep, change);
     } catch (MusterException e) {
       String state = Errors.sqlState(e);
-      if (!PASSING.matcher(state).matches()
-          && !(skipsBadRows && BAD_ROW.matcher(state).matches())) {
+      if (BAD_ROW.matcher(state).matches()) {
+        return Optional.of(e);
+      }
+      if (!PASSING.matcher(state).matches()) {
         throw e;
       }
     }
+    return Optional.empty();
   }
 
   /**
@@ -118,7 +135,9 @@ record SweepTrial(List<SweptTable> tables, List<String> keyless, Optional<BatchT
         table -> grid.row(table, new Terminal.Span("none, left out", Terminal.Tone.WARNING), "-"));
     grid.printSection();
     Terminal.print("");
-    batch.ifPresentOrElse(SweepTrial::print, () -> Terminal.print("No table has a row to try."));
+    batch.ifPresentOrElse(
+        SweepTrial::print,
+        () -> Terminal.print("No table has a row to try, or those that do are locked."));
   }
 
   private static void print(BatchTrial tried) {

@@ -42,7 +42,7 @@ final class SweepWorker {
   RunResult work(int threads) throws InterruptedException {
     cancelTriggeredRuns();
     Optional<RunInfo> earlier = ledger.run(entry);
-    boolean joining = admin.findJob(job.name()).filter(found -> found.liveNodes() > 0).isPresent();
+    boolean joining = ledger.hasProcess();
     earlier.ifPresent(this::reopen);
     Terminal.note(
         (earlier.isEmpty() ? "Starting" : joining ? "Joining" : "Resuming")

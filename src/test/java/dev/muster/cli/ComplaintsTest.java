@@ -9,6 +9,8 @@ class ComplaintsTest {
   void theLibrarysAdviceNamesOptionsAndOtherTextIsLeftAlone() {
     assertThat(Complaints.plain("fromKey sorts after toKey; correct fromKey and toKey"))
         .isEqualTo("--from-key sorts after --to-key; correct --from-key and --to-key");
+    assertThat(Complaints.plain("say so with Admin.acceptTables(runId)"))
+        .isEqualTo("say so with --accept-tables");
     assertThat(Complaints.plain("Cannot invoke Order.toKey()"))
         .isEqualTo("Cannot invoke Order.toKey()");
   }

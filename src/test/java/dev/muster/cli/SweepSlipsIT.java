@@ -1,0 +1,254 @@
+package dev.muster.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.muster.fixture.TestDatabase;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag("ci")
+class SweepSlipsIT {
+  private static final String INCREMENT = "UPDATE {table} SET n = n + 1 WHERE {range}";
+  private static final String PURGE = "DELETE FROM {table} WHERE {range}";
+
+  private final TestDatabase database = TestDatabase.create();
+
+  @BeforeEach
+  void createTable() {
+    database.execute("CREATE TABLE t (id serial PRIMARY KEY, n int DEFAULT 0)");
+    addRows();
+  }
+
+  @AfterEach
+  void dropDatabase() {
+    database.close();
+  }
+
+  @Test
+  void rowsThatWouldBeThrownAwayAreNotDeleted() {
+    assertThat(sweep(PURGE + " RETURNING *").exits(2).err()).contains("RETURNING", "lost");
+    assertThat(counts()).containsExactly("0=100");
+  }
+
+  @Test
+  void anUnusedParameterDrawsAWarningWithoutItsValue() {
+    assertThat(
+            sweep(INCREMENT + " AND id > {a}", "-p", "a=1", "-p", "b=hunter2", "--dry-run")
+                .exits(0)
+                .err())
+        .contains("--param b is not used")
+        .doesNotContain("--param a", "hunter2");
+  }
+
+  @Test
+  void aParameterInQuotesIsRefused() {
+    database.execute("ALTER TABLE t ADD s text DEFAULT 'keep'");
+
+    assertThat(sweep(PURGE + " AND s <> '{k}'", "-p", "k=keep").exits(3).err())
+        .contains("{k} in quotes");
+    sweep(PURGE + " AND s <> {k}", "-p", "k=keep").exits(0);
+    assertThat(counts()).containsExactly("0=100");
+  }
+
+  @Test
+  void aPolicyOnAPartitionedTableHolds() {
+    String role = database.createRole();
+    partition();
+    database.execute(
+        """
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY tenth ON t USING (id %% 10 = 0);
+        GRANT ALL ON t, low, high TO %1$s; GRANT CREATE ON DATABASE %2$s TO %1$s"""
+            .formatted(role, database.name()));
+    String url = database.urlAs(role);
+
+    assertThat(sweep(PURGE, "--url", url).exits(3).err()).contains("--allow-row-security");
+    assertThat(
+            sweep(PURGE, "--url", url, "--allow-row-security", "--dry-run", "--json")
+                .exits(0)
+                .json()
+                .at("/batch/changedRows")
+                .asInt())
+        .isEqualTo(6);
+    assertThat(counts()).containsExactly("0=100");
+    sweep(PURGE, "--url", url, "--allow-row-security").exits(0);
+    assertThat(counts()).containsExactly("0=90");
+  }
+
+  @Test
+  void aDetachedPartitionIsReportedAsUnfinished() {
+    partition();
+    failHalfWay(INCREMENT, Map.of());
+    database.execute("ALTER TABLE t DETACH PARTITION low");
+
+    CliProcess.Ended resumed = sweep(INCREMENT).exits(0);
+    assertThat(resumed.out()).containsPattern("LEFT UNFINISHED.*\\s+\\S+low +it was detached");
+    assertThat(resumed.err()).contains("did not finish");
+    assertThat(
+            CliProcess.run(database, "status", "1", "--json")
+                .exits(0)
+                .json()
+                .findValues("unfinished"))
+        .map(JsonNode::textValue)
+        .containsExactlyInAnyOrder(null, "it was detached from \"public\".\"t\"");
+  }
+
+  @Test
+  void aTableThatWasReplacedIsTakenOnTheOperatorsWord() {
+    assertThat(sweep(INCREMENT, "--accept-tables").exits(3).err()).contains("has begun", "--name");
+    failHalfWay(INCREMENT, Map.of());
+    database.execute(
+        "CREATE TABLE copy AS TABLE t; ALTER TABLE copy ADD PRIMARY KEY (id); DROP TABLE t; ALTER TABLE copy RENAME TO t");
+
+    CliProcess.Ended refused = sweep(INCREMENT).exits(1);
+    assertThat(refused.out() + refused.err())
+        .contains("--accept-tables")
+        .doesNotContain("acceptTables");
+    sweep(INCREMENT, "--accept-tables").exits(0);
+    assertThat(counts()).containsExactly("1=100");
+  }
+
+  @Test
+  void aForgottenJoinIsStoppedAlsoWhereTheFirstRowHidesIt() {
+    String sql =
+        "WITH b AS (SELECT FROM {table} WHERE {range} AND id > 5) UPDATE {table} SET n = n + 1 FROM b";
+
+    assertThat(sweep(sql).exits(3).err()).contains("outside its batch");
+    assertThat(counts()).containsExactly("0=100");
+  }
+
+  @Test
+  void aTableThatRefersToItselfIsPurged() {
+    database.execute(
+        "ALTER TABLE t ADD parent int REFERENCES t; UPDATE t SET parent = 1 WHERE id = 2");
+
+    sweep(PURGE).exits(0);
+    assertThat(counts()).isEmpty();
+  }
+
+  @Test
+  void againAfterAFailedNightPurgesTonightsRowsToo() {
+    database.execute("CREATE TABLE c (id int REFERENCES t); INSERT INTO c VALUES (50)");
+    sweep(PURGE, "--again").exits(1);
+    database.execute("DELETE FROM c");
+    addRows();
+
+    assertThat(sweep(PURGE, "--again", "--json").exits(0).json().at("/run/number").asInt())
+        .isEqualTo(2);
+    assertThat(counts()).isEmpty();
+  }
+
+  @Test
+  void againAfterAFailureNeverDoublesAChangeUnasked() {
+    failHalfWay(INCREMENT, Map.of());
+    addRows();
+
+    assertThat(sweep(INCREMENT, "--again").exits(3).err()).contains("without --again");
+    assertThat(counts()).containsExactly("0=160", "1=40");
+    sweep(INCREMENT).exits(0);
+    sweep(INCREMENT, "--again").exits(0);
+    assertThat(counts()).containsExactly("1=100", "2=100");
+  }
+
+  @Test
+  void aProcessThatResumesReadsDatesAndNamesAsTheFirstDid() {
+    database.execute(
+        """
+        CREATE SCHEMA a; CREATE VIEW a.step AS SELECT 100 AS size;
+        CREATE SCHEMA b; CREATE VIEW b.step AS SELECT 200 AS size""");
+    String sql =
+        "UPDATE {table} SET n = extract(day FROM date '02/01/2026') + (TABLE step) WHERE {range}";
+    failHalfWay(sql, Map.of("PGOPTIONS", "-c search_path=a -c DateStyle=ISO,DMY"));
+
+    assertThat(
+            sweep(Map.of("PGOPTIONS", "-c search_path=b -c DateStyle=ISO,MDY"), sql).exits(0).err())
+        .contains("DateStyle 'ISO, DMY'", "search_path 'a'");
+    assertThat(counts()).containsExactly("102=100");
+  }
+
+  @Test
+  void theRecordAndSchemaOfTheFirstReleaseStillCount() {
+    failHalfWay(INCREMENT, Map.of());
+    database.execute(
+        """
+        UPDATE muster.muster_data SET value = (value::jsonb - 'settings')::text;
+        DROP TABLE muster.muster_fences, muster.muster_swept_tables;
+        DELETE FROM muster.muster_history WHERE version::int > 1;
+        DELETE FROM muster.muster_version WHERE version > 1""");
+
+    assertThat(sweep(INCREMENT, "--dry-run", "--json").exits(0).json().get("standing").asText())
+        .isEqualTo("unfinished");
+    assertThat(sweep(PURGE).exits(3).err()).contains("is unfinished");
+    sweep(INCREMENT).exits(0);
+    assertThat(counts()).containsExactly("1=100");
+  }
+
+  @Test
+  void nothingIsCreatedInAPublicationUnlessAllowed() {
+    database.execute("CREATE PUBLICATION everything FOR ALL TABLES");
+
+    assertThat(sweep(INCREMENT).exits(3).err()).contains("everything", "--allow-publication");
+    try (TestDatabase state = TestDatabase.create()) {
+      assertThat(sweep(INCREMENT, "--state-url", state.url()).exits(3).err())
+          .contains("muster_progress", "--allow-publication");
+    }
+    assertThat(database.queryStrings("SELECT tablename FROM pg_publication_tables"))
+        .containsExactly("t");
+    sweep(INCREMENT, "--allow-publication").exits(0);
+  }
+
+  @Test
+  void aNamedReplicaThatIsAwayHoldsTheSweep() {
+    assertThat(sweep(INCREMENT, "--replica", "east").exits(2).err()).contains("--max-replica-lag");
+    try (CliProcess held =
+        CliProcess.start(
+            database, command(INCREMENT, "--replica", "east", "--max-replica-lag", "1s"))) {
+      held.await("it names the replica", () -> held.err().contains("east"));
+      assertThat(counts()).containsExactly("0=100");
+    }
+  }
+
+  private void failHalfWay(String sql, Map<String, String> environment) {
+    database.execute("ALTER TABLE t ADD CONSTRAINT stuck CHECK (id <> 50 OR n = 0)");
+    sweep(environment, sql).exits(1);
+    database.execute("ALTER TABLE t DROP CONSTRAINT stuck");
+  }
+
+  private CliProcess.Ended sweep(String sql, String... more) {
+    return CliProcess.run(database, command(sql, more));
+  }
+
+  private CliProcess.Ended sweep(Map<String, String> environment, String sql) {
+    return CliProcess.run(environment, command(sql, "--url", database.url()));
+  }
+
+  private static String[] command(String sql, String... more) {
+    return Stream.concat(
+            Stream.of(
+                "sweep", "-t", "t", "--sql", sql, "--batch-size=10", "--attempts=1", "--threads=1"),
+            Stream.of(more))
+        .toArray(String[]::new);
+  }
+
+  private void partition() {
+    database.execute(
+        """
+        DROP TABLE t; CREATE TABLE t (id serial PRIMARY KEY, n int DEFAULT 0) PARTITION BY RANGE (id);
+        CREATE TABLE low PARTITION OF t FOR VALUES FROM (1) TO (61);
+        CREATE TABLE high PARTITION OF t DEFAULT""");
+    addRows();
+  }
+
+  private void addRows() {
+    database.execute("INSERT INTO t (n) SELECT 0 FROM generate_series(1, 100)");
+  }
+
+  private List<String> counts() {
+    return database.queryStrings("SELECT n || '=' || count(*) FROM t GROUP BY n ORDER BY n");
+  }
+}
