@@ -123,7 +123,8 @@ class SweepCommandIT {
   @Tag("ci")
   void successIsRememberedWhenTheRunIsGoneUntilToldToApplyAgain() {
     CliProcess.run(database, sweep()).exits(0);
-    database.execute("TRUNCATE muster.muster_runs, muster.muster_tasks, muster.muster_jobs");
+    database.execute(
+        "TRUNCATE muster.muster_runs, muster.muster_tasks, muster.muster_jobs CASCADE");
 
     assertThat(CliProcess.run(database, sweep("--json")).exits(0).json().get("outcome").asText())
         .isEqualTo("already_done");
