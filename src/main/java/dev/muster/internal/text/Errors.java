@@ -73,17 +73,28 @@ public final class Errors {
     return error.getClass().getName() + (message.isEmpty() ? "" : ": " + message);
   }
 
-  private static String message(Throwable error) {
+  /**
+   * The exception as it may be logged or thrown on: itself, or if it quotes values, a copy without
+   * them.
+   */
+  public static SQLException withoutValues(SQLException error) {
+    String message = String.valueOf(error.getMessage());
+    if (ServerMessages.withoutValues(message, causes(error)).equals(message)) {
+      return error;
+    }
+    var copy = new SQLException(message(error), error.getSQLState());
+    copy.setStackTrace(error.getStackTrace());
+    return copy;
+  }
+
+  /** The message as one bounded line, without the rows and bound values that it may quote. */
+  public static String message(Throwable error) {
     try {
       String message = error.getMessage();
-      if (message == null) {
-        return "";
-      }
-      // PostgreSQL's detail quotes keys and whole rows, in the driver's message and in any that
-      // wraps it.
-      int detail = message.indexOf("\n  Detail: ");
-      return Texts.oneLine(
-          Texts.cut(detail < 0 ? message : message.substring(0, detail), MAX_SUMMARY));
+      return message == null
+          ? ""
+          : Texts.oneLine(
+              Texts.cut(ServerMessages.withoutValues(message, causes(error)), MAX_SUMMARY));
     } catch (RuntimeException | StackOverflowError e) {
       return "(its getMessage() threw " + e.getClass().getName() + ")";
     }
