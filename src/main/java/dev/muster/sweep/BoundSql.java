@@ -1,5 +1,6 @@
 package dev.muster.sweep;
 
+import dev.muster.internal.pool.RoundTrip;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -108,7 +109,7 @@ final class BoundSql {
   }
 
   private PreparedStatement prepare(Connection connection) throws SQLException {
-    PreparedStatement statement = connection.prepareStatement(text());
+    PreparedStatement statement = RoundTrip.prepare(connection, text());
     try {
       for (int i = 0; i < values.size(); i++) {
         SqlValues.set(statement, i + 1, values.get(i));

@@ -60,6 +60,21 @@ record Parent(
   /** Asks an auto-commit connection, and waits that long for a lock on the part. */
   static Parent read(TableFacts part, CatalogEntry parent, Duration patience, Connection connection)
       throws SQLException {
+    // In simple query mode the driver would commit the settings before the query.
+    connection.setAutoCommit(false);
+    try {
+      return query(part, parent, patience, connection);
+    } finally {
+      if (!connection.isClosed()) {
+        connection.rollback();
+        connection.setAutoCommit(true);
+      }
+    }
+  }
+
+  private static Parent query(
+      TableFacts part, CatalogEntry parent, Duration patience, Connection connection)
+      throws SQLException {
     long oid = part.table().oid();
     return new BoundSql()
             .add(SETTINGS.formatted(Math.min(patience.toMillis(), Integer.MAX_VALUE)))

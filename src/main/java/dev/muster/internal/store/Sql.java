@@ -12,14 +12,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
-import org.jdbi.v3.core.ConnectionFactory;
-import org.jdbi.v3.core.Handle;
-import org.jdbi.v3.core.Handles;
-import org.jdbi.v3.core.Jdbi;
+import org.jdbi.v3.core.statement.ColonPrefixSqlParser;
 import org.jdbi.v3.core.statement.ParsedSql;
-import org.jdbi.v3.core.statement.SqlStatements;
-import org.jdbi.v3.core.statement.StatementExceptions;
-import org.jdbi.v3.core.statement.TemplateEngine;
+import org.jdbi.v3.core.statement.SqlParser;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,8 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Sql {
   private static final Duration POOLED_TIMEOUT = Duration.ofMinutes(2);
   private static final Pattern OWN_NAME = Pattern.compile("\\bmuster_[a-z_]+");
-  private static final ThreadLocal<Connection> OPENING = new ThreadLocal<>();
-  private static final Jdbi JDBI = jdbi();
+  private static final SqlParser PARSER = new ColonPrefixSqlParser();
 
   private final Shared shared;
   private final Connections connections;
@@ -146,44 +140,13 @@ public final class Sql {
     }
   }
 
-  /** A handle of its own each time: {@code withHandle} would join the thread's open transaction. */
-  static Handle open(Connection connection) {
-    OPENING.set(connection);
-    try {
-      return JDBI.open();
-    } finally {
-      OPENING.remove();
-    }
-  }
-
   /** The text with JDBC's placeholders, and the names that they stand for. Jdbi caches it. */
   static ParsedSql parse(String text) {
-    return JDBI.getConfig(SqlStatements.class).getSqlParser().parse(text, null);
+    return PARSER.parse(text, null);
   }
 
   static MusterException failure(SQLException e) {
-    return new MusterException("the database refused or did not answer: " + Errors.summary(e), e);
-  }
-
-  private static Jdbi jdbi() {
-    Jdbi jdbi =
-        Jdbi.create(
-            new ConnectionFactory() {
-              @Override
-              public Connection openConnection() {
-                return OPENING.get();
-              }
-
-              @Override
-              public void closeConnection(Connection connection) {
-                // It belongs to whoever lent it.
-              }
-            });
-    jdbi.setTemplateEngine(TemplateEngine.NOP);
-    jdbi.getConfig(SqlStatements.class).setUnusedBindingAllowed(true);
-    jdbi.getConfig(Handles.class).setForceEndTransactions(false);
-    jdbi.getConfig(StatementExceptions.class)
-        .setMessageRendering(StatementExceptions.MessageRendering.NONE);
-    return jdbi;
+    return new MusterException(
+        "the database refused or did not answer: " + Errors.summary(e), Errors.withoutValues(e));
   }
 }

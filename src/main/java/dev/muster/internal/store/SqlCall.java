@@ -1,5 +1,6 @@
 package dev.muster.internal.store;
 
+import dev.muster.internal.pool.RoundTrip;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
@@ -15,14 +16,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
-import org.jdbi.v3.core.Handle;
-import org.jdbi.v3.core.JdbiException;
-import org.jdbi.v3.core.argument.Argument;
+import java.util.regex.Pattern;
 import org.jdbi.v3.core.statement.ParsedSql;
-import org.jdbi.v3.core.statement.Query;
 import org.jspecify.annotations.Nullable;
 
 /** One round trip. It returns the rows of the last statement in it that gives any result set. */
@@ -40,11 +37,12 @@ public final class SqlCall {
       BEGIN ISOLATION LEVEL READ COMMITTED;
       SELECT set_config('statement_timeout', :statementTimeout, true), set_config('lock_timeout', '0', true),
              set_config('idle_in_transaction_session_timeout', '2s', true), set_config('jit', 'off', true)""";
+  private static final Pattern PARAMETER = Pattern.compile("(?<!:):(\\w+)");
   private static final String LOST = "MU001";
 
   private final Sql sql;
   private List<String> statements;
-  private final Map<String, Argument> arguments = new HashMap<>();
+  private final Map<String, @Nullable Object> arguments = new HashMap<>();
 
   /** Makes a value from the current row. */
   public interface Mapper<T> {
@@ -66,15 +64,7 @@ public final class SqlCall {
         value instanceof Instant instant
             ? instant.atOffset(ZoneOffset.UTC)
             : value instanceof Duration duration ? Columns.interval(duration) : value;
-    arguments.put(
-        name,
-        (position, statement, context) -> {
-          if (sent == null) {
-            statement.setNull(position, Types.VARCHAR);
-          } else {
-            statement.setObject(position, sent);
-          }
-        });
+    arguments.put(name, sent);
     return this;
   }
 
@@ -90,23 +80,9 @@ public final class SqlCall {
     return sql.withConnection(connection -> send(connection, statements, mapper));
   }
 
-  /**
-   * Sends the statements as they are, inside someone else's transaction. Every sweep batch ends in
-   * this, so it does without a Jdbi handle, which costs as much as the checkpoint itself.
-   */
+  /** Sends the statements as they are, inside someone else's transaction. */
   public <T> List<T> inline(Mapper<T> mapper) {
-    ParsedSql parsed = Sql.parse(sql.text(statements));
-    return sql.withConnection(
-        connection -> {
-          try (PreparedStatement statement = connection.prepareStatement(parsed.getSql())) {
-            int position = 0;
-            for (String name : parsed.getParameters().getParameterNames()) {
-              Objects.requireNonNull(arguments.get(name), name).apply(++position, statement, null);
-            }
-            statement.execute();
-            return lastRows(statement, mapper);
-          }
-        });
+    return read(mapper);
   }
 
   /** Sends the statements as one whole READ COMMITTED transaction. */
@@ -160,16 +136,35 @@ public final class SqlCall {
 
   private <T> List<T> send(Connection connection, List<String> parts, Mapper<T> mapper)
       throws SQLException {
-    try (Handle handle = Sql.open(connection);
-        Query query = handle.createQuery(sql.text(parts))) {
-      arguments.forEach(query::bind);
-      return query.execute((executed, context) -> lastRows(executed.get(), mapper));
-    } catch (JdbiException e) {
-      if (e.getCause() instanceof SQLException cause) {
-        throw cause;
+    String text = sql.text(parts);
+    ParsedSql parsed = Sql.parse(RoundTrip.inlinesValues(connection) ? typeArrays(text) : text);
+    try (PreparedStatement statement = RoundTrip.prepare(connection, parsed.getSql())) {
+      int position = 0;
+      for (String name : parsed.getParameters().getParameterNames()) {
+        Object value = arguments.get(name);
+        if (value != null) {
+          statement.setObject(++position, value);
+        } else if (arguments.containsKey(name)) {
+          statement.setNull(++position, Types.VARCHAR);
+        } else {
+          throw new IllegalStateException("nothing is bound to :" + name);
+        }
       }
-      throw e;
+      statement.execute();
+      return lastRows(statement, mapper);
     }
+  }
+
+  private String typeArrays(String text) {
+    return PARAMETER
+        .matcher(text)
+        .replaceAll(
+            name -> {
+              Object value = arguments.get(name.group(1));
+              return value instanceof String[]
+                  ? "($0::text[])"
+                  : value instanceof long[] ? "($0::bigint[])" : "$0";
+            });
   }
 
   private static <T> List<T> lastRows(PreparedStatement statement, Mapper<T> mapper)
