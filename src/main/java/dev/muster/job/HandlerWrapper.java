@@ -1,6 +1,8 @@
 package dev.muster.job;
 
-/** Runs around every handler of a node, to set up context such as a tenant or a trace. */
+/**
+ * Runs around the handlers of a node or of one job, to set up context such as a tenant or a trace.
+ */
 @FunctionalInterface
 public interface HandlerWrapper {
   /** Must call {@code next.handle(task)}, on the same thread. */

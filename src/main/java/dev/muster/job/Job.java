@@ -3,8 +3,11 @@ package dev.muster.job;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A name, a source of tasks, a handler, policies, and perhaps a schedule. Immutable. */
@@ -119,6 +122,7 @@ public final class Job {
     private @Nullable TaskHandler handler;
     private @Nullable Schedule schedule;
     private @Nullable FinishHandler onFinish;
+    private final List<HandlerWrapper> wrappers = new ArrayList<>();
     private RetryPolicy retry = RetryPolicy.DEFAULT;
     private OverlapPolicy overlap = OverlapPolicy.SKIP;
     private MisfirePolicy misfire = MisfirePolicy.FIRE_ONCE;
@@ -144,6 +148,15 @@ public final class Job {
     /** What to do with each task. */
     public Builder handler(TaskHandler handler) {
       this.handler = once("handler", this.handler, handler);
+      return this;
+    }
+
+    /**
+     * Runs around this job's handler, inside the node's wrappers. The first added is the outermost.
+     * In a sweep it runs before any batch's transaction begins, so it can choose the tenant.
+     */
+    public Builder addWrapper(HandlerWrapper wrapper) {
+      wrappers.add(Checks.given("wrapper", wrapper));
       return this;
     }
 
@@ -248,7 +261,27 @@ public final class Job {
       copy.stallTimeout = stallTimeout;
       copy.deadline = deadline;
       copy.window = window;
-      return new Job(copy, tasks == null ? TaskSource.of(name) : tasks, handler);
+      TaskHandler wrapped = handler;
+      for (int i = wrappers.size() - 1; i >= 0; i--) {
+        wrapped = wrap(wrappers.get(i), wrapped);
+      }
+      return new Job(copy, tasks == null ? TaskSource.of(name) : tasks, wrapped);
+    }
+
+    private static TaskHandler wrap(HandlerWrapper wrapper, TaskHandler next) {
+      return task -> {
+        AtomicBoolean called = new AtomicBoolean();
+        wrapper.around(
+            task,
+            given -> {
+              called.set(true);
+              next.handle(given);
+            });
+        if (!called.get()) {
+          throw new DoNotRetryException(
+              "a HandlerWrapper returned without calling next.handle(task)");
+        }
+      };
     }
 
     private <T> T once(String what, @Nullable T current, T value) {
