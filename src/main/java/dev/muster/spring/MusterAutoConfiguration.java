@@ -5,6 +5,7 @@ import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
 import dev.muster.event.ClusterListener;
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.job.HandlerWrapper;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
@@ -32,7 +33,6 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.util.ClassUtils;
 
 /**
  * Gives the application a {@link PostgresDistributeFeature}, a {@link TaskSchedulerManager} and an
@@ -117,9 +117,7 @@ public final class MusterAutoConfiguration {
           name == null || name.isBlank()
               ? beans.getBean(DataSource.class)
               : beans.getBean(name.strip(), DataSource.class);
-      boolean springJdbc =
-          ClassUtils.isPresent(Jdbc.MARKER, MusterAutoConfiguration.class.getClassLoader());
-      return springJdbc ? TransactionBridge.pool(source) : source;
+      return Borrowing.pool(source);
     } catch (NoSuchBeanDefinitionException e) {
       throw new MusterException(
           "Muster needs one DataSource bean; set muster.data-source to its name, or add spring-boot-starter-jdbc and spring.datasource.url ("

@@ -57,13 +57,13 @@ final class SpringTaskTransaction implements Transactions.Open {
 
   @Override
   public void commit() throws SQLException {
-    commit(() -> {});
+    commit(() -> {}, () -> {});
   }
 
   @Override
-  public void commit(Runnable fencedWrite) throws SQLException {
+  public void commit(Runnable fencedWrite, Runnable afterCommit) throws SQLException {
     TransactionStatus open = Objects.requireNonNull(status);
-    var last = new LastStep(open, fencedWrite);
+    var last = new LastStep(open, fencedWrite, afterCommit);
     try {
       requireCommittable(open);
       TransactionSynchronizationManager.registerSynchronization(last);
@@ -85,11 +85,13 @@ final class SpringTaskTransaction implements Transactions.Open {
   }
 
   @Override
+  public boolean isActive() {
+    return status != null && !status.isCompleted() && connection != null;
+  }
+
+  @Override
   public boolean isBroken() {
-    return status != null
-        && !status.isCompleted()
-        && connection != null
-        && Transactions.Open.super.isBroken();
+    return isActive() && Transactions.Open.super.isBroken();
   }
 
   @Override
@@ -111,10 +113,12 @@ final class SpringTaskTransaction implements Transactions.Open {
   private static final class LastStep implements TransactionSynchronization {
     private final TransactionStatus status;
     private final Runnable fencedWrite;
+    private final Runnable afterCommit;
     private boolean fencing;
     private boolean committed;
 
-    LastStep(TransactionStatus status, Runnable fencedWrite) {
+    LastStep(TransactionStatus status, Runnable fencedWrite, Runnable afterCommit) {
+      this.afterCommit = afterCommit;
       this.status = status;
       this.fencedWrite = fencedWrite;
     }
@@ -130,6 +134,9 @@ final class SpringTaskTransaction implements Transactions.Open {
     @Override
     public void afterCompletion(int outcome) {
       committed = fencing && outcome == STATUS_COMMITTED;
+      if (committed) {
+        afterCommit.run();
+      }
     }
   }
 }

@@ -6,14 +6,12 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Objects;
 import javax.sql.DataSource;
 import org.springframework.beans.BeanWrapper;
 import org.springframework.beans.PropertyAccessorFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.PlatformTransactionManager;
 
 /**
@@ -26,13 +24,6 @@ final class TransactionBridge implements SmartInitializingSingleton, AutoCloseab
 
   TransactionBridge(ObjectProvider<PlatformTransactionManager> managers) {
     this.managers = managers;
-  }
-
-  /** The pool behind a proxy that would lend Muster's own statements the caller's connection. */
-  static DataSource pool(DataSource source) {
-    return source instanceof TransactionAwareDataSourceProxy proxy
-        ? Objects.requireNonNull(proxy.getTargetDataSource())
-        : source;
   }
 
   @Override

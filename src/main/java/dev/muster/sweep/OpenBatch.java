@@ -36,6 +36,14 @@ final class OpenBatch implements SweepBatch {
     this.connection = connection;
   }
 
+  /** The handler of a sweep that runs none of the application's code. */
+  record SqlOnly(SqlTemplate sql) implements BatchHandler {
+    @Override
+    public void handle(SweepBatch batch) throws SQLException {
+      ((OpenBatch) batch).execute(sql, Map.of());
+    }
+  }
+
   void runWith(BatchHandler handler) throws Exception {
     try {
       handler.handle(this);

@@ -145,6 +145,9 @@ final class RangeWalk implements OutageCheck.Trials {
   private OpenBatch handle(KeyReader.Counted keys) throws Exception {
     OpenBatch open = new OpenBatch(settings, task, assignment.table(), keys, session.connection());
     if (keys.rows() > 0) {
+      if (!settings.readOnly() && !(handler instanceof OpenBatch.SqlOnly)) {
+        context.task().transaction(); // from here on, a framework may use the connection too
+      }
       open.runWith(handler);
       if (settings.maxBadRows() > 0) {
         new BoundSql().add(CHECK_DEFERRED).execute(session.connection());

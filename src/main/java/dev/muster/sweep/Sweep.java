@@ -236,7 +236,7 @@ public final class Sweep {
   /** A job that runs the SQL on each batch, as {@link SweepBatch#execute(String)} does. */
   public Job.Builder job(String name, String sql) {
     SqlTemplate parsed = SqlTemplate.ofStatements(sql);
-    return job(name, batch -> ((OpenBatch) batch).execute(parsed, Map.of()), parsed);
+    return job(name, new OpenBatch.SqlOnly(parsed), parsed);
   }
 
   private Job.Builder job(String name, BatchHandler handler, @Nullable SqlTemplate sql) {

@@ -1,6 +1,7 @@
 package dev.muster.sweep;
 
 import dev.muster.internal.catalog.Survey;
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
@@ -91,7 +92,7 @@ public final class SweepPreview {
 
   private <T> T rolledBack(SweptTable table, Step<T> step) {
     try (Connection connection =
-        settings.databases().dataSource(table.table().database()).getConnection()) {
+        Borrowing.briefly(settings.databases().dataSource(table.table().database()))) {
       boolean autoCommit = connection.getAutoCommit();
       connection.setAutoCommit(false);
       try {

@@ -1,5 +1,6 @@
 package dev.muster.testing;
 
+import dev.muster.internal.pool.Borrowing;
 import java.io.PrintWriter;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -23,7 +24,7 @@ final class SeverableDataSource implements DataSource {
   private volatile boolean severed;
 
   SeverableDataSource(DataSource shared) {
-    this.shared = shared;
+    this.shared = Borrowing.pool(shared);
   }
 
   /** Drops every socket with no goodbye, and refuses new connections. */

@@ -5,6 +5,7 @@ import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.admin.Admin;
 import dev.muster.admin.ClusterInfo;
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.store.RunStore;
 import dev.muster.internal.store.Sql;
 import dev.muster.internal.text.Texts;
@@ -139,7 +140,7 @@ final class ThrowawayCluster {
         node.stop();
       }
     } finally {
-      try (Connection connection = shared.getConnection();
+      try (Connection connection = Borrowing.briefly(shared);
           Statement statement = connection.createStatement()) {
         connection.setAutoCommit(true);
         statement.execute("DROP SCHEMA " + schema + " CASCADE");

@@ -2,6 +2,7 @@ package dev.muster.internal.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Texts;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -94,7 +95,7 @@ final class SurveyCall<T> {
   private void call() {
     T result = null;
     Throwable error = null;
-    try (Connection opened = dataSource.getConnection()) {
+    try (Connection opened = Borrowing.briefly(dataSource)) {
       try {
         result = hold(opened) ? ask(opened) : null;
       } finally {

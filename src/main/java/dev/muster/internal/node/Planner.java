@@ -1,5 +1,6 @@
 package dev.muster.internal.node;
 
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.store.NewTask;
 import dev.muster.internal.store.PlanStore;
 import dev.muster.internal.store.SweptTableStore;
@@ -135,7 +136,7 @@ final class Planner extends ClaimContext implements RangePlan {
 
       @Override
       public <T> T briefly(Fences.Use<T> use) {
-        try (Connection connection = source.getConnection()) {
+        try (Connection connection = Borrowing.briefly(source)) {
           return use.on(connection);
         } catch (SQLException e) {
           throw new MusterException(

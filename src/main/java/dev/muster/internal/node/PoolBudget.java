@@ -1,6 +1,7 @@
 package dev.muster.internal.node;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.job.MusterException;
 import java.sql.SQLException;
 import java.util.Map;
@@ -35,7 +36,8 @@ public final class PoolBudget {
 
   public static PoolBudget of(DataSource dataSource) {
     synchronized (BUDGETS) {
-      return BUDGETS.computeIfAbsent(dataSource, source -> new PoolBudget(size(source)));
+      return BUDGETS.computeIfAbsent(
+          Borrowing.pool(dataSource), source -> new PoolBudget(size(source)));
     }
   }
 

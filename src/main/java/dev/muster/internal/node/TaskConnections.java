@@ -1,5 +1,7 @@
 package dev.muster.internal.node;
 
+import dev.muster.internal.pool.Borrowing;
+import dev.muster.internal.pool.LentSession;
 import dev.muster.internal.store.BackendStore;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
@@ -33,7 +35,8 @@ final class TaskConnections implements Fences.Lender {
 
   private volatile @Nullable Connection plain;
   private volatile @Nullable Connection transactional;
-  private Transactions.@Nullable Open transaction;
+  private @Nullable LentTransaction transaction;
+  private @Nullable LentSession plainSession;
   private boolean plainAutoCommit;
   private int plainUsers;
   private boolean broken;
@@ -57,7 +60,7 @@ final class TaskConnections implements Fences.Lender {
   @Override
   public <T> T briefly(Fences.Use<T> use) {
     admit();
-    try (Connection connection = borrow(dataSource::getConnection)) {
+    try (Connection connection = borrow(() -> Borrowing.forWork(dataSource))) {
       return use.on(connection);
     } catch (SQLException e) {
       throw unreachable(e);
@@ -71,10 +74,11 @@ final class TaskConnections implements Fences.Lender {
     if (plain == null) {
       admit();
       try {
-        Connection connection = borrow(dataSource::getConnection);
+        Connection connection = borrow(() -> Borrowing.forWork(dataSource));
         plain = connection;
         plainAutoCommit = connection.getAutoCommit();
         connection.setAutoCommit(true);
+        plainSession = new LentSession(connection);
       } catch (SQLException e) {
         endPlain();
         throw unreachable(e);
@@ -83,6 +87,7 @@ final class TaskConnections implements Fences.Lender {
     plainUsers++;
     return GuardedConnection.plain(
         Objects.requireNonNull(plain),
+        Objects.requireNonNull(plainSession),
         () -> {
           if (--plainUsers == 0) {
             endPlain();
@@ -92,7 +97,19 @@ final class TaskConnections implements Fences.Lender {
 
   Connection transaction(boolean labelled) {
     begin(labelled);
-    return GuardedConnection.transaction(this::unguardedTransaction);
+    try {
+      if (labelled) {
+        Objects.requireNonNull(transaction).shareWithFramework();
+      }
+    } catch (SQLException e) {
+      throw unreachable(e);
+    }
+    return GuardedConnection.transaction(this::unguardedTransaction, this::session);
+  }
+
+  private LentSession session() {
+    begin(true);
+    return Objects.requireNonNull(transaction).session();
   }
 
   /** The task transaction's connection, beginning one if none is open. */
@@ -104,7 +121,7 @@ final class TaskConnections implements Fences.Lender {
     if (transaction == null) {
       admit();
       try {
-        transaction = borrow(() -> budget.transactions().begin(dataSource));
+        transaction = new LentTransaction(borrow(() -> budget.transactions().begin(dataSource)));
         adopt(transaction, labelled);
       } catch (SQLException | RuntimeException e) {
         endTransaction();
@@ -144,7 +161,7 @@ final class TaskConnections implements Fences.Lender {
 
   /** Rolls back what is not committed. */
   void endTransaction() {
-    Transactions.Open open = transaction;
+    LentTransaction open = transaction;
     broken |= isBroken();
     forget(() -> transactional = null);
     transaction = null;
@@ -153,7 +170,7 @@ final class TaskConnections implements Fences.Lender {
         open.close();
       }
     } catch (SQLException | RuntimeException e) {
-      LOG.debug("Could not roll back; the connection is gone", e);
+      LOG.debug("Could not roll back; the connection is gone: {}", Errors.summary(e));
     } finally {
       releaseIfUnused();
     }
@@ -167,12 +184,12 @@ final class TaskConnections implements Fences.Lender {
 
   private void endPlain() {
     Connection connection = plain;
+    LentSession session = plainSession;
+    plainSession = null;
     forget(() -> plain = null);
     try (connection) {
       if (connection != null) {
-        if (!connection.getAutoCommit()) {
-          connection.rollback();
-        }
+        restore(connection, session);
         connection.setAutoCommit(plainAutoCommit);
       }
     } catch (SQLException e) {
@@ -182,9 +199,38 @@ final class TaskConnections implements Fences.Lender {
     }
   }
 
-  private void adopt(Transactions.Open open, boolean labelled) throws SQLException {
-    Connection connection = open.connection();
+  private static void restore(Connection connection, @Nullable LentSession session)
+      throws SQLException {
+    try {
+      if (!connection.getAutoCommit() || Borrowing.isBusy(connection)) {
+        connection.setAutoCommit(false); // the handler may have sent its own BEGIN
+        connection.rollback();
+        connection.setAutoCommit(true);
+      }
+      if (session != null) {
+        session.restore();
+        session.cleanUp();
+      }
+    } catch (SQLException e) {
+      retire(connection);
+      throw e;
+    }
+  }
+
+  /** Keeps a session that could not be put right from being lent again. */
+  static void retire(Connection connection) {
+    try {
+      connection.abort(Runnable::run);
+      connection.createStatement().close(); // a pool learns of the loss from a call that fails
+    } catch (SQLException e) {
+      LOG.debug("Dropped a connection whose session could not be restored");
+    }
+  }
+
+  private void adopt(LentTransaction begun, boolean labelled) throws SQLException {
+    Connection connection = begun.open().connection();
     transactional = connection;
+    begun.session();
     if (labelled && connection.isWrapperFor(PGConnection.class)) {
       BackendStore.label(connection, claim.taskUuid(), claim.key().token());
     }
@@ -268,7 +314,7 @@ final class TaskConnections implements Fences.Lender {
     try {
       // The driver is asked too: a pool's wrapper need not close when its connection is lost.
       return transaction != null
-          && (transaction.isBroken()
+          && (transaction.open().isBroken()
               || (connection != null
                   && !connection.isClosed()
                   && connection.isWrapperFor(PGConnection.class)

@@ -1,5 +1,6 @@
 package dev.muster.internal.node;
 
+import dev.muster.internal.pool.Borrowing;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -22,10 +23,19 @@ public interface Transactions {
 
     void commit() throws SQLException;
 
-    /** Writes whatever is still held in memory, then makes the fenced write, then commits. */
-    default void commit(Runnable fencedWrite) throws SQLException {
+    /**
+     * Writes whatever is still held in memory, then makes the fenced write, then commits. It runs
+     * {@code afterCommit} before the connection goes back to its pool.
+     */
+    default void commit(Runnable fencedWrite, Runnable afterCommit) throws SQLException {
       fencedWrite.run();
       commit();
+      afterCommit.run();
+    }
+
+    /** Whether it still has its connection, which a framework gives back at each commit. */
+    default boolean isActive() {
+      return true;
     }
 
     /** Whether {@link #commit} does nothing but commit, so that the fenced write may do that. */
@@ -51,7 +61,7 @@ public interface Transactions {
 
   /** With plain JDBC. */
   static Open jdbc(DataSource dataSource) throws SQLException {
-    Connection connection = dataSource.getConnection();
+    Connection connection = Borrowing.forWork(dataSource);
     try {
       boolean autoCommit = connection.getAutoCommit();
       connection.setAutoCommit(false);

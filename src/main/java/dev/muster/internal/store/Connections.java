@@ -1,5 +1,6 @@
 package dev.muster.internal.store;
 
+import dev.muster.internal.pool.Borrowing;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -19,7 +20,7 @@ interface Connections {
     return new Connections() {
       @Override
       public <T> T with(Work<T> work) throws SQLException {
-        try (Connection connection = dataSource.getConnection()) {
+        try (Connection connection = Borrowing.briefly(dataSource)) {
           return borrowed(connection, timeout).with(work);
         }
       }

@@ -1,5 +1,6 @@
 package dev.muster.internal.store;
 
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Errors;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -140,7 +141,7 @@ public final class KeptConnection implements Connections, AutoCloseable {
     }
     Open current = open;
     if (current == null) {
-      Connection connection = dataSource.getConnection();
+      Connection connection = Borrowing.toKeep(dataSource);
       try {
         current = new Open(connection, ConnectionSettings.replace(connection, timeout));
       } catch (SQLException | RuntimeException e) {

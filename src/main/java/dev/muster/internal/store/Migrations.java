@@ -2,6 +2,7 @@ package dev.muster.internal.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
@@ -73,7 +74,7 @@ public final class Migrations {
 
   /** Applies what is missing. On a schema that is current or newer, it only reads the version. */
   public void migrate() {
-    try (Connection connection = dataSource.getConnection()) {
+    try (Connection connection = Borrowing.briefly(dataSource)) {
       boolean autoCommit = connection.getAutoCommit();
       int networkTimeout = connection.getNetworkTimeout();
       try (Undo unused = () -> restore(connection, autoCommit, networkTimeout)) {
