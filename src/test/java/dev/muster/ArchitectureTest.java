@@ -27,6 +27,11 @@ class ArchitectureTest {
   private static final List<Set<String>> ROWS =
       List.of(
           Set.of("cli", "spring", "testing"),
+          Set.of("internal.cli.command"),
+          Set.of("internal.cli.doctor"),
+          Set.of("internal.cli.sweep"),
+          Set.of("internal.cli.connect"),
+          Set.of("internal.cli.input", "internal.cli.output"),
           Set.of("dashboard", "metrics"),
           Set.of(""),
           Set.of("sweep", "internal.admin"),
@@ -74,7 +79,7 @@ class ArchitectureTest {
   }
 
   @Test
-  void optionalDependenciesStayInTheTopTwoRows() {
+  void optionalDependenciesStayAboveTheRootPackage() {
     noClasses()
         .that()
         .resideOutsideOfPackages(

@@ -1,6 +1,22 @@
 package dev.muster.cli;
 
 import dev.muster.admin.TaskState;
+import dev.muster.internal.cli.command.ControlCommands;
+import dev.muster.internal.cli.command.CronCommand;
+import dev.muster.internal.cli.command.DashboardCommand;
+import dev.muster.internal.cli.command.DoctorCommand;
+import dev.muster.internal.cli.command.ErrorReport;
+import dev.muster.internal.cli.command.JobsCommand;
+import dev.muster.internal.cli.command.LogLines;
+import dev.muster.internal.cli.command.MigrateCommand;
+import dev.muster.internal.cli.command.RunsCommand;
+import dev.muster.internal.cli.command.StatusCommand;
+import dev.muster.internal.cli.command.SweepCommand;
+import dev.muster.internal.cli.command.TasksCommand;
+import dev.muster.internal.cli.command.TriggerCommand;
+import dev.muster.internal.cli.connect.DatabaseUrl;
+import dev.muster.internal.cli.input.TypedValues;
+import dev.muster.internal.cli.output.Exit;
 import dev.muster.job.CronDialect;
 import dev.muster.job.DailyWindow;
 import dev.muster.job.RunState;
@@ -76,13 +92,13 @@ public final class MusterCli {
       code = execute(args, verbose);
     } catch (RuntimeException | Error e) {
       // Left to the JVM, this would exit with 1, which says that a run failed.
-      code = new Complaints(verbose).failure(e);
+      code = new ErrorReport(verbose).failure(e);
     }
     System.exit(code);
   }
 
   private static int execute(String[] args, boolean verbose) {
-    Complaints complaints = new Complaints(verbose);
+    ErrorReport complaints = new ErrorReport(verbose);
     CommandLine line =
         new CommandLine(new MusterCli())
             .setExpandAtFiles(false)

@@ -1,9 +1,4 @@
-/**
- * The command line. Results go to standard output; progress, logs and errors go to standard error.
- *
- * <p>Stored text reaches the screen only through {@code Terminal} and {@code Grid}, which spell out
- * control characters. A database URL is never repeated, since it may hold a password.
- */
+/** The command line's entry point. Its workings are in {@code internal.cli}. */
 @NullMarked
 package dev.muster.cli;
 

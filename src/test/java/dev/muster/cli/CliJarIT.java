@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.muster.fixture.JdbcUrls;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.internal.cli.connect.DatabaseUrl;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.Map;

@@ -3,6 +3,7 @@ package dev.muster.demo;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
+import dev.muster.internal.cli.doctor.Finding;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.sweep.Sweep;

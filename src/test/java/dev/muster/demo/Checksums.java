@@ -4,6 +4,7 @@ import dev.muster.PostgresDistributeFeature;
 import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
+import dev.muster.internal.cli.doctor.Finding;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;

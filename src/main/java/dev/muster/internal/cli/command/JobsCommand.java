@@ -1,0 +1,68 @@
+package dev.muster.internal.cli.command;
+
+import dev.muster.admin.Admin;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.JobQuery;
+import dev.muster.internal.cli.connect.Session;
+import dev.muster.internal.cli.output.Exit;
+import dev.muster.internal.cli.output.Grid;
+import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Terminal;
+import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.Schedule;
+import java.time.Instant;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "jobs", description = "List the jobs, with their schedules and last runs.")
+public final class JobsCommand extends ClusterCommand {
+
+  @Parameters(arity = "0..1", paramLabel = "TEXT", description = "Only jobs whose name holds this.")
+  String text = "";
+
+  private record Listed(String scheduler, JobInfo job) {}
+
+  @Override
+  Exit run(Session session) {
+    List<Admin> admins = all(session);
+    List<Listed> jobs =
+        admins.stream()
+            .flatMap(
+                admin ->
+                    Session.jobs(admin, JobQuery.all().nameContains(text)).stream()
+                        .map(job -> new Listed(admin.scheduler(), job)))
+            .toList();
+    show(
+        () -> JsonShapes.array(jobs, listed -> JsonShapes.job(listed.scheduler(), listed.job())),
+        () -> print(jobs, admins.size() > 1, session.now()));
+    return Exit.DONE;
+  }
+
+  private void print(List<Listed> jobs, boolean several, Instant now) {
+    Grid grid =
+        new Grid("SCHEDULER", "JOB", "NODES>", "LAST RUN", "LAST SUCCESS", "NEXT", "SCHEDULE");
+    for (Listed listed : jobs) {
+      JobInfo job = listed.job();
+      grid.row(
+          several ? listed.scheduler() : "",
+          job.name(),
+          job.liveNodes(),
+          job.recentRuns().isEmpty() ? "-" : Wording.state(job.recentRuns().get(0)),
+          job.lastSuccess().map(time -> Wording.relative(time, now)).orElse("never"),
+          job.paused()
+              ? Wording.state("paused")
+              : job.nextFiring().map(time -> Wording.relative(time, now)).orElse("-"),
+          job.schedule().map(Schedule::describe).orElse("-"));
+    }
+    if (grid.isEmpty()) {
+      Terminal.print(
+          text.isEmpty()
+              ? "No jobs. One appears here once a node that has it joins."
+              : "No job's name holds " + Texts.quote(text) + ".");
+    } else {
+      grid.print();
+    }
+  }
+}

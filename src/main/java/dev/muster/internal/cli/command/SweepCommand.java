@@ -1,0 +1,278 @@
+package dev.muster.internal.cli.command;
+
+import dev.muster.admin.RunInfo;
+import dev.muster.internal.cli.connect.DatabaseUrl;
+import dev.muster.internal.cli.connect.Session;
+import dev.muster.internal.cli.output.Exit;
+import dev.muster.internal.cli.output.Terminal;
+import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.cli.sweep.RecordedSettings;
+import dev.muster.internal.cli.sweep.SweepChange;
+import dev.muster.internal.cli.sweep.SweepLedger;
+import dev.muster.internal.cli.sweep.SweepMove;
+import dev.muster.internal.cli.sweep.SweepOutcome;
+import dev.muster.internal.cli.sweep.SweepPace;
+import dev.muster.internal.cli.sweep.SweepSql;
+import dev.muster.internal.cli.sweep.SweepTrial;
+import dev.muster.internal.cli.sweep.SweepWorker;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.Databases;
+import dev.muster.job.Job;
+import dev.muster.job.MusterException;
+import dev.muster.job.RunResult;
+import dev.muster.job.RunState;
+import dev.muster.sweep.Sweep;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "sweep",
+    description = {
+      "Run SQL over tables in batches, changing each row once.",
+      "",
+      "  muster sweep --url postgres://app@db/shop --tables 'orders_*' \\",
+      "      --sql 'UPDATE {table} SET cents = amount * 100 WHERE {range}'",
+      "",
+      "Repeat the command to resume it, or on another machine to join in. Once it has succeeded, repeating it changes nothing. It creates Muster's schema if need be."
+    })
+public final class SweepCommand extends DatabaseCommand {
+  /** Beside one for each thread: a node's own two, one kept free, and one for the progress bar. */
+  private static final int SPARE_CONNECTIONS = 4;
+
+  @Mixin SweepChange change = new SweepChange();
+  @Mixin SweepPace pace = new SweepPace();
+  @Mixin PublicationOption publication = new PublicationOption();
+
+  @Option(
+      names = "--name",
+      paramLabel = "NAME",
+      order = 20,
+      description = "Tells this sweep from others. Default: sweep-DATABASE.")
+  @Nullable String name;
+
+  @Option(
+      names = "--dry-run",
+      order = 21,
+      description = "Show the tables, keys and query plan, and try one batch and roll it back.")
+  boolean dryRun;
+
+  @Option(names = "--again", order = 22, description = "Apply a finished sweep once more.")
+  boolean again;
+
+  @Option(
+      names = "--accept-tables",
+      order = 23,
+      description = "After a restore or an upgrade: these are the tables that the sweep began on.")
+  boolean acceptTables;
+
+  @Option(
+      names = "--state-url",
+      paramLabel = "URL",
+      order = 810,
+      description =
+          "Keep Muster's schema in this database. The swept one gets only a small progress table. Default: MUSTER_STATE_URL.")
+  @Nullable String stateUrl;
+
+  @Option(
+      names = "--progress-schema",
+      paramLabel = "NAME",
+      order = 811,
+      description = "The schema for that table. Default: public.")
+  @Nullable String progressSchema;
+
+  @Option(
+      names = "--at-least-once",
+      order = 812,
+      description = "Do without that table. A crash may then repeat a batch.")
+  boolean atLeastOnce;
+
+  @Override
+  Exit run() throws InterruptedException {
+    Map<String, String> identity = change.identity();
+    Optional<DatabaseUrl> state = stateDatabase();
+    int poolSize = pace.threads() + SPARE_CONNECTIONS;
+    try (Session swept = Session.open(database(), schema(), poolSize)) {
+      swept.notes().forEach(Terminal::note);
+      if (state.isEmpty()) {
+        return sweep(swept, swept, identity);
+      }
+      identity.put(SweepMove.DATABASE, SweepMove.place(swept));
+      try (Session home = Session.open(state.get(), schema(), poolSize)) {
+        return sweep(swept, home, identity);
+      }
+    }
+  }
+
+  private Optional<DatabaseUrl> stateDatabase() {
+    Optional<DatabaseUrl> state =
+        Optional.ofNullable(stateUrl)
+            .or(() -> variable("MUSTER_STATE_URL"))
+            .map(
+                text ->
+                    DatabaseUrl.of(
+                        stateUrl == null ? "MUSTER_STATE_URL" : "--state-url",
+                        text,
+                        System.getenv()));
+    if ((atLeastOnce || progressSchema != null)
+        && (state.isEmpty() || (atLeastOnce && progressSchema != null))) {
+      throw new IllegalArgumentException(
+          "--progress-schema and --at-least-once go with --state-url, and not with each other");
+    }
+    return state;
+  }
+
+  private Exit sweep(Session swept, Session home, Map<String, String> identity)
+      throws InterruptedException {
+    String database = swept.doctor().server().database();
+    identity.putIfAbsent(SweepMove.DATABASE, "");
+    // Checkpoints live in one of three places, and a sweep that looked in another would start over.
+    identity.put("--at-least-once", atLeastOnce ? "on" : "");
+    identity.put(
+        "--progress-schema",
+        progressSchema == null || progressSchema.equals("public") ? "" : progressSchema);
+    identity.put("--allow-row-security", change.allowRowSecurity ? viewer(swept) : "");
+    Optional<String> progress =
+        home.equals(swept) || atLeastOnce
+            ? Optional.empty()
+            : Optional.of(Objects.requireNonNullElse(progressSchema, "public"));
+    Databases plain = Databases.of(database, swept.pool());
+    Databases databases =
+        atLeastOnce
+            ? plain.withAtLeastOnce()
+            : progress.map(plain::withProgressTable).orElse(plain);
+    Supplier<Sweep> sweep = () -> pace.apply(change.over(databases));
+    Job job =
+        pace.build(sweep.get().job(name == null ? "sweep-" + database : name, change.statement()));
+    SweepLedger ledger = new SweepLedger(home, job.name());
+    SweepSql sql = SweepSql.of(change.statement());
+    change.warnOfUnusedParameters(sql);
+
+    Optional<SweepLedger.Entry> last = ledger.find();
+    if (acceptTables && last.isEmpty()) {
+      // A database that was restored under another name gives its sweep another default name.
+      throw new MusterException(
+          "--accept-tables is for a sweep that has begun, and none is named %s; give its --name, or leave the option out to start from the first row"
+              .formatted(Texts.quote(job.name())));
+    }
+    SweepMove move = new SweepMove(swept, home, ledger, progress);
+    if (last.isPresent() && move.check(last.get(), identity, acceptTables) && !dryRun) {
+      last = Optional.of(move.follow(last.get(), identity));
+    }
+    Optional<SweepLedger.Entry> open = last.filter(entry -> entry.finishedAt().isEmpty());
+    if (!dryRun && last.isPresent() && open.isEmpty() && !again) {
+      ledger.finish(last.get());
+      Instant finishedAt = last.get().finishedAt().orElseThrow();
+      show(
+          () -> SweepOutcome.alreadyDoneJson(job, finishedAt),
+          () -> SweepOutcome.printAlreadyDone(job, finishedAt));
+      return Exit.DONE;
+    }
+    checkReturning(sql, open.isPresent() && !again);
+    if (dryRun) {
+      SweepTrial trial = SweepTrial.of(sweep.get(), change);
+      String standing = last.isEmpty() ? "new" : open.isEmpty() ? "finished" : "unfinished";
+      show(() -> trial.json(job.name(), standing), () -> trial.print(job.name(), standing));
+      return Exit.DONE;
+    }
+    boolean oneMore = again && open.isPresent() && followsOpen(ledger, open.get(), sql);
+    SweepTrial.checkRole(sweep.get(), swept.pool(), pace.maxReplicaLag != null);
+    publication.check(home);
+    progress.ifPresent(schema -> publication.checkProgressTable(swept, schema));
+    if (last.isEmpty()) {
+      tryFirst(sweep, ledger);
+    }
+    home.feature().migrate();
+    if (acceptTables) {
+      open.ifPresent(ledger::acceptTables);
+    }
+    SweepLedger.Entry entry =
+        open.isPresent() ? open.get() : ledger.begin(identity, RecordedSettings.of(swept), last);
+    RunResult result = work(swept, home, ledger, sweep.get(), job, entry);
+    if (oneMore && result.succeeded()) {
+      Terminal.note("The earlier application is finished. Now the one that --again asks for.");
+      SweepLedger.Entry next =
+          ledger.begin(identity, RecordedSettings.of(swept), Optional.of(entry));
+      result = work(swept, home, ledger, sweep.get(), job, next);
+    }
+    SweepOutcome outcome = SweepOutcome.read(home, result);
+    show(() -> outcome.json(job), outcome.report()::print);
+    return outcome.conclude(again && !sql.isRepeatable());
+  }
+
+  /** A sweep that 0.1.0 began may still be finished. */
+  private static void checkReturning(SweepSql sql, boolean resuming) {
+    if (!sql.discardsRows()) {
+      return;
+    }
+    if (!resuming) {
+      throw new IllegalArgumentException(
+          "the SQL returns the rows that it changes, but a sweep prints none, so they would be lost; leave RETURNING out, or keep them with WITH gone AS (DELETE ... RETURNING *) INSERT INTO archive SELECT * FROM gone");
+    }
+    Terminal.note("Warning: the rows that the SQL returns are not printed or kept.");
+  }
+
+  /**
+   * Whether --again needs an application after the open one, whose keys were bounded when it began.
+   * Nothing tells the next night's command from a retry of the last, so a second pass is made only
+   * where it does no harm.
+   */
+  private static boolean followsOpen(SweepLedger ledger, SweepLedger.Entry open, SweepSql sql) {
+    Optional<RunInfo> run = ledger.run(open);
+    if (run.isEmpty() || sql.isRepeatable()) {
+      return run.isPresent();
+    }
+    RunState state = run.get().state();
+    if (state == RunState.SUCCEEDED || (!state.isOver() && ledger.hasProcess())) {
+      Terminal.note(
+          "--again joins the application of "
+              + Wording.time(open.firing())
+              + ", and starts no other.");
+      return false;
+    }
+    throw new MusterException(
+        "the application of %s is unfinished, and a further one may change its rows twice. Finish it with the same command without --again; then --again applies the sweep once more"
+            .formatted(Wording.time(open.firing())));
+  }
+
+  private void tryFirst(Supplier<Sweep> sweep, SweepLedger ledger) {
+    try {
+      SweepTrial.checkFirstRows(sweep, change, pace);
+    } catch (MusterException e) {
+      // If another process has started meanwhile, the row may have failed for being changed.
+      if (ledger.find().isEmpty()) {
+        throw e;
+      }
+    }
+  }
+
+  private RunResult work(
+      Session swept,
+      Session home,
+      SweepLedger ledger,
+      Sweep sweep,
+      Job job,
+      SweepLedger.Entry entry)
+      throws InterruptedException {
+    RecordedSettings recorded = entry.session().missingFrom(swept);
+    Job toRun = job;
+    if (!recorded.settings().isEmpty()) {
+      Terminal.note(
+          "The statement runs with " + recorded.describe() + ", as when the sweep began.");
+      toRun = pace.build(sweep.job(job.name(), recorded.handler(change.statement())));
+    }
+    return new SweepWorker(home, ledger, toRun, entry).work(pace.threads());
+  }
+
+  /** What decides the rows that a policy shows. Processes that differ in it would leave gaps. */
+  private String viewer(Session swept) {
+    String options = database().properties().get("options");
+    return swept.doctor().server().role() + (options == null ? "" : " " + options);
+  }
+}

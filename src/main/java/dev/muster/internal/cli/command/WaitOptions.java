@@ -1,0 +1,67 @@
+package dev.muster.internal.cli.command;
+
+import dev.muster.admin.Admin;
+import dev.muster.internal.cli.output.Exit;
+import dev.muster.internal.cli.output.ProgressBar;
+import dev.muster.internal.cli.output.RunReport;
+import dev.muster.internal.cli.output.Terminal;
+import dev.muster.job.Run;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** Waiting for a run that a command has started. */
+final class WaitOptions {
+  @Option(
+      names = {"-w", "--wait"},
+      order = 100,
+      description = "Wait for the run, and exit with 1 unless it succeeds.")
+  boolean wait;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "DURATION",
+      order = 101,
+      description = "Wait at most this long, such as 30s or 2h, then exit with 5. The run goes on.")
+  @Nullable Duration timeout;
+
+  /** Prints the run: at once with the message, or in full after the wait. */
+  Exit follow(BaseCommand command, Admin admin, Run run, String message) {
+    if (!wait && timeout == null) {
+      RunReport report = RunReport.read(admin, run.id());
+      command.show(report::json, () -> Terminal.print(message));
+      warnIfHeld(admin, run);
+      return Exit.DONE;
+    }
+    Terminal.note(message);
+    warnIfHeld(admin, run);
+    long start = System.nanoTime();
+    try (ProgressBar bar = new ProgressBar(admin)) {
+      while (run.await(ProgressBar.TICK).isEmpty()
+          && (timeout == null || System.nanoTime() - start < timeout.toNanos())) {
+        bar.update(run.id(), Optional.empty());
+      }
+    }
+    RunReport report = RunReport.read(admin, run.id());
+    command.show(report::json, report::print);
+    if (report.exit() == Exit.TIMED_OUT) {
+      Terminal.note("Timed out. The run goes on; 'muster status " + run.id() + "' shows it.");
+    }
+    return report.exit();
+  }
+
+  private static void warnIfHeld(Admin admin, Run run) {
+    admin
+        .findJob(run.job())
+        .filter(job -> !run.state().isOver())
+        .ifPresent(
+            job -> {
+              if (job.paused()) {
+                Terminal.note("The job is paused, so the run waits until it is resumed.");
+              } else if (job.liveNodes() == 0) {
+                Terminal.note("No live node has the job, so the run waits until one joins.");
+              }
+            });
+  }
+}

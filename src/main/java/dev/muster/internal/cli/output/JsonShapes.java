@@ -1,0 +1,158 @@
+package dev.muster.internal.cli.output;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.muster.admin.AttemptInfo;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.MemberInfo;
+import dev.muster.admin.Progress;
+import dev.muster.admin.RunInfo;
+import dev.muster.admin.RunProgress;
+import dev.muster.admin.TaskInfo;
+import dev.muster.job.Schedule;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code --json} prints. A field may be added, but none renamed or removed. */
+public final class JsonShapes {
+  private static final ObjectMapper MAPPER = new ObjectMapper();
+
+  private JsonShapes() {}
+
+  public static void print(JsonNode document) {
+    try {
+      MAPPER
+          .writerWithDefaultPrettyPrinter()
+          .with(JsonWriteFeature.ESCAPE_NON_ASCII)
+          .writeValueAsString(document)
+          .lines()
+          .forEach(Terminal::print);
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static ObjectNode object() {
+    return JsonNodeFactory.instance.objectNode();
+  }
+
+  public static <T> ArrayNode array(List<T> items, Function<T, JsonNode> shape) {
+    return JsonNodeFactory.instance.arrayNode().addAll(items.stream().map(shape).toList());
+  }
+
+  public static ArrayNode strings(List<?> items) {
+    return array(items, item -> JsonNodeFactory.instance.textNode(item.toString()));
+  }
+
+  public static ObjectNode member(MemberInfo member) {
+    return object()
+        .put("name", member.name())
+        .put("state", Wording.word(member.state()))
+        .put("live", member.live())
+        .put("threads", member.threads())
+        .put("running", member.running())
+        .put("joinedAt", member.joinedAt().toString())
+        .put("heartbeatAgeMillis", member.heartbeatAge().toMillis());
+  }
+
+  public static ObjectNode job(String scheduler, JobInfo job) {
+    return object()
+        .put("scheduler", scheduler)
+        .put("name", job.name())
+        .put("schedule", text(job.schedule()))
+        .put("description", text(job.schedule().map(Schedule::describe)))
+        .put("nextFiring", text(job.nextFiring()))
+        .put("paused", job.paused())
+        .put("liveNodes", job.liveNodes())
+        .put("lastSuccess", text(job.lastSuccess()))
+        .set(
+            "lastRun",
+            job.recentRuns().stream().findFirst().map(run -> run(scheduler, run)).orElse(null));
+  }
+
+  /** Parameters' values are left out, as they may be secrets. */
+  public static ObjectNode run(String scheduler, RunInfo run) {
+    return object()
+        .put("id", run.id())
+        .put("scheduler", scheduler)
+        .put("job", run.job())
+        .put("number", run.number())
+        .put("state", Wording.word(run.state()))
+        .put("cause", Wording.word(run.cause()))
+        .put("paused", run.paused())
+        .put("stopping", run.stopping())
+        .put("reason", text(run.reason()))
+        .put("fireTime", run.fireTime().toString())
+        .put("startedAt", text(run.startedAt()))
+        .put("finishedAt", text(run.finishedAt()))
+        .put("durationMillis", run.duration().toMillis())
+        .set("parameterNames", strings(run.parameters().keySet().stream().sorted().toList()));
+  }
+
+  public static ObjectNode runWithProgress(String scheduler, RunProgress progress) {
+    return run(scheduler, progress.run()).set("progress", progress(progress));
+  }
+
+  static ObjectNode progress(Progress progress) {
+    ObjectNode shape =
+        object()
+            .put("fraction", progress.fraction())
+            .put("timeLeftMillis", progress.timeLeft().map(Duration::toMillis).orElse(null));
+    shape
+        .putObject("tasks")
+        .put("total", progress.totalTasks())
+        .put("waiting", progress.waitingTasks())
+        .put("running", progress.runningTasks())
+        .put("succeeded", progress.succeededTasks())
+        .put("failed", progress.failedTasks())
+        .put("cancelled", progress.cancelledTasks());
+    shape
+        .putObject("rows")
+        .put("visited", progress.rowsVisited())
+        .put("changed", progress.rowsChanged())
+        .put("estimated", progress.rowsEstimated())
+        .put("bad", progress.badRows())
+        .put("perSecond", progress.rowsPerSecond());
+    return shape;
+  }
+
+  public static ObjectNode task(TaskInfo task) {
+    return object()
+        .put("id", task.id())
+        .put("runId", task.runId())
+        .put("name", task.name())
+        .put("kind", Wording.word(task.kind()))
+        .put("state", Wording.word(task.state()))
+        .put("node", text(task.node()))
+        .put("failures", task.failures())
+        .put("losses", task.losses())
+        .put("dueAt", text(task.dueAt()))
+        .put("durationMillis", task.duration().map(Duration::toMillis).orElse(null))
+        .put("done", task.done())
+        .put("total", task.total())
+        .put("error", text(task.error()));
+  }
+
+  public static ObjectNode attempt(AttemptInfo attempt) {
+    return object()
+        .put("node", attempt.node())
+        .put("outcome", Wording.word(attempt.outcome()))
+        .put("startedAt", attempt.startedAt().toString())
+        .put("durationMillis", attempt.duration().toMillis())
+        .put("error", text(attempt.error()))
+        .put("stackTrace", text(attempt.stackTrace()));
+  }
+
+  private static @Nullable String text(Optional<?> value) {
+    return value.map(Object::toString).orElse(null);
+  }
+}

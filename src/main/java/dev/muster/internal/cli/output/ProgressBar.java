@@ -1,0 +1,143 @@
+package dev.muster.internal.cli.output;
+
+import dev.muster.admin.Admin;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.RunInfo;
+import dev.muster.admin.RunProgress;
+import dev.muster.job.MusterException;
+import dev.muster.job.RunState;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+
+/** A run's progress on standard error: a bar on a terminal, and otherwise a line now and then. */
+public final class ProgressBar implements AutoCloseable {
+  public static final Duration TICK = Duration.ofMillis(500);
+
+  private static final int WIDTH = 20;
+  private static final long LOG_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final long RATE_NANOS = TimeUnit.SECONDS.toNanos(20);
+
+  private final Admin admin;
+  private final List<Sample> samples = new ArrayList<>();
+  private long loggedAt = System.nanoTime();
+  private long nextReadAt = System.nanoTime();
+
+  private record Sample(long nanos, long rows) {}
+
+  public ProgressBar(Admin admin) {
+    this.admin = admin;
+  }
+
+  /** Shows where the run stands. A hold-up, if given, takes the place of the rate. */
+  public void update(long run, Optional<String> holdUp) {
+    long start = System.nanoTime();
+    if (start - nextReadAt < 0 || (!Terminal.isInteractive() && start - loggedAt < LOG_NANOS)) {
+      return;
+    }
+    String line;
+    try {
+      line = admin.progress(run).map(progress -> line(progress, holdUp)).orElse("");
+    } catch (MusterException e) {
+      line = "Waiting for the database";
+    }
+    // Counting a large run's tasks is work for the server, so leave it nine parts in ten of rest.
+    nextReadAt = start + Math.min(LOG_NANOS, (System.nanoTime() - start) * 10);
+    if (Terminal.isInteractive()) {
+      Terminal.progress(line);
+    } else {
+      loggedAt = start;
+      Terminal.note(line.strip());
+    }
+  }
+
+  @Override
+  public void close() {
+    Terminal.progress("");
+  }
+
+  private String line(RunProgress progress, Optional<String> holdUp) {
+    RunInfo run = progress.run();
+    Optional<JobInfo> job = admin.findJob(run.job());
+    Optional<String> standstill =
+        run.paused() || job.filter(JobInfo::paused).isPresent()
+            ? Optional.of("paused")
+            : job.filter(found -> found.liveNodes() == 0).isPresent()
+                ? Optional.of("no live node has the job")
+                : holdUp;
+    if (run.state() == RunState.WAITING || run.state() == RunState.PLANNING) {
+      return "Run "
+          + run.id()
+          + " is "
+          + Wording.word(run.state())
+          + standstill.map(why -> ": " + why).orElse("");
+    }
+    long ended = progress.totalTasks() - progress.waitingTasks() - progress.runningTasks();
+    boolean byRows = progress.rowsEstimated() > 0;
+    String counts =
+        byRows
+            ? Wording.brief((double) progress.rowsVisited())
+                + "/"
+                + Wording.brief((double) progress.rowsEstimated())
+                + " rows"
+            : Wording.brief((double) ended)
+                + "/"
+                + Wording.brief((double) progress.totalTasks())
+                + " tasks";
+    String pace =
+        standstill.orElseGet(
+            () ->
+                byRows ? rowPace(progress) : pace(progress.tasksPerSecond(), progress.timeLeft()));
+    return "%s %4s  %s  %s%s"
+        .formatted(
+            Terminal.isInteractive() ? bar(progress.fraction()) : "",
+            Wording.percent(progress.fraction()),
+            counts,
+            pace,
+            progress.failedTasks() == 0 ? "" : "  " + progress.failedTasks() + " failed");
+  }
+
+  /** From the last few samples: the run's own rate also counts the time when nothing ran. */
+  private String rowPace(RunProgress progress) {
+    Sample last = new Sample(System.nanoTime(), progress.rowsVisited());
+    samples.add(last);
+    samples.removeIf(sample -> last.nanos() - sample.nanos() > RATE_NANOS);
+    // Progress arrives in steps, so measure from one step to another.
+    List<Sample> steps =
+        IntStream.range(1, samples.size())
+            .filter(i -> samples.get(i).rows() != samples.get(i - 1).rows())
+            .mapToObj(samples::get)
+            .toList();
+    Sample from = steps.size() > 1 ? steps.get(0) : samples.get(0);
+    Sample to = steps.size() > 1 ? steps.get(steps.size() - 1) : last;
+    if (to.rows() <= from.rows()) {
+      return "";
+    }
+    double rate = (to.rows() - from.rows()) * 1e9 / (to.nanos() - from.nanos());
+    return pace(
+        rate,
+        Optional.of(
+            Duration.ofSeconds((long) Math.ceil((progress.rowsEstimated() - last.rows()) / rate))));
+  }
+
+  private static String pace(double perSecond, Optional<Duration> left) {
+    return Wording.brief(perSecond)
+        + "/s"
+        + left.map(
+                time ->
+                    "  "
+                        + (time.toSeconds() < 10 ? time.toSeconds() + "s" : Wording.duration(time))
+                        + " left")
+            .orElse("");
+  }
+
+  private static String bar(double fraction) {
+    int full = (int) (fraction * WIDTH);
+    return Terminal.hasUnicode()
+        ? "█".repeat(full) + "░".repeat(WIDTH - full)
+        : "[" + "#".repeat(full) + "-".repeat(WIDTH - full) + "]";
+  }
+}

@@ -1,0 +1,167 @@
+package dev.muster.internal.cli.sweep;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.muster.internal.catalog.TableKeys;
+import dev.muster.internal.cli.output.Grid;
+import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Terminal;
+import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Errors;
+import dev.muster.job.MusterException;
+import dev.muster.sweep.BatchTrial;
+import dev.muster.sweep.Sweep;
+import dev.muster.sweep.SweepPreview;
+import dev.muster.sweep.SweptTable;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import javax.sql.DataSource;
+
+/** What a sweep would do: its tables, and one batch that was rolled back. */
+public record SweepTrial(
+    List<SweptTable> tables, List<String> keyless, Optional<BatchTrial> batch) {
+  private static final Pattern PASSING = Pattern.compile("40...|55P03|57014");
+  private static final Pattern BAD_ROW = Pattern.compile("(2[0-3]|44|54|P0)...");
+  private static final int ENOUGH_ROWS = 1_000;
+
+  public static SweepTrial of(Sweep sweep, SweepChange change) {
+    SweepPreview preview = sweep.preview();
+    if (!preview.keylessTables().isEmpty() && !change.skipKeyless) {
+      throw new MusterException(
+          "no key to sweep by in %s; add a primary key or a unique index on NOT NULL columns, or use --exclude or --skip-keyless"
+              .formatted(Wording.names(preview.keylessTables())));
+    }
+    return new SweepTrial(
+        preview.tables(), preview.keylessTables(), preview.tryBatch(change.statement(), Map.of()));
+  }
+
+  /** Catches a mistake before the sweep is recorded, after which its SQL could not be corrected. */
+  public static void checkFirstRows(Supplier<Sweep> sweep, SweepChange change, SweepPace pace) {
+    // One row shows a forgotten join soonest, where a whole batch of it would only time out.
+    Optional<MusterException> row = dataError(sweep.get().batchSize(1), change);
+    // A row may fail for being alone, as a parent does that is deleted without its child.
+    int rows = row.isPresent() ? pace.batchSize : Math.min(pace.batchSize, ENOUGH_ROWS);
+    Optional<MusterException> batch = dataError(sweep.get().batchSize(rows), change);
+    if (row.isPresent() && batch.isPresent() && pace.skipBadRows == null) {
+      throw batch.get();
+    }
+  }
+
+  /** Returns an error that the rows may have caused, and throws one that is the SQL's own. */
+  private static Optional<MusterException> dataError(Sweep sweep, SweepChange change) {
+    try {
+      of(sweep, change);
+    } catch (MusterException e) {
+      String state = Errors.sqlState(e);
+      if (BAD_ROW.matcher(state).matches()) {
+        return Optional.of(e);
+      }
+      if (!PASSING.matcher(state).matches()) {
+        throw e;
+      }
+    }
+    return Optional.empty();
+  }
+
+  /**
+   * Repeats the plan's checks of the role, for a process that does not plan. It would otherwise
+   * pass over the rows that are hidden from it, or see no replica lag, and still succeed.
+   */
+  public static void checkRole(Sweep sweep, DataSource swept, boolean watchesReplicas) {
+    if (watchesReplicas || hasRowSecurity(swept)) {
+      // A table may have been dropped since the plan.
+      sweep.allowingNoMatch().preview();
+    }
+  }
+
+  private static boolean hasRowSecurity(DataSource swept) {
+    try (Connection connection = swept.getConnection()) {
+      return !TableKeys.underRowSecurity(connection).isEmpty();
+    } catch (SQLException e) {
+      throw new MusterException("cannot check for row-level security: " + Errors.summary(e), e);
+    }
+  }
+
+  public JsonNode json(String name, String standing) {
+    ObjectNode shape =
+        JsonShapes.object()
+            .put("name", name)
+            .put("outcome", "dry_run")
+            .put("standing", standing)
+            .put("estimatedRows", rows());
+    shape.set(
+        "tables",
+        JsonShapes.array(
+            tables,
+            table ->
+                JsonShapes.object()
+                    .put("name", table.name())
+                    .put("estimatedRows", table.estimatedRows())
+                    .set("key", JsonShapes.strings(table.keyColumns()))));
+    shape.set("keylessTables", JsonShapes.strings(keyless));
+    return shape.set(
+        "batch",
+        batch
+            .<JsonNode>map(
+                tried ->
+                    JsonShapes.object()
+                        .put("table", tried.table().name())
+                        .put("keys", tried.keys())
+                        .put("visitedRows", tried.visitedRows())
+                        .put("changedRows", tried.changedRows())
+                        .put("durationMillis", tried.duration().toMillis())
+                        .set("plan", JsonShapes.strings(tried.queryPlan())))
+            .orElse(null));
+  }
+
+  public void print(String name, String standing) {
+    Terminal.print(
+        List.of(
+            new Terminal.Span("Dry run of " + name, Terminal.Tone.HEADING),
+            Terminal.Span.plain(
+                " (%s): %s, about %s"
+                    .formatted(
+                        standing,
+                        Wording.count(tables.size(), "table"),
+                        Wording.count(rows(), "row")))));
+    Grid grid = new Grid("TABLE", "KEY", "ROWS>");
+    tables.forEach(
+        table ->
+            grid.row(
+                table.name(),
+                String.join(", ", table.keyColumns()),
+                Wording.number(table.estimatedRows())));
+    keyless.forEach(
+        table -> grid.row(table, new Terminal.Span("none, left out", Terminal.Tone.WARNING), "-"));
+    grid.printSection();
+    Terminal.print("");
+    batch.ifPresentOrElse(
+        SweepTrial::print,
+        () -> Terminal.print("No table has a row to try, or those that do are locked."));
+  }
+
+  private static void print(BatchTrial tried) {
+    Terminal.print("One batch of %s, keys %s:".formatted(tried.table().name(), tried.keys()));
+    Terminal.print(
+        "  %s visited, %s changed, in %s"
+            .formatted(
+                Wording.count(tried.visitedRows(), "row"),
+                Wording.number(tried.changedRows()),
+                Wording.duration(tried.duration())));
+    if (!tried.queryPlan().isEmpty()) {
+      Terminal.print("");
+      tried.queryPlan().forEach(line -> Terminal.print("  " + line));
+    }
+    Terminal.print("");
+    Terminal.print("The batch was rolled back.");
+  }
+
+  private long rows() {
+    return tables.stream().mapToLong(SweptTable::estimatedRows).sum();
+  }
+}
