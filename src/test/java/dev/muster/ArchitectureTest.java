@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
-
 import com.tngtech.archunit.core.domain.Dependency;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
@@ -35,6 +34,10 @@ class ArchitectureTest {
           Set.of("dashboard", "metrics"),
           Set.of(""),
           Set.of("sweep", "internal.admin"),
+          Set.of("internal.sweep.plan"),
+          Set.of("internal.sweep.walk"),
+          Set.of("internal.sweep.key"),
+          Set.of("internal.sweep.template"),
           Set.of("internal.leader"),
           Set.of("internal.node"),
           Set.of("internal.store"),
@@ -43,6 +46,10 @@ class ArchitectureTest {
           Set.of("internal.catalog"),
           Set.of("internal.cron", "internal.pool"),
           Set.of("internal.text"));
+
+  /** The sweep's workings may implement or call these, but use nothing else of {@code sweep}. */
+  private static final Set<String> SWEEP_HANDLER_TYPES =
+      Set.of(ROOT + ".sweep.SweepBatch", ROOT + ".sweep.BatchHandler", ROOT + ".sweep.RowReader");
 
   private static final JavaClasses LIBRARY =
       new ClassFileImporter()
@@ -61,6 +68,10 @@ class ArchitectureTest {
     assertThat(
             crossings().stream()
                 .filter(use -> row(use.getTargetClass()) <= row(use.getOriginClass()))
+                .filter(
+                    use ->
+                        !(use.getOriginClass().getPackageName().startsWith(ROOT + ".internal.sweep")
+                            && SWEEP_HANDLER_TYPES.contains(use.getTargetClass().getName())))
                 .map(Dependency::getDescription))
         .isEmpty();
   }
@@ -89,6 +100,19 @@ class ArchitectureTest {
         .resideInAnyPackage(
             "org.springframework..", "io.micrometer..", "org.junit..", "picocli..", "jakarta..")
         .check(LIBRARY);
+  }
+
+  @Test
+  void noPublicMethodOfASweepShowsAnInternalType() {
+    assertThat(
+            LIBRARY.stream()
+                .filter(type -> type.getPackageName().equals(ROOT + ".sweep") && isVisible(type))
+                .flatMap(type -> type.getCodeUnits().stream())
+                .filter(method -> method.getModifiers().contains(JavaModifier.PUBLIC))
+                .flatMap(method -> method.getAllInvolvedRawTypes().stream())
+                .map(JavaClass::getName))
+        .isNotEmpty()
+        .noneMatch(name -> name.startsWith(ROOT + ".internal"));
   }
 
   @Test

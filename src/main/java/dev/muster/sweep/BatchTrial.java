@@ -1,27 +1,17 @@
 package dev.muster.sweep;
 
+import dev.muster.internal.sweep.plan.Trial;
 import java.time.Duration;
 import java.util.List;
 
 /** One batch that was run and rolled back. */
 public final class BatchTrial {
   private final SweptTable table;
-  private final KeyReader.Counted keys;
-  private final long changed;
-  private final Duration duration;
-  private final List<String> queryPlan;
+  private final Trial.Result result;
 
-  BatchTrial(
-      SweptTable table,
-      KeyReader.Counted keys,
-      long changed,
-      Duration duration,
-      List<String> queryPlan) {
+  BatchTrial(SweptTable table, Trial.Result result) {
     this.table = table;
-    this.keys = keys;
-    this.changed = changed;
-    this.duration = duration;
-    this.queryPlan = List.copyOf(queryPlan);
+    this.result = result;
   }
 
   /** The batch's table. */
@@ -31,26 +21,26 @@ public final class BatchTrial {
 
   /** The batch's keys, for people to read. */
   public String keys() {
-    return keys.range().toString();
+    return result.keys().range().toString();
   }
 
   /** How many rows the batch covered. */
   public int visitedRows() {
-    return keys.rows();
+    return result.keys().rows();
   }
 
   /** How many rows it changed before it was rolled back. */
   public long changedRows() {
-    return changed;
+    return result.changed();
   }
 
   /** How long the SQL took. */
   public Duration duration() {
-    return duration;
+    return result.duration();
   }
 
   /** The lines of PostgreSQL's EXPLAIN; none if the SQL is several statements. */
   public List<String> queryPlan() {
-    return queryPlan;
+    return result.queryPlan();
   }
 }

@@ -2,6 +2,13 @@ package dev.muster.sweep;
 
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.Selection;
+import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.plan.SweepPlanner;
+import dev.muster.internal.sweep.template.SqlTemplate;
+import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.sweep.walk.OpenBatch;
+import dev.muster.internal.sweep.walk.RangeWalk;
+import dev.muster.internal.sweep.walk.ReplicaLag;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;

@@ -1,16 +1,13 @@
 package dev.muster.sweep;
 
 import dev.muster.internal.catalog.Survey;
-import dev.muster.internal.pool.Borrowing;
-import dev.muster.internal.text.Checks;
-import dev.muster.internal.text.Texts;
+import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.plan.DatabasePlan;
+import dev.muster.internal.sweep.plan.PlannedTable;
+import dev.muster.internal.sweep.plan.Trial;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
-import dev.muster.job.RunContext;
-import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,21 +15,15 @@ import javax.sql.DataSource;
 
 /** What a sweep would visit, as found by {@link Sweep#preview}. */
 public final class SweepPreview {
-  private record TrialRun(
-      String job, long runId, long runNumber, Instant fireTime, Map<String, String> parameters)
-      implements RunContext {}
-
-  private interface Step<T> {
-    T on(Connection connection) throws SQLException;
-  }
-
   private final SweepSettings settings;
+  private final List<PlannedTable> planned;
   private final List<SweptTable> tables;
   private final List<String> keyless;
 
   private SweepPreview(SweepSettings settings, Survey<DatabasePlan> survey) {
     this.settings = settings;
-    this.tables = DatabasePlan.tables(survey);
+    this.planned = DatabasePlan.tables(survey);
+    this.tables = planned.stream().map(SweptTable::new).toList();
     this.keyless = DatabasePlan.keyless(survey);
   }
 
@@ -74,65 +65,8 @@ public final class SweepPreview {
    *     reaches outside its batch as a forgotten join does
    */
   public Optional<BatchTrial> tryBatch(String sql, Map<String, String> parameters) {
-    SqlTemplate template = SqlTemplate.ofStatements(sql);
-
-    RunContext run = new TrialRun("preview", 0, 0, Instant.now(), Checks.parameters(parameters));
-    TrialPlans plans = new TrialPlans(settings, run, template);
-    List<SweptTable> ready = new ArrayList<>();
-    for (SweptTable table : tables) {
-      if (rolledBack(table, connection -> plans.check(table, connection))
-          && !table.assignments().isEmpty()) {
-        ready.add(table);
-      }
-    }
-    return ready.stream()
-        .findFirst()
-        .map(table -> rolledBack(table, connection -> measure(table, template, run, connection)));
-  }
-
-  private <T> T rolledBack(SweptTable table, Step<T> step) {
-    try (Connection connection =
-        Borrowing.briefly(settings.databases().dataSource(table.table().database()))) {
-      boolean autoCommit = connection.getAutoCommit();
-      connection.setAutoCommit(false);
-      try {
-        return step.on(connection);
-      } finally {
-        connection.rollback();
-        connection.setAutoCommit(autoCommit);
-      }
-    } catch (SQLException | DoNotRetryException e) {
-      Exception error = BatchFailure.withoutRow(e);
-      throw new MusterException(
-          "the trial batch on %s failed: %s"
-              .formatted(
-                  Texts.quote(table.name()), Texts.oneLine(String.valueOf(error.getMessage()))),
-          error);
-    }
-  }
-
-  private BatchTrial measure(
-      SweptTable table, SqlTemplate template, RunContext run, Connection connection)
-      throws SQLException {
-    Assignment first = table.assignments().get(0);
-    KeyReader.Counted keys =
-        new KeyReader(first.table(), connection, settings.opening())
-            .next(first.range(), settings.batchSize());
-    BoundSql sql =
-        new OpenBatch(settings, run, first.table(), keys, connection).fill(template, Map.of());
-    List<SqlTemplate> statements = template.statements();
-    List<String> queryPlan =
-        statements.size() == 1
-            ? new BoundSql().add("EXPLAIN ").add(sql).query(connection, row -> row.getString(1))
-            : List.of();
-    TrialReach reach = new TrialReach(settings, run, first, connection);
-    long changed = 0;
-    for (SqlTemplate statement : statements) {
-      changed += reach.execute(statement, keys);
-    }
-    long start = System.nanoTime();
-    new BoundSql().add(RangeWalk.CHECK_DEFERRED).execute(connection);
-    return new BatchTrial(
-        table, keys, changed, reach.spent().plusNanos(System.nanoTime() - start), queryPlan);
+    return Trial.of(settings, sql, parameters)
+        .onFirstOf(planned)
+        .map(result -> new BatchTrial(tables.get(planned.indexOf(result.table())), result));
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.internal.cli.sweep;
 
-import dev.muster.internal.text.SqlStatement;
+import dev.muster.internal.sweep.template.SqlStatement;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;

@@ -1,0 +1,77 @@
+package dev.muster.internal.sweep.key;
+
+import dev.muster.internal.catalog.KeyColumn;
+import dev.muster.job.TableName;
+import dev.muster.job.TaskSpec;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * A sweep task's payload: the range that is its to walk.
+ *
+ * @param label the name of the planned task that this one is, or was split from
+ * @param rows an estimate for the whole range, done or not
+ */
+public record Assignment(String label, KeyedTable table, KeyRange range, long rows) {
+  public static Assignment read(TableName name, String payload) {
+    StoredFields fields = new StoredFields(payload);
+    String label = fields.next();
+    long rows = fields.nextLong();
+    long oid = fields.nextLong();
+    boolean hasHeirs = fields.nextBoolean();
+    boolean alone = fields.nextBoolean();
+    List<KeyColumn> key = new ArrayList<>();
+    for (long left = fields.nextLong(); left > 0; left--) {
+      key.add(
+          new KeyColumn(
+              fields.next(),
+              fields.next(),
+              fields.next(),
+              fields.nextBoolean(),
+              fields.next(),
+              fields.next()));
+    }
+    KeyRange range =
+        !fields.hasNext()
+            ? KeyRange.UNKNOWN
+            : new KeyRange(fields.next(key.size()), fields.nextBoolean(), fields.next(key.size()));
+    return new Assignment(
+        label, new KeyedTable(name, oid, hasHeirs, alone, key, null), range, rows);
+  }
+
+  public String payload() {
+    List<Object> fields =
+        new ArrayList<>(
+            List.of(label, rows, table.oid(), table.hasHeirs(), table.alone(), table.key().size()));
+    for (KeyColumn column : table.key()) {
+      Collections.addAll(
+          fields,
+          column.name(),
+          column.typeSchema(),
+          column.type(),
+          column.domain(),
+          column.collationSchema(),
+          column.collation());
+    }
+    if (range.equals(KeyRange.UNKNOWN)) {
+      return StoredFields.write(fields, false);
+    }
+    fields.addAll(range.low());
+    fields.add(range.includesLow());
+    fields.addAll(range.high());
+    return StoredFields.write(fields, table.route().detour().isEmpty());
+  }
+
+  public TaskSpec task(String name) {
+    return TaskSpec.named(name).withTable(table.name()).withPayload(payload());
+  }
+
+  public Assignment with(KeyRange newRange, long newRows) {
+    return new Assignment(label, table, newRange, newRows);
+  }
+
+  public Assignment with(KeyedTable checked) {
+    return new Assignment(label, checked, range, rows);
+  }
+}

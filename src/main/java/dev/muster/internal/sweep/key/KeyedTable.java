@@ -1,0 +1,135 @@
+package dev.muster.internal.sweep.key;
+
+import dev.muster.internal.catalog.KeyColumn;
+import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.job.TableName;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table with the key that it is walked by, and the SQL that compares that key.
+ *
+ * @param hasHeirs whether other tables inherit from it; they are swept on their own
+ * @param alone whether it is the only table that the sweep visits in its database
+ * @param checked null until the table has been found to be the planned one
+ */
+public record KeyedTable(
+    TableName name,
+    long oid,
+    boolean hasHeirs,
+    boolean alone,
+    List<KeyColumn> key,
+    @Nullable Route checked) {
+  public KeyedTable by(Route route) {
+    return new KeyedTable(name, oid, route.facts().hasHeirs(), alone, key, route);
+  }
+
+  public Route route() {
+    return Objects.requireNonNull(checked);
+  }
+
+  /** The table itself, as it goes after FROM or UPDATE. */
+  public String own() {
+    return (hasHeirs ? "ONLY " : "") + name.quoted();
+  }
+
+  /** The table through which its rows are reached. {@link #part} then picks them. */
+  public String sql() {
+    return route().detour().map(Parent::quoted).orElse(own());
+  }
+
+  /** Nothing, or a condition to go before others. */
+  public String part(String qualifier) {
+    return route().detour().map(parent -> parent.filter().sql(qualifier) + " AND ").orElse("");
+  }
+
+  /** Locks the table until the transaction ends, and then checks it. */
+  BoundSql guard() {
+    return new BoundSql()
+        .add("SELECT FROM " + sql() + " t WHERE " + part("t.") + "true LIMIT 0; ")
+        .add(route().check());
+  }
+
+  public List<String> columnNames() {
+    return key.stream().map(KeyColumn::name).toList();
+  }
+
+  /** The key as it goes after ORDER BY. */
+  public String order(String qualifier, String direction) {
+    return key.stream()
+        .map(column -> column.expression(qualifier) + direction)
+        .collect(Collectors.joining(", "));
+  }
+
+  /** True for the range's keys, in the form that suits reading them in order. */
+  BoundSql within(KeyRange range, String qualifier) {
+    return new BoundSql().add(part(qualifier)).add(between(range, qualifier));
+  }
+
+  private BoundSql between(KeyRange range, String qualifier) {
+    BoundSql sql = new BoundSql();
+    int shared = sharedColumns(range);
+    // An index scan ends on a row comparison's first column alone, so equal ones are taken out.
+    for (int i = 0; i < shared; i++) {
+      sql.add(compare(qualifier, "=", range.low(), i, i + 1)).add(" AND ");
+    }
+    return sql.add(
+            compare(qualifier, range.includesLow() ? ">=" : ">", range.low(), shared, key.size()))
+        .add(" AND ")
+        .add(compare(qualifier, "<=", range.high(), shared, key.size()));
+  }
+
+  /**
+   * As {@link #within} without {@link #part}, for a statement that reads the whole range. The
+   * planner judges a row comparison by its first column, and would scan the table for a batch that
+   * crosses from one large tenant to the next. So the range is said again as three that it can
+   * estimate.
+   */
+  public BoundSql covering(KeyRange range, String qualifier) {
+    BoundSql sql = between(range, qualifier);
+    int first = sharedColumns(range);
+    int rest = first + 1;
+    if (rest == key.size()) {
+      return sql;
+    }
+    return sql.add(" AND (")
+        .add(compare(qualifier, "=", range.low(), first, rest))
+        .add(" AND ")
+        .add(compare(qualifier, ">=", range.low(), rest, key.size()))
+        .add(" OR ")
+        .add(compare(qualifier, ">", range.low(), first, rest))
+        .add(" AND ")
+        .add(compare(qualifier, "<", range.high(), first, rest))
+        .add(" OR ")
+        .add(compare(qualifier, "=", range.high(), first, rest))
+        .add(" AND ")
+        .add(compare(qualifier, "<=", range.high(), rest, key.size()))
+        .add(")");
+  }
+
+  /** Compares the key's columns from {@code start} until {@code end} with those of the values. */
+  BoundSql compare(String qualifier, String operator, List<String> values, int start, int end) {
+    BoundSql sql = new BoundSql();
+    for (int i = start; i < end; i++) {
+      sql.add(i == start ? "(" : ", ").add(key.get(i).expression(qualifier));
+    }
+    sql.add(") " + operator);
+    for (int i = start; i < end; i++) {
+      sql.add(i == start ? " (" : ", ")
+          .bind(key.get(i).parameter(), SqlValues.key(key.get(i), values.get(i)));
+    }
+    return sql.add(")");
+  }
+
+  /** Equal text means equal values. Unequal text says nothing: 1.0 is 1.00. */
+  private int sharedColumns(KeyRange range) {
+    int shared = 0;
+    while (shared < key.size() - 1 && range.low().get(shared).equals(range.high().get(shared))) {
+      shared++;
+    }
+    return shared;
+  }
+}

@@ -1,0 +1,104 @@
+package dev.muster.internal.sweep.key;
+
+import dev.muster.internal.catalog.CatalogEntry;
+import dev.muster.internal.catalog.TableFacts;
+import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.TableChangedException;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The partitioned or inherited table as a part of which a table is swept. Its policies, statement
+ * triggers, rules and grants are the ones that count.
+ *
+ * @param bypassable whether none of those could tell a write to the part from one through the
+ *     parent
+ * @param sameColumns whether the two have the same columns in the same order
+ * @param keyIsUnique whether the part's key is unique in all of the parent
+ */
+public record Parent(
+    String quoted,
+    long oid,
+    boolean partitioned,
+    boolean bypassable,
+    boolean sameColumns,
+    boolean keyIsUnique,
+    PartFilter filter) {
+  // The settings make the text of a constraint mean the same in every session.
+  private static final String SETTINGS =
+      """
+      SELECT set_config('search_path', 'pg_catalog', true), set_config('extra_float_digits', '3', true),
+             set_config('IntervalStyle', 'postgres', true), set_config('lock_timeout', '%s', true);
+      """;
+
+  private static final String READ =
+      """
+      SELECT p.relkind = 'p',
+        NOT (c.relrowsecurity OR p.relrowsecurity OR c.relhasrules OR p.relhasrules)
+          AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (c.oid, p.oid) AND tgtype & 1 = 0)
+          AND has_schema_privilege(c.relnamespace, 'USAGE')
+          AND has_table_privilege(c.oid, 'DELETE') >= has_table_privilege(p.oid, 'DELETE')
+          AND (SELECT bool_and(has_table_privilege(c.oid, r) >= has_table_privilege(p.oid, r)
+                               AND has_any_column_privilege(c.oid, r) >= has_any_column_privilege(p.oid, r))
+               FROM unnest(ARRAY['SELECT', 'UPDATE']) r),
+        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = p.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+        p.relkind = 'p' AND EXISTS (
+          SELECT FROM pg_index i WHERE i.indrelid = p.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+            AND ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = p.oid AND attnum = ANY (i.indkey))
+             <@ ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY ('%s'::int2[]))),
+        pg_get_partition_constraintdef(c.oid),
+        ARRAY(SELECT pg_get_expr(k.conbin, c.oid) FROM pg_constraint k
+              JOIN pg_attribute a ON a.attrelid = c.oid AND ARRAY[a.attnum] = k.conkey AND a.attnotnull
+              WHERE k.conrelid = c.oid AND k.contype = 'c' AND k.convalidated
+                AND a.attname IN (SELECT attname FROM pg_attribute WHERE attrelid = p.oid)
+                AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND NOT convalidated))
+      FROM pg_class c, pg_class p WHERE c.oid = %s::oid AND p.oid = %s::oid""";
+
+  /** Asks an auto-commit connection, and waits that long for a lock on the part. */
+  static Parent read(TableFacts part, CatalogEntry parent, Duration patience, Connection connection)
+      throws SQLException {
+    // In simple query mode the driver would commit the settings before the query.
+    connection.setAutoCommit(false);
+    try {
+      return query(part, parent, patience, connection);
+    } finally {
+      if (!connection.isClosed()) {
+        connection.rollback();
+        connection.setAutoCommit(true);
+      }
+    }
+  }
+
+  private static Parent query(
+      TableFacts part, CatalogEntry parent, Duration patience, Connection connection)
+      throws SQLException {
+    long oid = part.table().oid();
+    return new BoundSql()
+            .add(SETTINGS.formatted(Math.min(patience.toMillis(), Integer.MAX_VALUE)))
+            .add(READ.formatted(part.keyColumns(), oid, parent.oid()))
+            .query(
+                connection,
+                row ->
+                    new Parent(
+                        parent.quoted(),
+                        parent.oid(),
+                        row.getBoolean(1),
+                        row.getBoolean(2),
+                        texts(row, 3).equals(texts(row, 4)),
+                        row.getBoolean(5),
+                        PartFilter.of(
+                            oid, row.getString(6), texts(row, 7), Set.copyOf(texts(row, 3)))))
+            .stream()
+            .findFirst()
+            .orElseThrow(() -> new TableChangedException("it was dropped as it was being checked"));
+  }
+
+  private static List<String> texts(ResultSet row, int column) throws SQLException {
+    return List.of((String[]) row.getArray(column).getArray());
+  }
+}

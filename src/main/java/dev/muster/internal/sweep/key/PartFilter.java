@@ -1,0 +1,80 @@
+package dev.muster.internal.sweep.key;
+
+import dev.muster.internal.catalog.Identifiers;
+import dev.muster.internal.sweep.template.SqlLexer;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The condition that picks one part's rows from its parent, in a form by which the planner leaves
+ * the other parts out.
+ */
+public record PartFilter(List<SqlLexer.Token> tokens, Set<String> columns) {
+  private static final Set<String> BEFORE_A_COLUMN =
+      Set.of("and", "or", "not", "from", "case", "when", "then", "else");
+
+  /** A CHECK also passes a row for which it is null, which one of these on a value never is. */
+  private static final Pattern PLAIN_COMPARISONS =
+      Pattern.compile(
+          "(?:[()<>=:,\\[\\] ]|\\b(?:and|or|any|array)\\b|\\b(?!null\\b)\\w++(?!\\())*+");
+
+  /**
+   * Picks a partition by its bounds, and an heir by its oid and its checks.
+   *
+   * @param checks its checks on one NOT NULL column each
+   */
+  static PartFilter of(
+      long oid, @Nullable String bounds, List<String> checks, Set<String> columns) {
+    String condition =
+        bounds != null
+            ? bounds
+            : Stream.concat(
+                    Stream.of("tableoid = " + oid + "::oid"),
+                    checks.stream().filter(PartFilter::isPlain))
+                .collect(Collectors.joining(" AND "));
+    return new PartFilter(SqlLexer.tokens(condition), columns);
+  }
+
+  /** The condition, with the qualifier before each column. */
+  public String sql(String qualifier) {
+    StringBuilder sql = new StringBuilder("(");
+    String previous = "(";
+    boolean unit = false;
+    for (int i = 0; i < tokens.size(); i++) {
+      SqlLexer.Token token = tokens.get(i);
+      String name = Identifiers.read(token.text());
+      boolean leads =
+          i + 1 < tokens.size() && (tokens.get(i + 1).is("(") || tokens.get(i + 1).is("."));
+      boolean follows = BEFORE_A_COLUMN.contains(previous) || previous.matches("[^\\w:.\"']");
+      // PostgreSQL writes its keywords in capitals, and a column with any in quotes.
+      boolean column =
+          (columns.contains(name) || name.equals("tableoid"))
+              && (token.text().equals(name) || token.text().startsWith("\""));
+      sql.append(column && follows && !leads && !unit ? qualifier : "")
+          .append(token.is("?") ? "??" : token.text());
+      if (token.kind() != SqlLexer.Kind.BLANK) {
+        unit = previous.equals("extract");
+        previous = token.text().toLowerCase(Locale.ROOT);
+      }
+    }
+    return sql.append(")").toString();
+  }
+
+  private static boolean isPlain(String check) {
+    return PLAIN_COMPARISONS
+        .matcher(
+            SqlLexer.tokens(check).stream()
+                .map(
+                    token ->
+                        token.kind() == SqlLexer.Kind.QUOTED
+                            ? token.text().contains("NULL") ? "null" : "x"
+                            : token.text().toLowerCase(Locale.ROOT))
+                .collect(Collectors.joining()))
+        .matches();
+  }
+}

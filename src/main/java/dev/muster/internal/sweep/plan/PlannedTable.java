@@ -1,0 +1,33 @@
+package dev.muster.internal.sweep.plan;
+
+import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.sweep.key.Assignment;
+import dev.muster.internal.sweep.key.KeyRange;
+import dev.muster.internal.sweep.key.KeyedTable;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A table as planning found it.
+ *
+ * @param rows an estimate, within the sweep's key bounds
+ * @param ranges none if it has no rows
+ */
+public record PlannedTable(
+    String name, KeyedTable table, long rows, List<KeyRange> ranges, TableRecord record) {
+  /** Whether a lock kept planning from finding its keys and its route. */
+  boolean wasLocked() {
+    return ranges.contains(KeyRange.UNKNOWN);
+  }
+
+  List<Assignment> tasks() {
+    List<Assignment> assignments = new ArrayList<>();
+    for (KeyRange range : ranges) {
+      int index = assignments.size();
+      long share = rows * (index + 1) / ranges.size() - rows * index / ranges.size();
+      assignments.add(
+          new Assignment(index == 0 ? name : name + "#" + (index + 1), table, range, share));
+    }
+    return assignments;
+  }
+}

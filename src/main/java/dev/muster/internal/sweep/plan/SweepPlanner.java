@@ -1,0 +1,130 @@
+package dev.muster.internal.sweep.plan;
+
+import dev.muster.internal.catalog.Survey;
+import dev.muster.internal.node.RangePlan;
+import dev.muster.internal.node.TableRecords;
+import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.sweep.key.Assignment;
+import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.template.SqlTemplate;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.Databases;
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.TaskPlan;
+import dev.muster.job.TaskSource;
+import java.sql.SQLException;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A sweep's task source: a task for each range of each table that has rows. */
+public final class SweepPlanner implements TaskSource {
+  private static final Logger LOG = LoggerFactory.getLogger(SweepPlanner.class);
+  private static final int MAX_NAMED = 20;
+
+  private final SweepSettings settings;
+  private final @Nullable SqlTemplate sql;
+
+  public SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql) {
+    this.settings = settings;
+    this.sql = sql;
+  }
+
+  @Override
+  public Optional<Databases> databases() {
+    return Optional.of(settings.databases());
+  }
+
+  @Override
+  public void plan(TaskPlan plan) throws SQLException, InterruptedException {
+    if (!(plan instanceof RangePlan ranges)) {
+      throw new DoNotRetryException(
+          "a sweep must be planned by a node; add its job to a TaskSchedulerManager");
+    }
+    Set<String> values = settings.valuesWith(plan.parameters()).keySet();
+    Stream.of(sql, settings.filter())
+        .filter(Objects::nonNull)
+        .forEach(template -> template.requireValues(values));
+    if (sql != null) {
+      sql.refuseQuotedValues(values, settings.filter());
+    }
+
+    Map<String, DataSource> all = settings.databases().current();
+    Optional<String> deferred = plan.deferredDatabase();
+    Map<String, DataSource> asked =
+        deferred.map(name -> Map.of(name, settings.databases().dataSource(name))).orElse(all);
+    Survey<DatabasePlan> survey = DatabasePlan.survey(settings, asked, ranges.clusterThreads());
+    if (deferred.isPresent()) {
+      survey.requireAll();
+    }
+    DatabasePlan.requireMatches(settings, all.keySet(), survey, deferred.isPresent());
+    checkKeys(DatabasePlan.keyless(survey));
+    TableRecords records = ranges.newRecords();
+    survey
+        .answers()
+        .forEach(
+            (database, found) -> {
+              if (!settings.readOnly() && !found.tables().isEmpty()) {
+                ranges.checkTransactions(database);
+              }
+              List<TableRecord> tables =
+                  found.tables().stream()
+                      .filter(table -> !table.tasks().isEmpty())
+                      .map(PlannedTable::record)
+                      .toList();
+              if (!tables.isEmpty()) {
+                records.record(database, tables);
+              }
+            });
+    if (deferred.isPresent() && !settings.readOnly()) {
+      refuseNamesakes(deferred.get(), records);
+    }
+    survey.deferFailures(plan::deferDatabase);
+    DatabasePlan.tables(survey).stream()
+        .flatMap(table -> table.tasks().stream())
+        .sorted(Comparator.comparingLong(Assignment::rows).reversed())
+        .forEachOrdered(range -> ranges.add(range.task(range.label()), range.rows()));
+  }
+
+  /**
+   * Surveys a late database together with those that it may be another name of, since only two live
+   * answers tell a server from its clone. Each records its tables first, so two cannot miss each
+   * other.
+   */
+  private void refuseNamesakes(String late, TableRecords records)
+      throws SQLException, InterruptedException {
+    Map<String, DataSource> together =
+        new HashMap<>(Map.of(late, settings.databases().dataSource(late)));
+    records
+        .namesakes(late)
+        .forEach(other -> together.put(other, settings.databases().dataSource(other)));
+    if (together.size() > 1) {
+      DatabasePlan.survey(settings, together, 1).requireAll();
+    }
+  }
+
+  private void checkKeys(List<String> keyless) {
+    if (keyless.isEmpty()) {
+      return;
+    }
+    String names =
+        keyless.stream().limit(MAX_NAMED).map(Texts::quote).collect(Collectors.joining(", "))
+            + (keyless.size() > MAX_NAMED ? " and " + (keyless.size() - MAX_NAMED) + " more" : "");
+    if (!settings.skipKeyless()) {
+      throw new DoNotRetryException(
+          "no key to sweep by in %s; add a primary key or a plain unique index on NOT NULL columns, exclude the table, or use skippingKeylessTables()"
+              .formatted(names));
+    }
+    LOG.warn("Leaving out tables that have no key to sweep by: {}", names);
+  }
+}

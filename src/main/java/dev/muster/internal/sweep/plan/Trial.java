@@ -1,0 +1,94 @@
+package dev.muster.internal.sweep.plan;
+
+import dev.muster.internal.pool.Borrowing;
+import dev.muster.internal.sweep.key.Assignment;
+import dev.muster.internal.sweep.key.KeyReader;
+import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.Rollback;
+import dev.muster.internal.sweep.template.SqlTemplate;
+import dev.muster.internal.sweep.walk.BatchFailure;
+import dev.muster.internal.sweep.walk.OpenBatch;
+import dev.muster.internal.sweep.walk.RangeWalk;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.MusterException;
+import dev.muster.job.RunContext;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import javax.sql.DataSource;
+
+/** Tries a sweep's SQL out, in transactions that are rolled back. */
+public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
+  /** What the SQL did to one batch. */
+  public record Result(
+      PlannedTable table,
+      KeyReader.Counted keys,
+      long changed,
+      Duration duration,
+      List<String> queryPlan) {}
+
+  private record Run(
+      String job, long runId, long runNumber, Instant fireTime, Map<String, String> parameters)
+      implements RunContext {}
+
+  public static Trial of(SweepSettings settings, String sql, Map<String, String> parameters) {
+    SqlTemplate template = SqlTemplate.ofStatements(sql);
+    RunContext run = new Run("preview", 0, 0, Instant.now(), Checks.parameters(parameters));
+    return new Trial(settings, run, template);
+  }
+
+  /** Checks the SQL against every table, then runs it on the first that has rows and is free. */
+  public Optional<Result> onFirstOf(List<PlannedTable> tables) {
+    TrialPlans plans = new TrialPlans(settings, run, sql);
+    List<PlannedTable> ready = new ArrayList<>();
+    for (PlannedTable table : tables) {
+      if (rolledBack(table, open -> plans.check(table, open)) && !table.ranges().isEmpty()) {
+        ready.add(table);
+      }
+    }
+    return ready.stream().findFirst().map(table -> rolledBack(table, open -> measure(table, open)));
+  }
+
+  private <T> T rolledBack(PlannedTable table, Rollback.Work<T> work) {
+    DataSource database = settings.databases().dataSource(table.table().name().database());
+    try (Connection connection = Borrowing.briefly(database)) {
+      return Rollback.after(connection, work);
+    } catch (SQLException | DoNotRetryException e) {
+      Exception error = BatchFailure.withoutRow(e);
+      String why = Texts.oneLine(String.valueOf(error.getMessage()));
+      throw new MusterException(
+          "the trial batch on %s failed: %s".formatted(Texts.quote(table.name()), why), error);
+    }
+  }
+
+  private Result measure(PlannedTable table, Connection connection) throws SQLException {
+    Assignment first = table.tasks().get(0);
+    KeyReader.Counted keys =
+        new KeyReader(first.table(), connection, settings.opening())
+            .next(first.range(), settings.batchSize());
+    BoundSql filled =
+        new OpenBatch(settings, run, first.table(), keys, connection).fill(sql, Map.of());
+    List<SqlTemplate> statements = sql.statements();
+    List<String> queryPlan =
+        statements.size() == 1
+            ? new BoundSql().add("EXPLAIN ").add(filled).query(connection, row -> row.getString(1))
+            : List.of();
+    TrialReach reach = new TrialReach(settings, run, first, connection);
+    long changed = 0;
+    for (SqlTemplate statement : statements) {
+      changed += reach.execute(statement, keys);
+    }
+    long start = System.nanoTime();
+    new BoundSql().add(RangeWalk.CHECK_DEFERRED).execute(connection);
+    Duration spent = reach.spent().plusNanos(System.nanoTime() - start);
+    return new Result(table, keys, changed, spent, List.copyOf(queryPlan));
+  }
+}

@@ -1,0 +1,100 @@
+package dev.muster.internal.sweep.walk;
+
+import dev.muster.internal.sweep.template.TableChangedException;
+import dev.muster.internal.text.Errors;
+import dev.muster.job.DoNotRetryException;
+import java.io.InterruptedIOException;
+import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.nio.channels.ClosedChannelException;
+import java.sql.SQLDataException;
+import java.sql.SQLException;
+import java.sql.SQLRecoverableException;
+import java.sql.SQLTransientException;
+import java.util.Set;
+import java.util.concurrent.TimeoutException;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/** What a batch's error says about trying again. */
+public enum BatchFailure {
+  /** A deadlock or a serialization failure: the same batch may well succeed. */
+  CONFLICT,
+  LOCK_TIMEOUT,
+  STATEMENT_TIMEOUT,
+  /** The batch's check failed. */
+  TABLE_CHANGED,
+  /** A name, type or grant does not fit, perhaps because the swept table has changed. */
+  DEFINITION,
+  CONNECTION,
+  /** One row's data could have caused it. */
+  DATA,
+  OTHER;
+
+  /** Cardinality, data, constraint, check option, size limit, and errors raised in PL/pgSQL. */
+  private static final Set<String> DATA_CLASSES = Set.of("21", "22", "23", "44", "54", "P0");
+
+  /** Not-null, check and check-option violations, whose detail is the whole failing row. */
+  private static final Set<String> SHOW_THE_ROW = Set.of("23502", "23514", "44000");
+
+  /** The error without the row's columns, which must not reach logs or Muster's tables. */
+  public static Exception withoutRow(Exception error) {
+    for (Throwable cause : Errors.causes(error)) {
+      ServerErrorMessage server =
+          cause instanceof PSQLException sql ? sql.getServerErrorMessage() : null;
+      if (server != null && SHOW_THE_ROW.contains(server.getSQLState())) {
+        SQLException bare =
+            new SQLException(
+                server.getSeverity() + ": " + server.getMessage(), server.getSQLState());
+        bare.setStackTrace(cause.getStackTrace());
+        return of(error) == OTHER ? new DoNotRetryException(Errors.summary(bare), bare) : bare;
+      }
+    }
+    return error;
+  }
+
+  public static BatchFailure of(Exception error) {
+    if (Errors.causes(error).stream()
+        .anyMatch(
+            cause ->
+                cause instanceof DoNotRetryException || cause instanceof InterruptedException)) {
+      return OTHER;
+    }
+    if (Errors.causes(error).stream().anyMatch(TableChangedException.class::isInstance)) {
+      return TABLE_CHANGED;
+    }
+    if (Errors.isConflict(error)) {
+      return CONFLICT;
+    }
+    if (Errors.isConnectionLoss(error)) {
+      return CONNECTION;
+    }
+    String state = Errors.sqlState(error);
+    return switch (state) {
+      case "55P03" -> LOCK_TIMEOUT;
+      case "57014", "25P04" -> STATEMENT_TIMEOUT;
+      case "3F000", "XX000" -> DEFINITION;
+      case "" -> Errors.causes(error).stream().anyMatch(BatchFailure::isOutage) ? OTHER : DATA;
+      default ->
+          state.startsWith("42")
+              ? DEFINITION
+              : DATA_CLASSES.stream().anyMatch(state::startsWith) ? DATA : OTHER;
+    };
+  }
+
+  /** Whether the error itself says that the row is at fault, as a handler's own does not. */
+  static boolean blamesData(Exception error) {
+    return !Errors.sqlState(error).isEmpty()
+        || Errors.causes(error).stream().anyMatch(SQLDataException.class::isInstance);
+  }
+
+  private static boolean isOutage(Throwable error) {
+    return error instanceof SocketException
+        || error instanceof InterruptedIOException
+        || error instanceof UnknownHostException
+        || error instanceof ClosedChannelException
+        || error instanceof TimeoutException
+        || error instanceof SQLTransientException
+        || error instanceof SQLRecoverableException;
+  }
+}

@@ -1,0 +1,71 @@
+package dev.muster.internal.sweep.walk;
+
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
+
+/**
+ * The size of a task's next batch: smaller after a timeout, and while it closes in on a bad row.
+ */
+final class BatchSizer {
+  private static final int CALM_BATCHES_TO_GROW = 8;
+
+  private final int full;
+  private int size;
+  private int calm;
+
+  /** How many of the next rows hold one that failed, or 0. */
+  private int suspects;
+
+  /** Sizes to go through first. */
+  private final Queue<Integer> repeated = new ArrayDeque<>();
+
+  BatchSizer(int full) {
+    this.full = full;
+    this.size = full;
+  }
+
+  int next() {
+    if (!repeated.isEmpty()) {
+      return repeated.element();
+    }
+    return suspects == 0 ? size : Math.min(size, (suspects + 1) / 2);
+  }
+
+  boolean isNarrowing() {
+    return suspects > 0;
+  }
+
+  /**
+   * Cuts the next batches as those that were tried out, so that their handler sees the same keys.
+   */
+  void repeat(List<Integer> sizes) {
+    repeated.clear();
+    repeated.addAll(sizes);
+  }
+
+  void succeeded(int rows) {
+    repeated.poll();
+    suspects = Math.max(0, suspects - rows);
+    if (size < full && ++calm == CALM_BATCHES_TO_GROW) {
+      size = Math.min(full, size * 2);
+      calm = 0;
+    }
+  }
+
+  void timedOut(int rows) {
+    repeated.clear();
+    size = Math.max(1, rows / 2);
+    calm = 0;
+  }
+
+  void failed(int rows) {
+    repeated.clear();
+    suspects = rows;
+  }
+
+  void passedOver() {
+    repeated.poll();
+    suspects = 0;
+  }
+}

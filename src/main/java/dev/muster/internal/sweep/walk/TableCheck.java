@@ -1,0 +1,180 @@
+package dev.muster.internal.sweep.walk;
+
+import dev.muster.internal.catalog.CatalogEntry;
+import dev.muster.internal.catalog.Place;
+import dev.muster.internal.catalog.TableFacts;
+import dev.muster.internal.node.TableRecords;
+import dev.muster.internal.store.SweptTableStore;
+import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.sweep.key.KeyedTable;
+import dev.muster.internal.sweep.key.Route;
+import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
+import dev.muster.job.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Compares a task's table with its run's record, before the first batch and whenever a batch finds
+ * that something has changed. A name is never trusted alone: it must lead to the recorded table, or
+ * to the one that the table's anchor has followed through a dump and restore.
+ */
+public final class TableCheck {
+  private static final Logger LOG = LoggerFactory.getLogger(TableCheck.class);
+  private static final String OPERATORS_WORD =
+      "if it holds the same rows under the same keys, say so with Admin.acceptTables(runId), and retry the run";
+
+  private final SweepSettings settings;
+  private final TableRecords records;
+  private final KeyedTable table;
+  private final TableName name;
+  private final Connection connection;
+
+  /** Takes an auto-commit connection. */
+  TableCheck(
+      SweepSettings settings, TableRecords records, KeyedTable table, Connection connection) {
+    this.settings = settings;
+    this.records = records;
+    this.table = table;
+    this.name = table.name();
+    this.connection = connection;
+  }
+
+  public static TableRecord record(Place place, TableFacts facts, Optional<CatalogEntry> parent) {
+    return new TableRecord(
+        facts.table().quoted(),
+        place,
+        facts.table().oid(),
+        parent.map(CatalogEntry::quoted).orElse(""),
+        parent.map(CatalogEntry::oid).orElse(0L),
+        facts.keyColumns(),
+        facts.keyOrder());
+  }
+
+  /**
+   * The way to the table's rows. Empty if it was dropped or detached, which is then on record.
+   *
+   * @throws MusterException if going on could miss rows or change the wrong ones
+   */
+  Optional<Route> confirm() throws SQLException {
+    Place place = Place.of(connection);
+    Optional<TableFacts> named =
+        TableFacts.named(name.database(), name.schema(), name.name(), table.key(), connection);
+    SweptTableStore.Entry entry = records.find(name);
+    TableRecord planned = entry.record().orElseGet(() -> adopt(place, named));
+    long oid =
+        entry.accepted() && named.isPresent()
+            ? named.get().table().oid()
+            : locate(planned, place, named, entry.accepted());
+    boolean moved = oid != planned.oid() || !place.matches(planned.place());
+    boolean keptName = named.filter(found -> found.table().oid() == oid).isPresent();
+    Optional<TableFacts> found =
+        keptName ? named : TableFacts.withOid(name.database(), oid, table.key(), connection);
+    if (found.isEmpty()) {
+      if (named.isPresent() || (!entry.accepted() && parentHasSuccessor(planned, moved))) {
+        throw refusal(
+            "was dropped, and another table now has its name or its parent's; "
+                + OPERATORS_WORD
+                + ", or else start a new run");
+      }
+      return leave("it was dropped");
+    }
+    TableFacts facts = found.get();
+    Optional<CatalogEntry> parent =
+        facts.ancestors().stream()
+            .filter(
+                ancestor ->
+                    ancestor.quoted().equals(planned.parent())
+                        || (!moved && ancestor.oid() == planned.parentOid()))
+            .findFirst();
+    if (parent.isEmpty() && !planned.parent().isEmpty()) {
+      return leave("it was detached from " + planned.parent());
+    }
+    if (!keptName) {
+      throw refusal(
+          "was renamed to "
+              + Texts.oneLine(facts.table().quoted())
+              + "; give it its name back and retry the run, or start a new run");
+    }
+    requireSameKey(planned, facts, moved || entry.accepted());
+    TableRecord now = record(place, facts, parent);
+    if (entry.accepted() || !entry.record().equals(Optional.of(now))) {
+      records.record(name.database(), List.of(now));
+    }
+    return Optional.of(Route.of(settings, facts, parent, settings.lockTimeout(), connection));
+  }
+
+  /** 0.1.0 recorded only the table's oid and its key's types, so the rest is taken as it is now. */
+  private TableRecord adopt(Place place, Optional<TableFacts> named) {
+    return named
+        .filter(
+            facts ->
+                facts.table().oid() == table.oid()
+                    || records.wasRestoredWithRun(facts.table().oid(), place))
+        .map(facts -> record(place, facts, settings.selection().parent(facts)))
+        .orElseGet(() -> new TableRecord(name.quoted(), place, table.oid(), "", 0, "", ""));
+  }
+
+  /** The oid that the planned table has now, if it still exists. */
+  private long locate(
+      TableRecord planned, Place place, Optional<TableFacts> named, boolean accepted) {
+    boolean here = place.matches(planned.place());
+    if (here && named.filter(facts -> facts.table().oid() == planned.oid()).isPresent()) {
+      return planned.oid();
+    }
+    Optional<Long> anchor = records.anchor(name, place);
+    if (anchor.isEmpty() && !here && !accepted) {
+      throw refusal(
+          "was planned in another database than the one which that name reaches now; point the name back, or "
+              + OPERATORS_WORD);
+    }
+    return anchor.orElse(here ? planned.oid() : 0);
+  }
+
+  private boolean parentHasSuccessor(TableRecord planned, boolean moved) throws SQLException {
+    return !moved
+        && !planned.parent().isEmpty()
+        && new BoundSql()
+            .bind(
+                "SELECT to_regclass(?)::oid <> " + planned.parentOid() + "::oid",
+                SqlValues.typed("text", planned.parent()))
+            .query(connection, row -> row.getBoolean(1))
+            .get(0);
+  }
+
+  private void requireSameKey(TableRecord planned, TableFacts facts, boolean remade) {
+    if (!planned.keyOrder().isEmpty() && !planned.keyOrder().equals(facts.keyOrder())) {
+      throw refusal(
+          "had the key (%s) and now has (%s), a change of type or collation after which its ranges may no longer cover its rows; change it back and retry the run, or start a new run"
+              .formatted(Texts.oneLine(planned.keyOrder()), Texts.oneLine(facts.keyOrder())));
+    }
+    if (!remade && !planned.keyColumns().equals(facts.keyColumns())) {
+      throw refusal(
+          "has another column under the name of its key; "
+              + OPERATORS_WORD
+              + ", or else start a new run");
+    }
+  }
+
+  private Optional<Route> leave(String why) {
+    LOG.warn(
+        "The sweep leaves table {} unfinished, because {}",
+        Texts.oneLine(name.database() + "." + name),
+        Texts.oneLine(why));
+    records.leave(name, why);
+    return Optional.empty();
+  }
+
+  private MusterException refusal(String what) {
+    return new MusterException(
+        "table %s in %s %s"
+            .formatted(Texts.oneLine(name.quoted()), Texts.quote(name.database()), what));
+  }
+}
