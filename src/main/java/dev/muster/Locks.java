@@ -1,8 +1,8 @@
 package dev.muster;
 
-import dev.muster.internal.node.Waits;
-import dev.muster.internal.store.LockStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.runtime.Waits;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.shared.LockStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;

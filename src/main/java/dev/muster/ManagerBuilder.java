@@ -1,8 +1,8 @@
 package dev.muster;
 
 import dev.muster.event.ClusterListener;
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.store.JobStore;
+import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.HandlerWrapper;
@@ -125,8 +125,8 @@ public final class ManagerBuilder {
 
   /** Returns the manager, which has not touched the database yet. */
   public TaskSchedulerManager build() {
-    Map<String, JobStore.Definition> definitions = new HashMap<>();
-    jobs.forEach((name, job) -> definitions.put(name, new JobStore.Definition(job, List.of())));
+    Map<String, JobDefinition> definitions = new HashMap<>();
+    jobs.forEach((name, job) -> definitions.put(name, new JobDefinition(job, List.of())));
     if (!taskHandlers.isEmpty() && definitions.put(scheduler, defaultJob()) != null) {
       throw new IllegalArgumentException(
           "job "
@@ -150,7 +150,7 @@ public final class ManagerBuilder {
         distribute);
   }
 
-  private JobStore.Definition defaultJob() {
+  private JobDefinition defaultJob() {
     Map<String, TaskHandler> handlers = Map.copyOf(taskHandlers);
     List<String> names = List.copyOf(taskHandlers.keySet());
     Job job =
@@ -159,7 +159,7 @@ public final class ManagerBuilder {
             .retry(retry)
             .handler(task -> Objects.requireNonNull(handlers.get(task.name())).handle(task))
             .build();
-    return new JobStore.Definition(job, names);
+    return new JobDefinition(job, names);
   }
 
   private static <T> void put(Map<String, T> named, String what, String name, T value, int limit) {

@@ -1,17 +1,21 @@
 package dev.muster;
 
+import dev.muster.internal.execute.Engine;
+import dev.muster.internal.leader.Elector;
 import dev.muster.internal.leader.Leadership;
-import dev.muster.internal.node.Engine;
-import dev.muster.internal.node.Events;
-import dev.muster.internal.node.Membership;
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.node.PoolBudget;
-import dev.muster.internal.store.JobStore;
-import dev.muster.internal.store.KeptConnection;
-import dev.muster.internal.store.RunStore;
-import dev.muster.internal.store.SchemaCheck;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.member.Events;
+import dev.muster.internal.member.Lease;
+import dev.muster.internal.member.Membership;
+import dev.muster.internal.migration.SchemaCheck;
+import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.sql.KeptConnection;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.SchedulerStore;
+import dev.muster.internal.store.run.RunStore;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.transaction.PoolBudget;
 import dev.muster.job.MusterException;
 import java.time.Duration;
 import java.time.Instant;
@@ -39,6 +43,8 @@ final class Node {
   private final Sql control;
   private final Events events;
   private final Membership membership;
+  private final Wakeups wakeups = new Wakeups();
+  private final Elector elector;
   private final Leadership leadership;
   private final Engine engine;
   private final ArrayDeque<Runnable> stops = new ArrayDeque<>();
@@ -57,12 +63,23 @@ final class Node {
             Collections.max(List.of(settings.lease(), SHORTEST_CONTROL_TIMEOUT)));
     this.control = pooled.on(controlConnection);
     this.events = new Events(settings);
-    this.membership = new Membership(settings, heartbeatConnection, control, events);
-    this.leadership =
-        new Leadership(
-            settings, pooled, pooled.on(heartbeatConnection), control, membership, events);
-    this.engine = new Engine(settings, pooled, control, membership, events, leadership::wakeLeader);
-    leadership.onWork(engine::refresh);
+    var lease = new Lease(settings);
+    this.elector =
+        new Elector(
+            settings, lease, new SchedulerStore(pooled.on(heartbeatConnection)), events, wakeups);
+    this.leadership = new Leadership(settings, elector, pooled, control, events, wakeups);
+    this.engine =
+        new Engine(settings, lease, pooled, control, events, wakeups, leadership::wakeLeader);
+    this.membership =
+        new Membership(
+            settings,
+            lease,
+            heartbeatConnection,
+            control,
+            events,
+            wakeups,
+            elector::pulse,
+            engine::load);
   }
 
   void start() {
@@ -92,11 +109,11 @@ final class Node {
   /** Takes every job's runs from now on, and lets their schedules fire. */
   void serveAll() {
     membership.offer(settings.jobs().values(), true);
-    engine.refresh();
+    wakeups.runsChanged();
   }
 
   /** Opens or finds the job's run, or that firing's, and says that this node handles the job. */
-  long open(JobStore.Definition job, @Nullable Instant firing) {
+  long open(JobDefinition job, @Nullable Instant firing) {
     RunStore runs = new RunStore(control);
     String name = job.job().name();
     Optional<Instant> now =
@@ -122,11 +139,11 @@ final class Node {
   }
 
   <T> T workingFor(long run, Supplier<T> call) {
-    return engine.workingFor(run, call);
+    return engine.claimer().workingFor(run, call);
   }
 
   void refresh() {
-    engine.refresh();
+    wakeups.runsChanged();
   }
 
   boolean isLeader() {
@@ -140,6 +157,6 @@ final class Node {
 
   private void leave() {
     membership.leave(control);
-    leadership.resigned();
+    elector.resigned();
   }
 }

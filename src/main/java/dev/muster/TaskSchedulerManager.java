@@ -2,12 +2,13 @@ package dev.muster;
 
 import dev.muster.admin.Admin;
 import dev.muster.admin.TriggerRequest;
-import dev.muster.internal.node.Callbacks;
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.store.JobStore;
-import dev.muster.internal.store.SchemaCheck;
-import dev.muster.internal.store.Sql;
-import dev.muster.internal.store.StoredRun;
+import dev.muster.internal.migration.SchemaCheck;
+import dev.muster.internal.runtime.Callbacks;
+import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.JobStore;
+import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
@@ -99,7 +100,7 @@ public final class TaskSchedulerManager implements AutoCloseable {
 
   /** As {@link #trigger(String)}, with parameters, a time or an idempotency key. */
   public Run trigger(TriggerRequest request) {
-    JobStore.Definition known = settings.jobs().get(Checks.given("trigger", request).job());
+    JobDefinition known = settings.jobs().get(Checks.given("trigger", request).job());
     if (!started) {
       SchemaCheck.verify(sql);
       if (known != null) {
@@ -156,7 +157,7 @@ public final class TaskSchedulerManager implements AutoCloseable {
     }
   }
 
-  private RunResult work(JobStore.Definition job, @Nullable Instant firing) {
+  private RunResult work(JobDefinition job, @Nullable Instant firing) {
     Node joined = enter();
     try {
       var run =
@@ -211,9 +212,9 @@ public final class TaskSchedulerManager implements AutoCloseable {
     }
   }
 
-  private JobStore.Definition definition(String job) {
+  private JobDefinition definition(String job) {
     String name = Checks.name("job name", job);
-    JobStore.Definition definition = settings.jobs().get(name);
+    JobDefinition definition = settings.jobs().get(name);
     if (definition == null) {
       throw new IllegalArgumentException(
           "this node has no job %s; add it with %s, or name one of %s"

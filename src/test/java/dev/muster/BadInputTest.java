@@ -93,9 +93,9 @@ class BadInputTest {
         "migrate()");
     refuses(() -> elsewhere.getData("k", "f"), "'absent'", "migrate()");
 
-    cluster.database().execute("UPDATE muster.muster_version SET version = 0");
+    cluster.database().execute("UPDATE muster.muster_version SET version = -version");
     refuses(() -> builder().build().start(), "'muster'", "migrate()");
-    cluster.database().execute("UPDATE muster.muster_version SET version = 99");
+    cluster.database().execute("INSERT INTO muster.muster_version VALUES (99)");
     assertThat(cluster.start("newer-schema").admin().cluster().members()).hasSize(1);
   }
 

@@ -9,8 +9,8 @@ import dev.muster.fixture.FaultProxy;
 import dev.muster.fixture.JdbcUrls;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
-import dev.muster.internal.store.ProgressStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.transaction.ProgressTable;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
@@ -122,8 +122,8 @@ class TaskTransactionTest {
     if (!statement.startsWith("CREATE")) {
       try (Connection connection = target.dataSource().getConnection()) {
         UUID other = UUID.randomUUID();
-        new ProgressStore(new Sql(target.dataSource(), "public"))
-            .takeOver(connection, new ProgressStore.Owner(other, other, "db", other, 1));
+        new ProgressTable(new Sql(target.dataSource(), "public"))
+            .takeOver(connection, new ProgressTable.Owner(other, other, "db", other, 1));
       }
     }
     FaultProxy proxy = FaultProxy.to(target.url());

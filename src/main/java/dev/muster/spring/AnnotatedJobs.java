@@ -2,7 +2,7 @@ package dev.muster.spring;
 
 import dev.muster.ManagerBuilder;
 import dev.muster.internal.cron.TypedText;
-import dev.muster.internal.node.PoolBudget;
+import dev.muster.internal.transaction.TransactionOpeners;
 import dev.muster.job.CronDialect;
 import dev.muster.job.Job;
 import dev.muster.job.Schedule;
@@ -62,7 +62,7 @@ final class AnnotatedJobs {
                     .formatted(found.bean())));
       }
       if (found.annotation().transactional()
-          && !(PoolBudget.of(pool).transactions() instanceof SpringTransactions)) {
+          && !(TransactionOpeners.of(pool) instanceof SpringTransactions)) {
         throw new IllegalStateException(
             message(
                 found.method(),

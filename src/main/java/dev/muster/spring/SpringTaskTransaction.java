@@ -1,7 +1,7 @@
 package dev.muster.spring;
 
-import dev.muster.internal.node.Transactions;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.transaction.Transactions;
 import dev.muster.job.DoNotRetryException;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,6 +1,6 @@
 package dev.muster.spring;
 
-import dev.muster.internal.node.Transactions;
+import dev.muster.internal.transaction.Transactions;
 import dev.muster.job.DoNotRetryException;
 import java.sql.Connection;
 import java.util.List;

@@ -1,7 +1,6 @@
 package dev.muster.spring;
 
-import dev.muster.internal.node.PoolBudget;
-import dev.muster.internal.node.Transactions;
+import dev.muster.internal.transaction.TransactionOpeners;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
@@ -19,6 +18,7 @@ import org.springframework.transaction.PlatformTransactionManager;
  */
 final class TransactionBridge implements SmartInitializingSingleton, AutoCloseable {
   private final ObjectProvider<PlatformTransactionManager> managers;
+  private final List<Runnable> registered = new ArrayList<>();
   private final IdentityHashMap<DataSource, List<PlatformTransactionManager>> byPool =
       new IdentityHashMap<>();
 
@@ -33,12 +33,14 @@ final class TransactionBridge implements SmartInitializingSingleton, AutoCloseab
         .orderedStream()
         .sorted(Comparator.comparing(manager -> manager instanceof DataSourceTransactionManager))
         .forEach(this::add);
-    byPool.forEach((pool, own) -> PoolBudget.of(pool).openWith(new SpringTransactions(pool, own)));
+    byPool.forEach(
+        (pool, own) ->
+            registered.add(TransactionOpeners.register(pool, new SpringTransactions(pool, own))));
   }
 
   @Override
   public void close() {
-    byPool.keySet().forEach(pool -> PoolBudget.of(pool).openWith(Transactions::jdbc));
+    registered.forEach(Runnable::run);
   }
 
   /**

@@ -1,6 +1,6 @@
 package dev.muster.testing;
 
-import dev.muster.internal.node.GuardedConnection;
+import dev.muster.internal.transaction.GuardedConnection;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;

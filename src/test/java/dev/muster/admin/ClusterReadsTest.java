@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.fixture.TestDatabase;
 import dev.muster.internal.admin.ClusterAdmin;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.sql.Sql;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
 import dev.muster.job.Schedule;

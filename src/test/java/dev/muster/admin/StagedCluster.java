@@ -2,8 +2,8 @@ package dev.muster.admin;
 
 import dev.muster.fixture.TestDatabase;
 import dev.muster.internal.admin.ClusterAdmin;
-import dev.muster.internal.store.Migrations;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.migration.Migrations;
+import dev.muster.internal.sql.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;

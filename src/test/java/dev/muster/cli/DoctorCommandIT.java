@@ -9,7 +9,7 @@ import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
-import dev.muster.internal.store.Migrations;
+import dev.muster.internal.migration.Migrations;
 import dev.muster.job.Job;
 import dev.muster.job.RunState;
 import dev.muster.job.Schedule;

@@ -3,7 +3,6 @@ package dev.muster.cli;
 import static dev.muster.fixture.TestCluster.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.muster.fixture.JdbcUrls;
 import dev.muster.fixture.PostgresServer;
@@ -13,7 +12,7 @@ import dev.muster.fixture.TestPostgres;
 import dev.muster.internal.cli.command.PublicationOption;
 import dev.muster.internal.cli.connect.DatabaseUrl;
 import dev.muster.internal.cli.connect.Session;
-import dev.muster.internal.store.Migrations;
+import dev.muster.internal.migration.Migrations;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.sweep.Sweep;

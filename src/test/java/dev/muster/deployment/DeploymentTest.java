@@ -6,7 +6,7 @@ import dev.muster.fixture.JdbcUrls;
 import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
-import dev.muster.internal.store.Migrations;
+import dev.muster.internal.migration.Migrations;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;

@@ -1,10 +1,10 @@
 package dev.muster.sweep;
 
-import dev.muster.internal.node.RangePlan;
-import dev.muster.internal.node.SweepContext;
-import dev.muster.internal.node.TableRecords;
-import dev.muster.internal.store.SweptTableStore;
-import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.execute.RangePlan;
+import dev.muster.internal.execute.SweepContext;
+import dev.muster.internal.store.task.SweptTableStore;
+import dev.muster.internal.store.task.TableRecord;
+import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.Job;
 import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;

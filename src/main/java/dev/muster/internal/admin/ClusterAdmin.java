@@ -16,19 +16,18 @@ import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TriggerRequest;
-import dev.muster.internal.node.PoolBudget;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.AttemptView;
-import dev.muster.internal.store.Controls;
 import dev.muster.internal.store.FailureView;
 import dev.muster.internal.store.JobView;
 import dev.muster.internal.store.MemberView;
 import dev.muster.internal.store.ProgressView;
 import dev.muster.internal.store.QueueView;
 import dev.muster.internal.store.RunView;
-import dev.muster.internal.store.Sql;
-import dev.muster.internal.store.StoredRun;
 import dev.muster.internal.store.TaskView;
+import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Checks;
+import dev.muster.internal.transaction.TransactionOpeners;
 import dev.muster.job.Run;
 import java.sql.Connection;
 import java.util.List;
@@ -73,7 +72,7 @@ public final class ClusterAdmin implements Admin {
 
   @Override
   public Run trigger(TriggerRequest request) {
-    return add(request, PoolBudget.of(sql.dataSource()).transactions().current().orElse(null));
+    return add(request, TransactionOpeners.of(sql.dataSource()).current().orElse(null));
   }
 
   @Override

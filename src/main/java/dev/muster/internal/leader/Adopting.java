@@ -1,9 +1,8 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.JobStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.cluster.JobStore;
+import dev.muster.internal.store.run.AgendaStore;
 import java.time.Duration;
 
 /** Falls back to the remaining members' job definitions when a member has gone. */
@@ -11,8 +10,8 @@ final class Adopting implements Duty {
   private final JobStore jobs;
   private String members = "";
 
-  Adopting(Sql control) {
-    this.jobs = new JobStore(control);
+  Adopting(JobStore jobs) {
+    this.jobs = jobs;
   }
 
   @Override

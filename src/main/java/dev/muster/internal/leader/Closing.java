@@ -1,11 +1,11 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Events;
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.ClosingStore;
-import dev.muster.internal.store.ResultStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.member.Events;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.ClosingStore;
+import dev.muster.internal.store.run.ResultStore;
+import dev.muster.internal.store.run.StoppingStore;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
 import java.util.List;
@@ -17,26 +17,20 @@ import org.slf4j.LoggerFactory;
  * Stops runs that are past their deadline, cancels stopping runs' tasks, and closes runs that have
  * ended.
  */
-final class Closing implements Duty {
+record Closing(StoppingStore stops, ClosingStore store, ResultStore results, Events events)
+    implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Closing.class);
   private static final Duration WHILE_STOPPING = Duration.ofMillis(200);
-
-  private final ClosingStore store;
-  private final ResultStore results;
-  private final Events events;
-
-  Closing(Sql control, Events events) {
-    this.store = new ClosingStore(control);
-    this.results = new ResultStore(control);
-    this.events = events;
-  }
 
   @Override
   public Duration perform(long term, AgendaStore.Agenda agenda) {
     if (!agenda.activeRuns()) {
       return Loop.UNTIL_WOKEN;
     }
-    boolean cancelledSome = agenda.stoppingRuns() && store.cancelTasks(term) > 0;
+    if (agenda.runsMayFail()) {
+      stops.stopFailed(term);
+    }
+    boolean cancelledSome = agenda.stoppingRuns() && stops.cancelTasks(term) > 0;
     List<ClosingStore.Closed> closed = store.close(term).orElse(List.of());
     for (ClosingStore.Closed run : closed) {
       LOG.info(

@@ -1,7 +1,7 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.FiringStore;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.FiringStore;
 import dev.muster.job.MisfirePolicy;
 import dev.muster.job.Schedule;
 import java.time.Duration;

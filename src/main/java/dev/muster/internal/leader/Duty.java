@@ -1,6 +1,6 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.AgendaStore;
+import dev.muster.internal.store.run.AgendaStore;
 import java.time.Duration;
 
 /** Something that the leader does on each pass, if the agenda calls for it. */

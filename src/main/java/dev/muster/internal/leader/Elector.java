@@ -1,11 +1,11 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Events;
-import dev.muster.internal.node.Membership;
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.store.MemberStore;
-import dev.muster.internal.store.SchedulerStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.member.Events;
+import dev.muster.internal.member.Lease;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.store.cluster.MemberStore;
+import dev.muster.internal.store.cluster.SchedulerStore;
 import dev.muster.internal.text.Texts;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -14,42 +14,42 @@ import org.slf4j.LoggerFactory;
  * Follows this node's leadership from heartbeat to heartbeat, and calls an election when one is
  * due.
  */
-final class Elector implements Membership.Observer {
+public final class Elector {
   private static final Logger LOG = LoggerFactory.getLogger(Elector.class);
 
   private final NodeSettings settings;
-  private final Membership membership;
+  private final Lease lease;
   private final SchedulerStore schedulers;
   private final Events events;
-  private final Runnable onChange;
+  private final Wakeups wakeups;
   private volatile long term;
 
-  Elector(
+  public Elector(
       NodeSettings settings,
-      Membership membership,
-      Sql heartbeat,
+      Lease lease,
+      SchedulerStore schedulers,
       Events events,
-      Runnable onChange) {
+      Wakeups wakeups) {
     this.settings = settings;
-    this.membership = membership;
-    this.schedulers = new SchedulerStore(heartbeat);
+    this.lease = lease;
+    this.schedulers = schedulers;
     this.events = events;
-    this.onChange = onChange;
+    this.wakeups = wakeups;
   }
 
   /** This node's term, or 0 if it does not lead. */
   long term() {
-    if (term != 0 && !membership.holdsLease()) {
+    if (term != 0 && !lease.isHeld()) {
       change(0);
     }
     return term;
   }
 
-  @Override
-  public void pulse(long member, MemberStore.Pulse pulse) {
+  /** After each heartbeat. */
+  public void pulse(MemberStore.Pulse pulse) {
     change(pulse.term());
-    if (pulse.suspicious()) {
-      SchedulerStore.Election election = schedulers.elect(member);
+    if (pulse.electionDue()) {
+      SchedulerStore.Election election = schedulers.elect(lease.memberId());
       election
           .dead()
           .forEach(
@@ -61,12 +61,17 @@ final class Elector implements Membership.Observer {
       if (election.term() != 0) {
         change(election.term());
       } else if (!election.dead().isEmpty()) {
-        onChange.run();
+        wakeAll();
       }
     }
   }
 
-  synchronized void change(long next) {
+  /** Called once the node has left. */
+  public void resigned() {
+    change(0);
+  }
+
+  private synchronized void change(long next) {
     long former = term;
     if (former == next) {
       return;
@@ -86,7 +91,14 @@ final class Elector implements Membership.Observer {
           Texts.quote(settings.scheduler()),
           next);
       events.leader(next, true);
-      onChange.run();
+      wakeAll();
     }
+  }
+
+  /** A node that hears no notifications must look for work too. */
+  private void wakeAll() {
+    wakeups.duties().raise();
+    wakeups.pruning().raise();
+    wakeups.runsChanged();
   }
 }

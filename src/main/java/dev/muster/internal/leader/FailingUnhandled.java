@@ -1,10 +1,9 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.ClosingStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.UnhandledStore;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
 import java.util.HashMap;
@@ -21,20 +20,20 @@ import org.slf4j.LoggerFactory;
 final class FailingUnhandled implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(FailingUnhandled.class);
 
-  private final ClosingStore store;
+  private final UnhandledStore store;
   private final Duration patience;
-  private final Map<ClosingStore.Unhandled, Long> noticedAt = new HashMap<>();
+  private final Map<UnhandledStore.Unhandled, Long> noticedAt = new HashMap<>();
 
-  FailingUnhandled(NodeSettings settings, Sql control) {
-    this.store = new ClosingStore(control);
+  FailingUnhandled(NodeSettings settings, UnhandledStore store) {
+    this.store = store;
     this.patience = settings.lease().multipliedBy(3);
   }
 
   @Override
   public Duration perform(long term, AgendaStore.Agenda agenda) {
-    List<ClosingStore.Unhandled> tasks = agenda.doubtfulRuns() ? store.unhandled() : List.of();
+    List<UnhandledStore.Unhandled> tasks = agenda.doubtfulRuns() ? store.unhandled() : List.of();
     noticedAt.keySet().retainAll(new HashSet<>(tasks));
-    for (ClosingStore.Unhandled task : tasks) {
+    for (UnhandledStore.Unhandled task : tasks) {
       Long since = noticedAt.putIfAbsent(task, System.nanoTime());
       if (since == null) {
         LOG.warn(

@@ -1,12 +1,11 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Events;
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.node.Trouble;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.FiringStore;
-import dev.muster.internal.store.ResultStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.member.Events;
+import dev.muster.internal.runtime.FailureLog;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.FiringStore;
+import dev.muster.internal.store.run.ResultStore;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Schedule;
 import java.time.Duration;
@@ -29,11 +28,11 @@ final class Firing implements Duty {
   private final ResultStore results;
   private final Events events;
   private final Map<String, Schedule> parsed = new HashMap<>();
-  private final Trouble unreadable = new Trouble(LOG, "Reading a stored schedule");
+  private final FailureLog unreadable = new FailureLog(LOG, "Reading a stored schedule");
 
-  Firing(Sql control, Events events) {
-    this.store = new FiringStore(control);
-    this.results = new ResultStore(control);
+  Firing(FiringStore store, ResultStore results, Events events) {
+    this.store = store;
+    this.results = results;
     this.events = events;
   }
 

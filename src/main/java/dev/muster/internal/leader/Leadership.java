@@ -1,14 +1,23 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Events;
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.node.Membership;
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.node.Trouble;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.Channel;
-import dev.muster.internal.store.SchedulerStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.member.Events;
+import dev.muster.internal.runtime.FailureLog;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.JobStore;
+import dev.muster.internal.store.cluster.SchedulerStore;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.ClosingStore;
+import dev.muster.internal.store.run.FiringStore;
+import dev.muster.internal.store.run.PruneStore;
+import dev.muster.internal.store.run.ResultStore;
+import dev.muster.internal.store.run.RewindStore;
+import dev.muster.internal.store.run.StoppingStore;
+import dev.muster.internal.store.run.UnhandledStore;
+import dev.muster.internal.store.shared.LockStore;
+import dev.muster.internal.store.task.RequeueStore;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -18,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs the duties whenever this node leads. One that throws is tried again and stops no other. */
-public final class Leadership implements Membership.Observer {
+public final class Leadership {
   private static final Logger LOG = LoggerFactory.getLogger(Leadership.class);
   private static final Duration PASS = Duration.ofSeconds(1);
 
@@ -26,39 +35,39 @@ public final class Leadership implements Membership.Observer {
   private final Elector elector;
   private final AgendaStore agendas;
   private final SchedulerStore schedulers;
-  private final Map<Duty, Trouble> duties = new LinkedHashMap<>();
+  private final Map<Duty, FailureLog> duties = new LinkedHashMap<>();
   private final Loop loop;
   private final Loop pruning;
-  private volatile Runnable onWork = () -> {};
 
   public Leadership(
       NodeSettings settings,
+      Elector elector,
       Sql pooled,
-      Sql heartbeat,
       Sql control,
-      Membership membership,
-      Events events) {
+      Events events,
+      Wakeups wakeups) {
     this.settings = settings;
-    this.elector = new Elector(settings, membership, heartbeat, events, this::changed);
+    this.elector = elector;
     this.agendas = new AgendaStore(control);
     this.schedulers = new SchedulerStore(control);
-    this.loop = new Loop(settings, "duties", this::pass);
+    this.loop = new Loop(settings, "duties", wakeups.duties(), this::pass);
     this.pruning =
-        new Loop(settings, "pruning", new Pruning(settings, pooled, elector::term)::step);
-    add("rewinding", new Rewinding(control));
+        new Loop(
+            settings,
+            "pruning",
+            wakeups.pruning(),
+            new Pruning(settings, new PruneStore(pooled), new LockStore(pooled), elector::term)
+                ::step);
+    ResultStore results = new ResultStore(control);
+    add("rewinding", new Rewinding(new RewindStore(control)));
+    add("requeuing", new Requeuing(new RequeueStore(control), events));
+    add("adopting definitions", new Adopting(new JobStore(control)));
+    add("finding unhandled tasks", new FailingUnhandled(settings, new UnhandledStore(control)));
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
-    add("requeuing", new Requeuing(control, events));
-    add("adopting definitions", new Adopting(control));
-    add("finding unhandled tasks", new FailingUnhandled(settings, control));
-    add("closing runs", new Closing(control, events));
-    add("firing", new Firing(control, events));
-    membership.observe(elector);
-    membership.observe(this);
-  }
-
-  /** Sets what to tell when there may be new work, for a node that hears no notifications. */
-  public void onWork(Runnable action) {
-    onWork = action;
+    add(
+        "closing runs",
+        new Closing(new StoppingStore(control), new ClosingStore(control), results, events));
+    add("firing", new Firing(new FiringStore(control), results, events));
   }
 
   public void start() {
@@ -69,11 +78,6 @@ public final class Leadership implements Membership.Observer {
   public void stop() {
     pruning.stop();
     loop.stop();
-  }
-
-  /** Called once the node has left. */
-  public void resigned() {
-    elector.change(0);
   }
 
   public boolean isLeader() {
@@ -89,21 +93,8 @@ public final class Leadership implements Membership.Observer {
     }
   }
 
-  @Override
-  public void hint(String hint) {
-    if (hint.equals(Channel.DUTY)) {
-      loop.wake();
-    }
-  }
-
   private void add(String name, Duty duty) {
-    duties.put(duty, new Trouble(LOG, "The leader's duty of " + name));
-  }
-
-  private void changed() {
-    loop.wake();
-    pruning.wake();
-    onWork.run();
+    duties.put(duty, new FailureLog(LOG, "The leader's duty of " + name));
   }
 
   private Duration pass() {
@@ -114,7 +105,7 @@ public final class Leadership implements Membership.Observer {
     long start = System.nanoTime();
     AgendaStore.Agenda agenda = agendas.read();
     Duration next = Collections.min(List.of(PASS, settings.heartbeat(), agenda.quiet()));
-    for (Map.Entry<Duty, Trouble> duty : duties.entrySet()) {
+    for (Map.Entry<Duty, FailureLog> duty : duties.entrySet()) {
       try {
         next = Collections.min(List.of(next, duty.getKey().perform(term, agenda)));
         duty.getValue().over();

@@ -1,9 +1,8 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.NodeSettings;
-import dev.muster.internal.store.LockStore;
-import dev.muster.internal.store.PruneStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.store.run.PruneStore;
+import dev.muster.internal.store.shared.LockStore;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -22,10 +21,10 @@ final class Pruning {
   private final LongSupplier term;
   private List<Long> marked = List.of();
 
-  Pruning(NodeSettings settings, Sql pooled, LongSupplier term) {
+  Pruning(NodeSettings settings, PruneStore store, LockStore locks, LongSupplier term) {
     this.settings = settings;
-    this.store = new PruneStore(pooled);
-    this.locks = new LockStore(pooled);
+    this.store = store;
+    this.locks = locks;
     this.term = term;
   }
 

@@ -1,10 +1,9 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Events;
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.RequeueStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.member.Events;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.task.RequeueStore;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 
@@ -17,8 +16,8 @@ final class Requeuing implements Duty {
   private String members = "";
   private long lastAt = System.nanoTime();
 
-  Requeuing(Sql control, Events events) {
-    this.store = new RequeueStore(control);
+  Requeuing(RequeueStore store, Events events) {
+    this.store = store;
     this.events = events;
   }
 

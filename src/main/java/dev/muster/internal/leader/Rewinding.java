@@ -1,9 +1,8 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.node.Loop;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.RewindStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.RewindStore;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,8 +23,8 @@ final class Rewinding implements Duty {
   private long doneInTerm;
   private Instant doneAt = Instant.EPOCH;
 
-  Rewinding(Sql control) {
-    this.store = new RewindStore(control);
+  Rewinding(RewindStore store) {
+    this.store = store;
   }
 
   @Override

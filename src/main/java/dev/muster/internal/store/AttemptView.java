@@ -2,6 +2,9 @@ package dev.muster.internal.store;
 
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.RunTimeline;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.Outcome;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -1,5 +1,7 @@
 package dev.muster.internal.store;
 
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
 import java.time.Duration;

@@ -2,6 +2,7 @@ package dev.muster.internal.store;
 
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
+import dev.muster.internal.sql.Sql;
 import java.util.List;
 
 /** Reads what went wrong in a run. */

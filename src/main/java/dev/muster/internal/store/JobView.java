@@ -3,6 +3,8 @@ package dev.muster.internal.store;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.RunInfo;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
 import dev.muster.job.Schedule;
 import java.time.Instant;
 import java.util.HashMap;

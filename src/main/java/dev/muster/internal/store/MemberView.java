@@ -2,6 +2,8 @@ package dev.muster.internal.store;
 
 import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.MemberInfo;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;

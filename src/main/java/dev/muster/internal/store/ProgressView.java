@@ -3,6 +3,8 @@ package dev.muster.internal.store;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.TableProgress;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
 import java.sql.ResultSet;
 import java.sql.SQLException;

@@ -1,6 +1,8 @@
 package dev.muster.internal.store;
 
 import dev.muster.admin.QueueInfo;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
 import java.time.Duration;
 import java.util.List;
 

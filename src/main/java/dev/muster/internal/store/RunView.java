@@ -2,6 +2,9 @@ package dev.muster.internal.store;
 
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunQuery;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.RunState;
 import java.sql.ResultSet;

@@ -1,5 +1,7 @@
 package dev.muster.internal.store;
 
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;

@@ -1,5 +1,6 @@
 package dev.muster.internal.store;
 
+import dev.muster.internal.sql.Sql;
 import java.util.List;
 
 /** Finds a schema's schedulers, for a caller who did not name one. At most 1,000 are listed. */

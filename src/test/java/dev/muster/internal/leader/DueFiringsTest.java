@@ -2,8 +2,8 @@ package dev.muster.internal.leader;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.FiringStore;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.FiringStore;
 import dev.muster.job.Schedule;
 import java.time.Duration;
 import java.time.Instant;

@@ -6,15 +6,19 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.muster.admin.RunInfo;
 import dev.muster.control.OnCluster;
 import dev.muster.fixture.TestCluster;
-import dev.muster.internal.store.AgendaStore;
-import dev.muster.internal.store.ClaimStore;
-import dev.muster.internal.store.ClosingStore;
-import dev.muster.internal.store.FiringStore;
-import dev.muster.internal.store.JobStore;
-import dev.muster.internal.store.PruneStore;
-import dev.muster.internal.store.RequeueStore;
-import dev.muster.internal.store.SchedulerStore;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.JobStore;
+import dev.muster.internal.store.cluster.SchedulerStore;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.ClosingStore;
+import dev.muster.internal.store.run.FiringStore;
+import dev.muster.internal.store.run.PruneStore;
+import dev.muster.internal.store.run.StoppingStore;
+import dev.muster.internal.store.task.ClaimStore;
+import dev.muster.internal.store.task.LimitStore;
+import dev.muster.internal.store.task.Limits;
+import dev.muster.internal.store.task.RequeueStore;
 import dev.muster.job.Job;
 import dev.muster.job.OverlapPolicy;
 import dev.muster.job.RunResult;
@@ -64,7 +68,7 @@ class InterleavingTest extends OnCluster {
             .overlap(OverlapPolicy.QUEUE)
             .handler(task -> {})
             .build();
-    new JobStore(sql).offer(members.get(1), List.of(new JobStore.Definition(job, List.of())), true);
+    new JobStore(sql).offer(members.get(1), List.of(new JobDefinition(job, List.of())), true);
     database.execute(
         "UPDATE muster_jobs SET fired_schedule = schedule, next_fire_at = date_trunc('second', now()), last_number = 1");
     run =
@@ -122,20 +126,21 @@ class InterleavingTest extends OnCluster {
   }
 
   @ParameterizedTest
-  @CsvSource({"2, 0, 4, 2", "0, 1, 1, 1"})
+  @CsvSource({"2, 2147483647, 4, 2", "2147483647, 1, 1, 1"})
   void claimsUnderALimitCountOnlyOnceTheyHaveTheLock(
       int maxRunning, int perDatabase, int asked, int granted) throws SQLException {
     database.execute(
         "INSERT INTO muster_tasks (run_id, name, database_name) SELECT ?, i, 'eu' FROM generate_series(1, 9) i",
         run);
+    var request = new ClaimStore.Request(run, 0, asked, asked, true, true);
+    var limits = new Limits("job", maxRunning, Integer.MAX_VALUE, perDatabase, List.of());
     try (Connection lock = holding(LOCK)) {
       List<CompletableFuture<Integer>> claims =
           members.stream()
               .map(
                   member ->
-                      new ClaimStore.Request(
-                          run, member, 0, asked, asked, true, List.of(), maxRunning, perDatabase))
-              .map(request -> cluster.async(() -> new ClaimStore(sql).claim(request).size()))
+                      cluster.async(
+                          () -> new LimitStore(sql).claim(member, request, limits).size()))
               .toList();
       awaitBlocked(2, "");
       lock.commit();
@@ -171,7 +176,7 @@ class InterleavingTest extends OnCluster {
     try (Connection completion =
         holding("UPDATE muster_tasks SET state = 'succeeded' WHERE name = '1'")) {
       admin.cancel(run);
-      assertThat(store.cancelTasks(TERM)).isEqualTo(2);
+      assertThat(new StoppingStore(sql).cancelTasks(TERM)).isEqualTo(2);
       assertThat(store.close(TERM)).contains(List.of());
       completion.commit();
     }

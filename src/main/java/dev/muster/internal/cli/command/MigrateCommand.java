@@ -4,7 +4,7 @@ import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.store.Migrations;
+import dev.muster.internal.migration.Migrations;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;

@@ -1,8 +1,8 @@
 package dev.muster.internal.cli.command;
 
 import dev.muster.internal.cli.connect.Session;
-import dev.muster.internal.store.Publications;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.migration.Publications;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.util.List;

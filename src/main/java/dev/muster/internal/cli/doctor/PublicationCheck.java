@@ -2,7 +2,7 @@ package dev.muster.internal.cli.doctor;
 
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.cli.connect.Session;
-import dev.muster.internal.store.Publications;
+import dev.muster.internal.migration.Publications;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,9 +1,9 @@
 package dev.muster.internal.cli.doctor;
 
 import dev.muster.internal.cli.output.Wording;
-import dev.muster.internal.store.RewindStore;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.ScheduleView;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.store.run.RewindStore;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 

@@ -9,7 +9,7 @@ import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunQuery;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.JsonShapes;
-import dev.muster.internal.store.DataStore;
+import dev.muster.internal.store.shared.DataStore;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;

@@ -3,7 +3,7 @@ package dev.muster.internal.cli.sweep;
 import dev.muster.admin.RunInfo;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;

@@ -1,6 +1,6 @@
 package dev.muster.internal.sweep.plan;
 
-import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.KeyedTable;

@@ -1,13 +1,13 @@
 package dev.muster.internal.sweep.plan;
 
 import dev.muster.internal.catalog.Survey;
-import dev.muster.internal.node.RangePlan;
-import dev.muster.internal.node.TableRecords;
-import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.execute.RangePlan;
+import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.TaskPlan;

@@ -7,7 +7,7 @@ import dev.muster.internal.catalog.Place;
 import dev.muster.internal.catalog.PostgresCatalog;
 import dev.muster.internal.catalog.TableFacts;
 import dev.muster.internal.catalog.TableKeys;
-import dev.muster.internal.store.TableRecord;
+import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.Extent;
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.KeyReader;

@@ -1,7 +1,7 @@
 package dev.muster.internal.sweep.walk;
 
-import dev.muster.internal.node.GuardedConnection;
 import dev.muster.internal.sweep.template.SqlLexer;
+import dev.muster.internal.transaction.GuardedConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;

@@ -1,6 +1,6 @@
 package dev.muster.internal.sweep.walk;
 
-import dev.muster.internal.node.SweepContext;
+import dev.muster.internal.execute.SweepContext;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.job.Task;
 import java.sql.SQLException;

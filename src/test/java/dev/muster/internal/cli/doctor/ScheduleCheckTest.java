@@ -1,9 +1,8 @@
 package dev.muster.internal.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.muster.control.OnCluster;
-import dev.muster.internal.store.Sql;
+import dev.muster.internal.sql.Sql;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 

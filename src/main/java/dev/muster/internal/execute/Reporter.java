@@ -1,0 +1,56 @@
+package dev.muster.internal.execute;
+
+import dev.muster.internal.claim.Claim;
+import dev.muster.internal.claim.HeldClaims;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.ReportStore;
+import dev.muster.job.MusterException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Saves handlers' progress in the background, so that reporting it costs them nothing. */
+final class Reporter {
+  private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
+  private static final Duration EVERY = Duration.ofMillis(250);
+
+  private final HeldClaims held;
+  private final ReportStore reports;
+
+  Reporter(Sql control, HeldClaims held) {
+    this.held = held;
+    this.reports = new ReportStore(control);
+  }
+
+  Duration step() {
+    save(held.all());
+    return EVERY;
+  }
+
+  /** A task's figures matter less than its outcome, so a failure here stops nothing. */
+  void saveLast(Claim claim) {
+    try {
+      save(List.of(claim));
+    } catch (MusterException e) {
+      LOG.debug("Could not save a task's last report", e);
+    }
+  }
+
+  /** One at a time, so that a task's last report is not overtaken by an earlier one. */
+  private synchronized void save(Collection<Claim> claims) {
+    Map<Long, ReportStore.Report> latest = new HashMap<>();
+    for (Claim claim : claims) {
+      ReportStore.Report report = claim.takeReport();
+      if (report != null) {
+        latest.merge(claim.key().id(), report, (a, b) -> a.key().token() > b.key().token() ? a : b);
+      }
+    }
+    if (!latest.isEmpty()) {
+      reports.save(List.copyOf(latest.values()));
+    }
+  }
+}

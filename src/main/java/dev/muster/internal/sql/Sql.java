@@ -1,0 +1,170 @@
+package dev.muster.internal.sql;
+
+import dev.muster.internal.text.Errors;
+import dev.muster.job.MusterException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import javax.sql.DataSource;
+import org.jdbi.v3.core.statement.ColonPrefixSqlParser;
+import org.jdbi.v3.core.statement.ParsedSql;
+import org.jdbi.v3.core.statement.SqlParser;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One schema and a way to reach it. Statements name tables as {@code muster_tasks}, and every such
+ * name is qualified here, so that nothing depends on a connection's search path.
+ */
+public final class Sql {
+  private static final Duration POOLED_TIMEOUT = Duration.ofMinutes(2);
+  private static final Pattern OWN_NAME = Pattern.compile("\\bmuster_[a-z_]+");
+  private static final SqlParser PARSER = new ColonPrefixSqlParser();
+
+  private final Shared shared;
+  private final Connections connections;
+  private final Duration timeout;
+  private final @Nullable String scheduler;
+  private final @Nullable Channel channel;
+  private final UnaryOperator<MusterException> failures;
+
+  private record Shared(
+      DataSource dataSource,
+      String schema,
+      Map<List<String>, String> texts,
+      AtomicBoolean closed) {}
+
+  /** Borrows a connection from the pool for each statement. */
+  public Sql(DataSource dataSource, String schema) {
+    this(
+        new Shared(dataSource, schema, new ConcurrentHashMap<>(), new AtomicBoolean()),
+        Connections.pooled(dataSource, POOLED_TIMEOUT),
+        POOLED_TIMEOUT,
+        null,
+        null,
+        failure -> failure);
+  }
+
+  private Sql(
+      Shared shared,
+      Connections connections,
+      Duration timeout,
+      @Nullable String scheduler,
+      @Nullable Channel channel,
+      UnaryOperator<MusterException> failures) {
+    this.shared = shared;
+    this.connections = connections;
+    this.timeout = timeout;
+    this.scheduler = scheduler;
+    this.channel = channel;
+    this.failures = failures;
+  }
+
+  /** Binds {@code :scheduler} and {@code :channel} in every statement. */
+  public Sql forScheduler(String name) {
+    return new Sql(shared, connections, timeout, name, Channel.of(schema(), name), failures);
+  }
+
+  /** Runs statements on a kept connection. */
+  public Sql on(KeptConnection kept) {
+    return on(kept, kept.timeout());
+  }
+
+  /** Runs statements on a connection that has no open transaction. */
+  public Sql on(Connection connection, Duration timeout) {
+    return on(Connections.borrowed(connection, timeout), timeout);
+  }
+
+  /**
+   * Runs statements inside the connection's open transaction; only {@code read} and {@code inline}
+   * apply.
+   */
+  public Sql within(Connection connection) {
+    return on(Connections.within(connection), timeout);
+  }
+
+  /**
+   * Passes each failure through the function, and throws what that returns. Another connection does
+   * not inherit this.
+   */
+  public Sql failingWith(UnaryOperator<MusterException> failures) {
+    return new Sql(shared, connections, timeout, scheduler, channel, failures);
+  }
+
+  private Sql on(Connections other, Duration limit) {
+    return new Sql(shared, other, limit, scheduler, channel, failure -> failure);
+  }
+
+  /** Whole statements that go in one round trip. They must be constants. */
+  public SqlCall statement(String... statements) {
+    SqlCall call = new SqlCall(this, List.of(statements));
+    return channel == null
+        ? call
+        : call.bind("scheduler", scheduler).bind("channel", channel.name());
+  }
+
+  public DataSource dataSource() {
+    return shared.dataSource();
+  }
+
+  public String schema() {
+    return shared.schema();
+  }
+
+  /** Refuses all further statements, which ends every wait for a run or a lock. */
+  public void close() {
+    shared.closed().set(true);
+  }
+
+  public boolean isClosed() {
+    return shared.closed().get();
+  }
+
+  public Duration timeout() {
+    return timeout;
+  }
+
+  public String qualifiedSchema() {
+    return '"' + schema().replace("\"", "\"\"") + '"';
+  }
+
+  public String text(List<String> statements) {
+    return shared
+        .texts()
+        .computeIfAbsent(
+            statements,
+            parts ->
+                OWN_NAME
+                    .matcher(String.join(";\n", parts))
+                    .replaceAll(Matcher.quoteReplacement(qualifiedSchema()) + ".$0"));
+  }
+
+  public <T> T withConnection(Connections.Work<T> work) {
+    if (isClosed()) {
+      throw failures.apply(
+          new MusterException(
+              "this PostgresDistributeFeature is closed; close it after its last use"));
+    }
+    try {
+      return connections.with(work);
+    } catch (SQLException e) {
+      throw failures.apply(failure(e));
+    }
+  }
+
+  /** The text with JDBC's placeholders, and the names that they stand for. Jdbi caches it. */
+  static ParsedSql parse(String text) {
+    return PARSER.parse(text, null);
+  }
+
+  public static MusterException failure(SQLException e) {
+    return new MusterException(
+        "the database refused or did not answer: " + Errors.summary(e), Errors.withoutValues(e));
+  }
+}

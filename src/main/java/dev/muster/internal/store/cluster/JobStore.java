@@ -1,0 +1,149 @@
+package dev.muster.internal.store.cluster;
+
+import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.sql.Channel;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.store.run.RunStarts;
+import dev.muster.job.Job;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+
+/** Job definitions: each member's own, and the one in force. */
+public record JobStore(Sql sql) {
+  private static final String DEFINE =
+      """
+      INSERT INTO muster_jobs AS j (scheduler, name, policies)
+      SELECT :scheduler, d.job, d.policies::jsonb FROM unnest(:jobs, :policies) d (job, policies)
+      ON CONFLICT (scheduler, name) DO UPDATE SET removed = false WHERE j.removed""";
+
+  private static final String OFFER =
+      """
+      INSERT INTO muster_member_jobs AS o (member_id, scheduler, job, fires, schedule, policies, task_names)
+      SELECT m.id, :scheduler, d.job, :fires, d.schedule, d.policies::jsonb,
+             CASE WHEN d.policies::jsonb -> 'named' = 'true' THEN :taskNames::text[] END
+      FROM unnest(:jobs, :schedules, :policies) d (job, schedule, policies), muster_members m
+      WHERE m.id = :member
+      ON CONFLICT (member_id, job) DO UPDATE SET fires = o.fires OR excluded.fires""";
+
+  // The member that joined last wins. It is a function of who is alive, so nodes cannot fight.
+  // A dead member that is still listed must not bring a removed job back.
+  private static final String ADOPT_POLICIES =
+      """
+      UPDATE muster_jobs j SET policies = newest.policies
+      FROM (SELECT DISTINCT ON (o.job) o.job, o.policies
+            FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
+            WHERE o.scheduler = :scheduler ORDER BY o.job, m.joined_at DESC, m.id DESC) newest
+      WHERE j.scheduler = :scheduler AND j.name = newest.job AND NOT j.removed AND j.policies <> newest.policies""";
+
+  private static final String ADOPT_SCHEDULES =
+      """
+      UPDATE muster_jobs j SET schedule = newest.schedule, scheduled_at = clock_timestamp()
+      FROM (SELECT DISTINCT ON (o.job) o.job, o.schedule
+            FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
+            WHERE o.scheduler = :scheduler AND o.fires ORDER BY o.job, m.joined_at DESC, m.id DESC) newest
+      WHERE j.scheduler = :scheduler AND j.name = newest.job AND NOT j.removed
+        AND j.schedule IS DISTINCT FROM newest.schedule""";
+
+  private static final String PAUSE =
+      """
+      UPDATE muster_jobs SET paused = :paused
+      WHERE scheduler = :scheduler AND name = :job AND NOT removed RETURNING name""";
+
+  // The row stays, so that a job that comes back neither repeats a number nor a pruned firing.
+  private static final String REMOVE =
+      """
+      WITH nodes AS (
+        SELECT m.name FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
+        WHERE o.scheduler = :scheduler AND o.job = :job AND m.heartbeat_at > now() - m.lease),
+      cancelled AS (
+        UPDATE muster_runs
+        SET outcome = 'cancelled', reason = 'its job was removed', paused = false,
+            stopping_since = coalesce(stopping_since, now()),
+            state = CASE WHEN started_at IS NULL THEN 'cancelled' WHEN planned THEN 'running' ELSE 'planning' END,
+            finished_at = CASE WHEN started_at IS NULL THEN now() END
+        WHERE scheduler = :scheduler AND job = :job AND finished_at IS NULL AND NOT EXISTS (SELECT FROM nodes)),
+      removed AS (
+        UPDATE muster_jobs
+        SET removed = true, paused = false, schedule = NULL, fired_schedule = NULL, next_fire_at = NULL,
+            policies = policies || '{"on_finish": false}'
+        WHERE scheduler = :scheduler AND name = :job AND NOT EXISTS (SELECT FROM nodes))
+      SELECT ARRAY(SELECT name FROM nodes ORDER BY name LIMIT 10) AS nodes
+      FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed""";
+
+  /** Makes a job known, so that it can be triggered before any member has it. */
+  public void define(JobDefinition job) {
+    bind(sql.statement(SchedulerStore.CREATE, SchedulerLock.TAKE, DEFINE), List.of(job)).write();
+  }
+
+  /** Says that a member can handle the jobs, and starts the runs that were waiting for that. */
+  public void offer(long member, Collection<JobDefinition> jobs, boolean fires) {
+    bind(
+            new RunStarts(sql)
+                .after(DEFINE, OFFER, ADOPT_POLICIES, ADOPT_SCHEDULES, Channel.SEND_DUTY),
+            jobs)
+        .bind("member", member)
+        .bind("fires", fires)
+        .write();
+  }
+
+  /** Brings the definitions in line with the members that are left. False if the term is over. */
+  public boolean adopt(long term) {
+    return sql.statement(SchedulerLock.TAKE_AS_LEADER, ADOPT_POLICIES, ADOPT_SCHEDULES)
+        .bind("term", term)
+        .writeIfOwner();
+  }
+
+  /** False if there is no such job. */
+  public boolean setPaused(String job, boolean paused) {
+    return sql.statement(SchedulerLock.TAKE, Channel.SEND_WORK, Channel.SEND_DUTY, PAUSE)
+        .bind("job", job)
+        .bind("paused", paused)
+        .write();
+  }
+
+  /** Returns the live nodes that prevented the removal; empty if there is no such job. */
+  public Optional<List<String>> remove(String job) {
+    return sql.statement(SchedulerLock.TAKE, Channel.SEND_DUTY, REMOVE)
+        .bind("job", job)
+        .writeFirst(row -> Columns.texts(row, "nodes"));
+  }
+
+  /** The names of the scheduler's jobs, for a message. */
+  public List<String> names() {
+    return sql.statement(
+            "SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND NOT removed ORDER BY name LIMIT 20")
+        .read(row -> row.getString(1));
+  }
+
+  private static SqlCall bind(SqlCall call, Collection<JobDefinition> jobs) {
+    return call.bind("jobs", Columns.strings(jobs, d -> d.job().name()))
+        .bind("schedules", Columns.strings(jobs, d -> d.job().schedule().orElse(null)))
+        .bind("policies", Columns.strings(jobs, JobStore::policies))
+        .bind(
+            "taskNames", jobs.stream().flatMap(d -> d.taskNames().stream()).toArray(String[]::new));
+  }
+
+  /** What a leader without the job needs to know. No value here is free text. */
+  private static String policies(JobDefinition definition) {
+    Job job = definition.job();
+    return """
+        {"overlap": "%s", "max_waiting": %s, "misfire": "%s", "max_missed": %s, "priority": %s,
+         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s}"""
+        .formatted(
+            job.overlap().name(),
+            job.overlap().maxWaiting(),
+            job.misfire().name(),
+            job.misfire().maxRuns(),
+            job.priority(),
+            job.stallTimeout().toMillis(),
+            job.deadline().map(Duration::toMillis).orElse(null),
+            job.window().map(window -> "\"" + window + "\"").orElse(null),
+            job.onFinish().isPresent(),
+            !definition.taskNames().isEmpty());
+  }
+}

@@ -1,0 +1,127 @@
+package dev.muster.internal.store.run;
+
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
+import dev.muster.job.Run;
+import dev.muster.job.RunResult;
+import dev.muster.job.RunState;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A run, watched through the database. It needs no membership. */
+public final class StoredRun implements Run {
+  private static final Logger LOG = LoggerFactory.getLogger(StoredRun.class);
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final Sql sql;
+  private final ResultStore results;
+  private final String scheduler;
+  private final long id;
+  private final String job;
+
+  public StoredRun(Sql sql, String scheduler, long id, String job) {
+    this.sql = sql;
+    this.results = new ResultStore(sql.forScheduler(scheduler));
+    this.scheduler = scheduler;
+    this.id = id;
+    this.job = job;
+  }
+
+  @Override
+  public long id() {
+    return id;
+  }
+
+  @Override
+  public String job() {
+    return job;
+  }
+
+  @Override
+  public RunState state() {
+    return standing().state();
+  }
+
+  @Override
+  public RunResult await() {
+    return awaitUnless(() -> false).orElseThrow();
+  }
+
+  @Override
+  public Optional<RunResult> await(Duration timeout) {
+    Checks.given("timeout", timeout);
+    long start = System.nanoTime();
+    return awaitUnless(() -> Duration.ofNanos(System.nanoTime() - start).compareTo(timeout) >= 0);
+  }
+
+  /**
+   * Polls at a fiftieth of the time waited so far, so that a short run is seen promptly and a long
+   * one cheaply.
+   */
+  public Optional<RunResult> awaitUnless(BooleanSupplier givenUp) {
+    long start = System.nanoTime();
+    boolean warned = false;
+    while (true) {
+      long waited = System.nanoTime() - start;
+      try {
+        ResultStore.Standing standing = standing();
+        Optional<RunResult> result =
+            standing.state().isOver() ? results.result(id) : Optional.empty();
+        if (result.isPresent()) {
+          return result;
+        }
+        if (!warned && waited > PATIENCE_NANOS && (standing.paused() || !standing.handled())) {
+          warned = true;
+          LOG.warn(
+              "Still waiting for run {} of job {}: {}",
+              id,
+              Texts.quote(job),
+              standing.paused() ? "it is paused" : "no live node has the job");
+        }
+      } catch (MusterException e) {
+        if (!(e.getCause() instanceof SQLException)
+            || sql.isClosed()
+            || Errors.sqlState(e).startsWith("42")) {
+          throw e;
+        }
+        LOG.debug("Could not read run {}; trying again", id, e);
+      }
+      long resumeAt =
+          System.nanoTime() + Math.max(10_000_000, Math.min(waited / 50, 1_000_000_000));
+      do {
+        if (givenUp.getAsBoolean()) {
+          return Optional.empty();
+        }
+        LockSupport.parkNanos(Math.min(resumeAt - System.nanoTime(), 50_000_000));
+        if (Thread.currentThread().isInterrupted()) {
+          throw new MusterException(
+              "interrupted while waiting for run " + id + " of job " + Texts.quote(job));
+        }
+      } while (resumeAt - System.nanoTime() > 0);
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "run " + id + " of job " + Texts.quote(job);
+  }
+
+  public static MusterException missing(String scheduler, long run) {
+    return new MusterException(
+        "scheduler %s has no run %s; it was pruned, or the transaction that triggered it has not committed"
+            .formatted(Texts.quote(scheduler), run));
+  }
+
+  private ResultStore.Standing standing() {
+    return results.standing(id).orElseThrow(() -> missing(scheduler, id));
+  }
+}

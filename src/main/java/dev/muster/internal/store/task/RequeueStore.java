@@ -1,0 +1,157 @@
+package dev.muster.internal.store.task;
+
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Frees tasks that their owners will not finish. */
+public record RequeueStore(Sql sql) {
+  /** A task that has lost this many owners fails: it may be what kills them. */
+  public static final int MAX_LOSSES = 5;
+
+  public static final String REQUEUE =
+      """
+      WITH lost AS MATERIALIZED (
+        SELECT t.*, CASE WHEN t.alive THEN 'it showed no progress within the stall timeout on node '
+                                ELSE 'its owner died: node ' END || t.node AS why
+        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
+        LATERAL (SELECT now() - (j.policies ->> 'stall_ms')::bigint * interval '1 millisecond' AS since) stall,
+        LATERAL (
+          SELECT t.ctid AS place, t.run_id, t.id, t.token, t.node, t.claimed_at,
+                 t.owner_id IN (SELECT id FROM muster_members) AS alive
+          FROM muster_tasks t
+          WHERE t.run_id + 0 = r.id AND t.state = 'running' AND :onlyOwner IN (0, t.owner_id)
+            AND (t.owner_id NOT IN (SELECT id FROM muster_members)
+              OR (t.heartbeat_at < stall.since AND coalesce(
+                   (SELECT reported_at < stall.since FROM muster_reports WHERE run_id = t.run_id AND task_id = t.id), true)))
+          FOR NO KEY UPDATE SKIP LOCKED) t
+        WHERE r.scheduler = :scheduler AND r.finished_at IS NULL),
+      freed AS (
+        UPDATE muster_tasks t
+        SET owner_id = NULL, losses = t.losses + 1, due_at = now(),
+            state = CASE WHEN t.losses + 1 < %1$s THEN 'waiting' ELSE 'failed' END,
+            finished_at = CASE WHEN t.losses + 1 >= %1$s THEN now() END,
+            error = CASE WHEN t.losses + 1 < %1$s THEN t.error
+                         ELSE 'lost %1$s times, so it may be what kills or hangs its nodes; the last time, ' || lost.why END
+        FROM lost WHERE t.ctid = lost.place
+        RETURNING lost.*),
+      recorded AS (
+        INSERT INTO muster_attempts (run_id, task_id, token, node, outcome, started_at, error)
+        SELECT run_id, id, token, node, 'lost', claimed_at, why FROM freed)
+      SELECT now() AS at, min(run_id) AS first_run, max(run_id) AS last_run, min(id) AS first_task, max(id) AS last_task,
+             pg_notify(:channel, 'work')
+      FROM freed HAVING count(*) > 0"""
+          .formatted(MAX_LOSSES);
+
+  // Read after the commit, as a long reply to a frozen node would keep the lock held.
+  private static final String FREED =
+      """
+      SELECT r.job, a.run_id, t.name, a.node, a.error AS why, t.state = 'failed' AND t.token = a.token AS failed,
+             extract(epoch FROM a.ended_at - a.started_at) AS held
+      FROM muster_runs r, LATERAL (
+        SELECT * FROM muster_attempts
+        WHERE run_id = r.id AND task_id BETWEEN :firstTask AND :lastTask AND ended_at = :at AND outcome = 'lost' OFFSET 0) a,
+      LATERAL (SELECT name, state, token FROM muster_tasks WHERE run_id = a.run_id AND id = a.task_id OFFSET 0) t
+      WHERE r.scheduler = :scheduler AND r.id BETWEEN :firstRun AND :lastRun""";
+
+  public static final String HAND_BACK =
+      """
+      WITH mine AS MATERIALIZED (
+        SELECT t.* FROM muster_runs r, LATERAL (
+          SELECT ctid AS place, id, token FROM muster_tasks
+          WHERE run_id + 0 = r.id AND state = 'running' AND owner_id = :member OFFSET 0) t
+        WHERE r.scheduler = :scheduler AND r.finished_at IS NULL),
+      held AS (SELECT * FROM unnest(:heldIds, :heldTokens) h (id, token)),
+      freed AS (
+        UPDATE muster_tasks SET state = 'waiting', owner_id = NULL, due_at = now()
+        WHERE ctid = ANY (ARRAY(
+          SELECT ctid FROM muster_tasks
+          WHERE ctid = ANY (ARRAY(SELECT place FROM mine WHERE (id, token) NOT IN (SELECT id, token FROM held)))
+            AND owner_id = :member
+          FOR NO KEY UPDATE SKIP LOCKED))
+        RETURNING id)
+      SELECT id, token, NULL::text
+      FROM (SELECT id, token FROM held EXCEPT SELECT id, token FROM mine) gone
+      UNION ALL SELECT 0, 0, pg_notify(:channel, 'work')::text FROM (SELECT FROM freed LIMIT 1) one""";
+
+  /** When one write freed tasks, and the ids between which they lie. */
+  public record Stroke(Instant at, long firstRun, long lastRun, long firstTask, long lastTask) {}
+
+  /** A task that lost its owner. */
+  public record Requeued(
+      String job,
+      long runId,
+      String task,
+      String node,
+      String why,
+      boolean failed,
+      Duration held) {}
+
+  /** Frees, at one stroke, every task whose owner is not a member or that is hung. */
+  public Optional<List<Requeued>> requeue(long term) {
+    return sql.statement(SchedulerLock.TAKE_AS_LEADER, SqlCall.BY_INDEX, REQUEUE)
+        .bind("term", term)
+        .bind("onlyOwner", 0L)
+        .writeIfOwner(RequeueStore::stroke)
+        .map(this::freedBy);
+  }
+
+  /**
+   * Hands back the tasks that name the member but that it does not hold, as after a lost reply.
+   * Returns those that it holds but that no longer name it.
+   */
+  public List<ClaimKey> reconcile(long member, List<ClaimKey> held) {
+    Set<List<Long>> gone =
+        Set.copyOf(
+            sql.statement(SqlCall.BY_INDEX, HAND_BACK)
+                .bind("member", member)
+                .bind("heldIds", Columns.longs(held, ClaimKey::id))
+                .bind("heldTokens", Columns.longs(held, ClaimKey::token))
+                .write(row -> List.of(row.getLong("id"), row.getLong("token"))));
+    return held.stream().filter(key -> gone.contains(List.of(key.id(), key.token()))).toList();
+  }
+
+  public List<Requeued> freedBy(List<Stroke> strokes) {
+    return strokes.stream()
+        .flatMap(
+            stroke ->
+                sql
+                    .statement(FREED)
+                    .bind("at", stroke.at())
+                    .bind("firstRun", stroke.firstRun())
+                    .bind("lastRun", stroke.lastRun())
+                    .bind("firstTask", stroke.firstTask())
+                    .bind("lastTask", stroke.lastTask())
+                    .readByIndex(RequeueStore::requeued)
+                    .stream())
+        .toList();
+  }
+
+  public static Stroke stroke(ResultSet row) throws SQLException {
+    return new Stroke(
+        Columns.instant(row, "at"),
+        row.getLong("first_run"),
+        row.getLong("last_run"),
+        row.getLong("first_task"),
+        row.getLong("last_task"));
+  }
+
+  private static Requeued requeued(ResultSet row) throws SQLException {
+    return new Requeued(
+        row.getString("job"),
+        row.getLong("run_id"),
+        row.getString("name"),
+        row.getString("node"),
+        row.getString("why"),
+        row.getBoolean("failed"),
+        Columns.seconds(row, "held"));
+  }
+}

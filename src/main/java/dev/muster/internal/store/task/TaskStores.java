@@ -1,0 +1,24 @@
+package dev.muster.internal.store.task;
+
+import dev.muster.internal.sql.Sql;
+
+/** The stores that an attempt uses, all on one connection. */
+public record TaskStores(
+    ClaimStore claims,
+    LimitStore limits,
+    CommitStore commits,
+    PlanStore plans,
+    FenceStore fences,
+    RangeStore ranges,
+    SweptTableStore tables) {
+  public TaskStores(Sql sql) {
+    this(
+        new ClaimStore(sql),
+        new LimitStore(sql),
+        new CommitStore(sql),
+        new PlanStore(sql),
+        new FenceStore(sql),
+        new RangeStore(sql),
+        new SweptTableStore(sql));
+  }
+}

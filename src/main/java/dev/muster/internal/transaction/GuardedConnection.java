@@ -1,0 +1,157 @@
+package dev.muster.internal.transaction;
+
+import dev.muster.internal.pool.LentSession;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The connections that handlers are given, which keep them from ending a task transaction by
+ * accident, and see what they do to the session.
+ */
+public final class GuardedConnection {
+  private static final Map<Integer, String> SET_ISOLATION =
+      Map.of(
+          Connection.TRANSACTION_READ_UNCOMMITTED,
+              "SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
+          Connection.TRANSACTION_READ_COMMITTED, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+          Connection.TRANSACTION_REPEATABLE_READ, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+          Connection.TRANSACTION_SERIALIZABLE, "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+  private static final Set<String> TAKE_SQL =
+      Set.of(
+          "prepareStatement",
+          "prepareCall",
+          "execute",
+          "executeQuery",
+          "executeUpdate",
+          "executeLargeUpdate",
+          "addBatch");
+
+  /** Sees each call on a connection first. */
+  public interface CallRule {
+    /** False if the call is dealt with, and must not reach the connection. */
+    boolean passes(String method, Object @Nullable [] arguments) throws SQLException;
+  }
+
+  /** Sees SQL before it is prepared or run. */
+  public interface SqlRule {
+    void check(String sql) throws SQLException;
+  }
+
+  private GuardedConnection() {}
+
+  /** A connection under those rules. What it returns leads back to it, never to the target. */
+  public static Connection of(Supplier<Connection> target, CallRule calls, SqlRule sql) {
+    return proxy(
+        Connection.class,
+        (proxy, method, arguments) ->
+            calls.passes(method.getName(), arguments)
+                ? delegate((Connection) proxy, sql, target.get(), method, arguments)
+                : null);
+  }
+
+  /** Follows the task transaction from checkpoint to checkpoint. Savepoints work as usual. */
+  static Connection transaction(Supplier<Connection> current, Supplier<LentSession> session) {
+    return of(
+        current,
+        (name, arguments) -> {
+          refuseEnding(name, arguments);
+          if (name.equals("setTransactionIsolation")
+              && arguments != null
+              && SET_ISOLATION.containsKey(arguments[0])) {
+            // The transaction has begun, so the driver would refuse; and this leaves the session as
+            // it was.
+            try (Statement statement = current.get().createStatement()) {
+              statement.execute(SET_ISOLATION.get(arguments[0]));
+            }
+            return false;
+          }
+          if (name.startsWith("set")) {
+            session.get().beforeCall(name);
+          }
+          return !name.equals("close");
+        },
+        sql -> session.get().beforeSql(sql));
+  }
+
+  /** Whether that call on a connection would end its transaction. */
+  public static boolean ends(String name, Object @Nullable [] arguments) {
+    return name.equals("commit")
+        || name.equals("abort")
+        || (name.equals("rollback") && arguments == null)
+        || (name.equals("setAutoCommit") && arguments != null && Boolean.TRUE.equals(arguments[0]));
+  }
+
+  /** Throws if that call on a connection would end a task transaction. */
+  public static void refuseEnding(String name, Object @Nullable [] arguments) throws SQLException {
+    if (ends(name, arguments)) {
+      throw new SQLException(
+          name
+              + "() is not allowed on a task transaction: return or save a checkpoint to commit it, and throw to roll it back",
+          "2D000");
+    }
+  }
+
+  /** Runs {@code onClose}, once, in place of closing. */
+  static Connection plain(Connection connection, LentSession session, Runnable onClose) {
+    AtomicBoolean closed = new AtomicBoolean();
+    return of(
+        () -> connection,
+        (name, arguments) -> {
+          session.beforeCall(name);
+          if (name.equals("close") && !closed.getAndSet(true)) {
+            onClose.run();
+          }
+          return !name.equals("close");
+        },
+        session::beforeSql);
+  }
+
+  private static @Nullable Object delegate(
+      Connection guard, SqlRule rule, Object target, Method method, Object @Nullable [] arguments)
+      throws Throwable {
+    Class<?> type = method.getReturnType();
+    Object first = arguments == null ? null : arguments[0];
+    if (type == Connection.class
+        || (method.getName().equals("unwrap") && first == Connection.class)) {
+      return guard;
+    }
+    if (first instanceof String sql && TAKE_SQL.contains(method.getName())) {
+      rule.check(sql);
+    }
+    try {
+      Object result = method.invoke(target, arguments);
+      boolean leadsBack = Statement.class.isAssignableFrom(type) || type == DatabaseMetaData.class;
+      return leadsBack
+          ? proxy(type, (proxy, inner, given) -> delegate(guard, rule, result, inner, given))
+          : result;
+    } catch (InvocationTargetException e) {
+      throw Objects.requireNonNull(e.getCause());
+    }
+  }
+
+  private static <T> T proxy(Class<T> type, InvocationHandler handler) {
+    return type.cast(
+        Proxy.newProxyInstance(
+            GuardedConnection.class.getClassLoader(),
+            new Class<?>[] {type},
+            (proxy, method, arguments) ->
+                switch (method.getName()) {
+                  case "equals" -> proxy == arguments[0];
+                  case "hashCode" -> System.identityHashCode(proxy);
+                  case "toString" -> "a task's " + type.getSimpleName();
+                  default -> handler.invoke(proxy, method, arguments);
+                }));
+  }
+}
