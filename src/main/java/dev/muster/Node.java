@@ -14,6 +14,7 @@ import dev.muster.internal.sql.KeptConnection;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.SchedulerStore;
 import dev.muster.internal.store.run.RunStore;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.PoolBudget;
 import dev.muster.job.MusterException;
@@ -134,8 +135,12 @@ final class Node {
             .orElseThrow(
                 () ->
                     new MusterException(
-                        "the firing %s of job %s is no newer than one that has been pruned, so it may have run already; trigger the job to run it regardless"
-                            .formatted(firing, Texts.quote(name))));
+                        "the firing %s of job %s is no newer than one that has been pruned, so it may have run already; %s"
+                            .formatted(
+                                firing,
+                                Texts.quote(name),
+                                ErrorCode.FIRING_PRUNED.advise(
+                                    "trigger the job to run it regardless"))));
   }
 
   <T> T workingFor(long run, Supplier<T> call) {

@@ -1,6 +1,5 @@
 package dev.muster.cli;
 
-import dev.muster.admin.TaskState;
 import dev.muster.internal.cli.command.ControlCommands;
 import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
@@ -17,11 +16,6 @@ import dev.muster.internal.cli.command.TriggerCommand;
 import dev.muster.internal.cli.connect.DatabaseUrl;
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
-import dev.muster.job.CronDialect;
-import dev.muster.job.DailyWindow;
-import dev.muster.job.RunState;
-import java.time.Duration;
-import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -87,56 +81,34 @@ public final class MusterCli {
     List<String> arguments = Arrays.asList(args);
     boolean verbose = arguments.contains("--verbose") || arguments.contains("-v");
     LogLines.install(verbose);
+    ErrorReport errors = new ErrorReport(verbose);
     int code;
     try {
-      code = execute(args, verbose);
+      code = execute(args, errors);
     } catch (RuntimeException | Error e) {
       // Left to the JVM, this would exit with 1, which says that a run failed.
-      code = new ErrorReport(verbose).failure(e);
+      code = errors.failure(e);
     }
     System.exit(code);
   }
 
-  private static int execute(String[] args, boolean verbose) {
-    ErrorReport complaints = new ErrorReport(verbose);
+  private static int execute(String[] args, ErrorReport errors) {
     CommandLine line =
         new CommandLine(new MusterCli())
             .setExpandAtFiles(false)
             .setSubcommandsCaseInsensitive(true)
             .setUsageHelpLongOptionsMaxWidth(26)
-            .registerConverter(Duration.class, TypedValues.converter(TypedValues::duration))
-            .registerConverter(Integer.class, TypedValues.converter(TypedValues::count))
-            .registerConverter(int.class, TypedValues.converter(TypedValues::count))
-            .registerConverter(Long.class, TypedValues.converter(TypedValues::number))
-            .registerConverter(long.class, TypedValues.converter(TypedValues::number))
-            .registerConverter(ZoneId.class, TypedValues.converter(TypedValues::zone))
-            .registerConverter(DailyWindow.class, TypedValues.converter(DailyWindow::parse))
-            .registerConverter(
-                RunState.class,
-                TypedValues.converter(text -> TypedValues.constant(RunState.class, text)))
-            .registerConverter(
-                TaskState.class,
-                TypedValues.converter(text -> TypedValues.constant(TaskState.class, text)))
-            .registerConverter(
-                CronDialect.class,
-                TypedValues.converter(text -> TypedValues.constant(CronDialect.class, text)))
             .setExecutionStrategy(MusterCli::helpOrRun)
-            .setParameterExceptionHandler((error, ignored) -> complaints.usage(error))
-            .setExecutionExceptionHandler((error, command, parsed) -> complaints.failure(error));
-    line.getCommandSpec()
-        .version(
-            "Muster "
-                + Objects.requireNonNullElse(
-                    MusterCli.class.getPackage().getImplementationVersion(), "(unpackaged)"));
+            .setParameterExceptionHandler((error, ignored) -> errors.usage(error))
+            .setExecutionExceptionHandler((error, command, parsed) -> errors.failure(error));
+    TypedValues.register(line);
+    String release = MusterCli.class.getPackage().getImplementationVersion();
+    line.getCommandSpec().version("Muster " + Objects.requireNonNullElse(release, "(unpackaged)"));
     if (args.length == 0) {
       line.usage(line.getOut());
       return Exit.USAGE.code();
     }
-    try {
-      checkArguments(args);
-    } catch (IllegalArgumentException e) {
-      return complaints.failure(e);
-    }
+    checkArguments(args);
     if (args[0].equals("help")) {
       return args.length > 1 ? line.execute(args[1], "--help") : line.execute("--help");
     }

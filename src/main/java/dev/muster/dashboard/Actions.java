@@ -6,6 +6,7 @@ import dev.muster.admin.RunInfo;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -80,7 +81,7 @@ final class Actions {
       }
       throw new Refusal(409, "That could not be done", String.valueOf(e.getMessage()));
     }
-    LOG.info("Dashboard action {} on {}", Formats.word(action), Texts.quote(target));
+    LOG.info("Dashboard action {} on {}", Wording.word(action), Texts.quote(target));
     return result;
   }
 

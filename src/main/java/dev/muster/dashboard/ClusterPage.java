@@ -4,6 +4,7 @@ import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.MemberInfo;
 import dev.muster.admin.QueueInfo;
 import dev.muster.admin.RunQuery;
+import dev.muster.internal.text.Wording;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -32,10 +33,10 @@ final class ClusterPage {
         .with("term", cluster.term())
         .with("nodes", live.size())
         .with("silent", cluster.members().size() - live.size())
-        .with("running", Formats.count(live.stream().mapToLong(MemberInfo::running).sum()))
+        .with("running", Wording.number(live.stream().mapToLong(MemberInfo::running).sum()))
         .with(
-            "threads", Formats.count(live.stream().mapToLong(MemberInfo::threads).sum(), "thread"))
-        .with("waiting", Formats.count(queues.stream().mapToLong(QueueInfo::waitingTasks).sum()))
+            "threads", Wording.count(live.stream().mapToLong(MemberInfo::threads).sum(), "thread"))
+        .with("waiting", Wording.number(queues.stream().mapToLong(QueueInfo::waitingTasks).sum()))
         .with("oldest", wait(oldest))
         .list("members", cluster.members(), member -> member(member, leader))
         .list("queues", queues.subList(0, Math.min(queues.size(), MAX_ROWS)), ClusterPage::queue)
@@ -47,10 +48,10 @@ final class ClusterPage {
     return new Model()
         .with("name", member.name())
         .with("leads", leader.equals(Optional.of(member.name())))
-        .with("state", member.live() ? Formats.word(member.state()) : "lost")
+        .with("state", member.live() ? Wording.word(member.state()) : "lost")
         .with("load", member.running() + " / " + member.threads())
         .with("width", Formats.percent(member.running() / (double) Math.max(1, member.threads())))
-        .with("heartbeat", Formats.duration(member.heartbeatAge()))
+        .with("heartbeat", Wording.spacedDuration(member.heartbeatAge()))
         .with("actions", drainable ? List.of(Action.DRAIN.button(member.name())) : List.of());
   }
 
@@ -58,13 +59,13 @@ final class ClusterPage {
     return new Model()
         .with("job", queue.job())
         .with("href", Links.job(queue.job()))
-        .with("running", Formats.count(queue.runningTasks()))
-        .with("waiting", Formats.count(queue.waitingTasks()))
-        .with("waitingRuns", Formats.count(queue.waitingRuns()))
+        .with("running", Wording.number(queue.runningTasks()))
+        .with("waiting", Wording.number(queue.waitingTasks()))
+        .with("waitingRuns", Wording.number(queue.waitingRuns()))
         .with("oldest", wait(queue.oldestWait()));
   }
 
   private static String wait(Duration wait) {
-    return wait.isZero() ? "" : Formats.duration(wait);
+    return wait.isZero() ? "" : Wording.spacedDuration(wait);
   }
 }

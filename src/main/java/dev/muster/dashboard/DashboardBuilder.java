@@ -2,6 +2,7 @@ package dev.muster.dashboard;
 
 import dev.muster.admin.Admin;
 import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.net.InetAddress;
@@ -110,7 +111,9 @@ public final class DashboardBuilder {
       throw new IllegalArgumentException(
           "dashboard address "
               + Texts.quote(address)
-              + " is open to other machines; set a user and password with basicAuth, or use 127.0.0.1");
+              + " is open to other machines; "
+              + ErrorCode.DASHBOARD_OPEN.advise(
+                  "set a user and password with basicAuth, or use 127.0.0.1"));
     }
     try {
       Class.forName("com.samskivert.mustache.Mustache");

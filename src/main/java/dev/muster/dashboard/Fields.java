@@ -3,6 +3,7 @@ package dev.muster.dashboard;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -74,6 +75,6 @@ final class Fields {
     }
     throw Refusal.malformed(
         "%s is %s; use one of %s."
-            .formatted(name, Texts.quote(given), choices.stream().map(Formats::word).toList()));
+            .formatted(name, Texts.quote(given), choices.stream().map(Wording::word).toList()));
   }
 }

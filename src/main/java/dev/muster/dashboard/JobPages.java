@@ -4,6 +4,7 @@ import dev.muster.admin.JobInfo;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.RunInfo;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
 import java.util.ArrayList;
 import java.util.List;
@@ -91,7 +92,7 @@ final class JobPages {
                       + " "
                       + Formats.state(run)
                       + ", "
-                      + Formats.duration(run.duration())));
+                      + Wording.spacedDuration(run.duration())));
     }
     return bars;
   }

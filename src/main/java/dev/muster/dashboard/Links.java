@@ -2,6 +2,7 @@ package dev.muster.dashboard;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.internal.text.Wording;
 import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +16,7 @@ final class Links {
     List<String> pairs = new ArrayList<>();
     for (int i = 0; i < query.length; i += 2) {
       String value =
-          query[i + 1] instanceof Enum<?> choice ? Formats.word(choice) : query[i + 1].toString();
+          query[i + 1] instanceof Enum<?> choice ? Wording.word(choice) : query[i + 1].toString();
       if (!value.isEmpty()) {
         pairs.add(query[i] + "=" + URLEncoder.encode(value, UTF_8));
       }

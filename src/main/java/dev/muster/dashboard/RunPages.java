@@ -9,6 +9,7 @@ import dev.muster.admin.RunProgress;
 import dev.muster.admin.RunQuery;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskState;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +29,7 @@ final class RunPages {
     RunQuery query = RunQuery.all().before(before).limit(Visit.PAGE_SIZE + 1);
     query = job.isEmpty() ? query : query.job(job);
     List<RunInfo> runs = visit.admin().runs(state.map(query::state).orElse(query));
-    String chosen = state.map(Formats::word).orElse("");
+    String chosen = state.map(Wording::word).orElse("");
     return new Model()
         .with("title", "Runs")
         .with("q", job)
@@ -58,7 +59,7 @@ final class RunPages {
         .with("over", run.state().isOver())
         .with("unhandled", job.map(own -> own.liveNodes() == 0))
         .with("jobPaused", job.map(JobInfo::paused))
-        .with("fireTime", Formats.exact(run.fireTime()))
+        .with("fireTime", Wording.utcTime(run.fireTime()))
         .with("actions", actions(run))
         .with(
             "progress",
@@ -89,7 +90,7 @@ final class RunPages {
                     .with("href", Links.task(id, row.taskId()))
                     .with("key", row.key())
                     .with("error", row.error()))
-        .with("badRowTotal", Formats.count(progress.badRows(), "row"));
+        .with("badRowTotal", Wording.count(progress.badRows(), "row"));
   }
 
   private static List<Model> actions(RunInfo run) {
@@ -108,17 +109,17 @@ final class RunPages {
     long ended = progress.totalTasks() - progress.waitingTasks() - progress.runningTasks();
     double failed = progress.failedTasks() / (double) Math.max(1, progress.totalTasks());
     return new Model()
-        .with("percent", Formats.wholePercent(progress.fraction()))
+        .with("percent", Wording.percent(progress.fraction()))
         .with("width", Formats.percent(progress.fraction()))
         .with("failedWidth", Formats.percent(Math.min(failed, 1 - progress.fraction())))
-        .with("ended", Formats.count(ended))
-        .with("total", Formats.count(progress.totalTasks()))
+        .with("ended", Wording.number(ended))
+        .with("total", Wording.number(progress.totalTasks()))
         .with("hasRows", progress.rowsEstimated() > 0)
-        .with("visited", Formats.count(progress.rowsVisited()))
-        .with("changed", Formats.count(progress.rowsChanged()))
-        .with("estimated", Formats.count(progress.rowsEstimated()))
+        .with("visited", Wording.number(progress.rowsVisited()))
+        .with("changed", Wording.number(progress.rowsChanged()))
+        .with("estimated", Wording.number(progress.rowsEstimated()))
         .with("rowRate", Formats.rate(progress.rowsPerSecond()))
-        .with("left", progress.timeLeft().map(Formats::duration));
+        .with("left", progress.timeLeft().map(Wording::spacedDuration));
   }
 
   private static String state(TableProgress table, RunInfo run) {
@@ -149,16 +150,16 @@ final class RunPages {
 
   private static Model count(long runId, TaskState state, long count) {
     return new Model()
-        .with("state", Formats.word(state))
+        .with("state", Wording.word(state))
         .with("any", count)
-        .with("count", Formats.count(count))
+        .with("count", Wording.number(count))
         .with("href", Links.to("tasks", "run", runId, "state", state));
   }
 
   private static Model failure(long runId, FailureGroup group) {
     return new Model()
         .with("error", group.error())
-        .with("count", Formats.count(group.count(), "task"))
+        .with("count", Wording.count(group.count(), "task"))
         .with("several", group.count() > 1)
         .with("task", group.firstTask())
         .with("href", Links.task(runId, group.firstTaskId()));

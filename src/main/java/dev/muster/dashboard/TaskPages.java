@@ -6,6 +6,7 @@ import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import java.util.List;
 import java.util.Optional;
 
@@ -21,7 +22,7 @@ final class TaskPages {
     TaskQuery query =
         TaskQuery.ofRun(run.id()).nameContains(filter).after(after).limit(Visit.PAGE_SIZE + 1);
     List<TaskInfo> tasks = visit.admin().tasks(state.map(query::state).orElse(query));
-    String chosen = state.map(Formats::word).orElse("");
+    String chosen = state.map(Wording::word).orElse("");
     return new Model()
         .with("title", "Tasks of " + run.job() + " " + Formats.label(run))
         .with("run", visit.runRow(run))
@@ -60,7 +61,7 @@ final class TaskPages {
             "reported",
             task.total() == 0
                 ? ""
-                : Formats.count(task.done()) + " of " + Formats.count(task.total()))
+                : Wording.number(task.done()) + " of " + Wording.number(task.total()))
         .list("attempts", visit.admin().attempts(run.id(), id), attempt -> attempt(visit, attempt));
   }
 
@@ -68,20 +69,20 @@ final class TaskPages {
     return new Model()
         .with("name", task.name())
         .with("href", Links.task(task.runId(), task.id()))
-        .with("state", Formats.word(task.state()))
+        .with("state", Wording.word(task.state()))
         .with("node", task.node())
         .with("failures", task.failures())
-        .with("took", task.duration().map(Formats::duration))
+        .with("took", task.duration().map(Wording::spacedDuration))
         .with("error", task.error())
         .with("shortError", task.error().map(error -> Texts.cut(error, 160)));
   }
 
   private static Model attempt(Visit visit, AttemptInfo attempt) {
     return new Model()
-        .with("state", Formats.word(attempt.outcome()))
+        .with("state", Wording.word(attempt.outcome()))
         .with("node", attempt.node())
         .with("when", visit.time(attempt.startedAt()))
-        .with("took", Formats.duration(attempt.duration()))
+        .with("took", Wording.spacedDuration(attempt.duration()))
         .with("error", attempt.error())
         .with("trace", attempt.stackTrace());
   }

@@ -2,6 +2,7 @@ package dev.muster.dashboard;
 
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.RunTimeline;
+import dev.muster.internal.text.Wording;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -74,7 +75,7 @@ final class TimelineChart {
         .with("links", takeovers)
         .list("takeovers", summaries(takeovers))
         .list("stragglers", stragglers)
-        .with("median", Formats.duration(median));
+        .with("median", Wording.spacedDuration(median));
   }
 
   /** Puts each attempt in the first free row or, past the limit, in the one that frees first. */
@@ -113,8 +114,8 @@ final class TimelineChart {
         .with("x", Formats.percent(Math.min(position(attempt.startedAt()), 1 - width)))
         .with("y", top(attempt))
         .with("width", Formats.percent(width))
-        .with("style", straggles(attempt) ? "straggler" : Formats.word(attempt.outcome()))
-        .with("state", Formats.word(attempt.outcome()));
+        .with("style", straggles(attempt) ? "straggler" : Wording.word(attempt.outcome()))
+        .with("state", Wording.word(attempt.outcome()));
   }
 
   private List<Model> takeovers() {
@@ -167,13 +168,14 @@ final class TimelineChart {
         .with("task", attempt.task())
         .with("node", attempt.node())
         .with("href", Links.task(runId, attempt.taskId()))
-        .with("took", Formats.duration(attempt.duration()));
+        .with("took", Wording.spacedDuration(attempt.duration()));
   }
 
   private Model tick(int i) {
     return new Model()
         .with("x", Formats.percent(i / (double) TICKS))
-        .with("label", i == 0 ? "0" : Formats.duration(span.multipliedBy(i).dividedBy(TICKS)));
+        .with(
+            "label", i == 0 ? "0" : Wording.spacedDuration(span.multipliedBy(i).dividedBy(TICKS)));
   }
 
   private int top(AttemptInfo attempt) {

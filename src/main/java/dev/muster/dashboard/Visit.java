@@ -3,6 +3,7 @@ package dev.muster.dashboard;
 import dev.muster.admin.Admin;
 import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.RunInfo;
+import dev.muster.internal.text.Wording;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
@@ -28,7 +29,7 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
         .map(
             value ->
                 new Model()
-                    .with("value", Formats.word(value))
+                    .with("value", Wording.word(value))
                     .with("chosen", chosen.equals(Optional.of(value))))
         .toList();
   }
@@ -36,8 +37,8 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
   Model time(Instant instant) {
     return new Model()
         .with("iso", instant)
-        .with("exact", Formats.exact(instant))
-        .with("relative", Formats.relative(instant, cluster.now()));
+        .with("exact", Wording.utcTime(instant))
+        .with("relative", Wording.spacedRelative(instant, cluster.now()));
   }
 
   RunInfo run(long id) {
@@ -51,9 +52,9 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
         .with("job", run.job())
         .with("jobHref", Links.job(run.job()))
         .with("state", Formats.state(run))
-        .with("cause", Formats.word(run.cause()).replace('_', '-'))
+        .with("cause", Wording.word(run.cause()).replace('_', '-'))
         .with("reason", run.reason())
         .with("when", time(run.startedAt().orElse(run.fireTime())))
-        .with("took", run.startedAt().map(start -> Formats.duration(run.duration())));
+        .with("took", run.startedAt().map(start -> Wording.spacedDuration(run.duration())));
   }
 }

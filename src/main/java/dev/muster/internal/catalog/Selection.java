@@ -1,6 +1,7 @@
 package dev.muster.internal.catalog;
 
 import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -147,7 +148,8 @@ public record Selection(
         .orElse(
             pattern.toString().matches("(?s).*[%,?].*")
                 ? "the only wildcard is *, and each pattern is given on its own"
-                : "correct it, or use allowingNoMatch() if that is normal");
+                : ErrorCode.NO_MATCH.advise(
+                    "correct it, or use allowingNoMatch() if that is normal"));
   }
 
   private Listing pick(List<CatalogEntry> all, boolean anyCase) {

@@ -1,6 +1,7 @@
 package dev.muster.internal.migration;
 
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
@@ -45,7 +46,9 @@ public final class SchemaCheck {
     int version = version(sql, where);
     if (version < Migrations.REQUIRED_VERSION) {
       throw new MusterException(
-          "%s %s; call migrate(), or apply the files in db/migration to that schema"
+          ("%s %s; "
+                  + ErrorCode.NOT_MIGRATED.advise(
+                      "call migrate(), or apply the files in db/migration to that schema"))
               .formatted(
                   where,
                   version == 0

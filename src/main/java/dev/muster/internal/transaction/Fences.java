@@ -6,6 +6,7 @@ import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.BackendStore;
 import dev.muster.internal.store.task.FenceStore;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;
@@ -107,8 +108,11 @@ public final class Fences {
     }
     kinds.remove(target.dataSource()); // a grant may mend it
     throw new DoNotRetryException(
-        "database %s is not the one that holds Muster's schema, or its role may not write Muster's tables, so a task transaction there needs a fence; use Databases.withProgressTable() for exactly-once (PostgreSQL only), or withAtLeastOnce()"
-            .formatted(Texts.quote(database)));
+        "database %s is not the one that holds Muster's schema, or its role may not write Muster's tables, so a task transaction there needs a fence; %s"
+            .formatted(
+                Texts.quote(database),
+                ErrorCode.NO_FENCE.advise(
+                    "use Databases.withProgressTable() for exactly-once (PostgreSQL only), or withAtLeastOnce()")));
   }
 
   /** The progress table that the run uses in that database, or from now on will. */

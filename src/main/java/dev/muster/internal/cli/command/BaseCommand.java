@@ -3,8 +3,8 @@ package dev.muster.internal.cli.command;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Terminal;
 import java.util.concurrent.Callable;
-import java.util.function.Supplier;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -33,12 +33,17 @@ abstract class BaseCommand implements Callable<Integer> {
     return run().code();
   }
 
-  /** Prints a result in the form that was asked for. */
-  final void show(Supplier<JsonNode> forScripts, Runnable forPeople) {
+  /** Prints a result in the form that was asked for, and returns {@code DONE}. */
+  final Exit show(JsonNode forScripts, Runnable forPeople) {
     if (json) {
-      JsonShapes.print(forScripts.get());
+      JsonShapes.print(forScripts);
     } else {
       forPeople.run();
     }
+    return Exit.DONE;
+  }
+
+  final Exit show(JsonNode forScripts, String forPeople) {
+    return show(forScripts, () -> Terminal.print(forPeople));
   }
 }

@@ -4,9 +4,11 @@ import dev.muster.admin.Admin;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.cli.output.RunReport;
+import dev.muster.internal.cli.sweep.SweepLedger;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import java.util.List;
 import java.util.Optional;
@@ -64,6 +66,10 @@ abstract class ClusterCommand extends DatabaseCommand {
     String name = Checks.name("node name", node);
     return one(
         session, session.schedulers().withMember(name), "node " + Texts.quote(name), "status");
+  }
+
+  static RunReport report(Session session, Admin admin, long run) {
+    return RunReport.read(admin, run, job -> SweepLedger.isRecorded(session, admin, job));
   }
 
   private Admin one(Session session, List<String> owners, String what, String listing) {

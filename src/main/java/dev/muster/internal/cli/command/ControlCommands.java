@@ -1,11 +1,13 @@
 package dev.muster.internal.cli.command;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.Admin;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
-import dev.muster.internal.cli.output.Terminal;
 import dev.muster.job.MusterException;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -16,20 +18,17 @@ import picocli.CommandLine.Parameters;
 public final class ControlCommands {
   private ControlCommands() {}
 
-  private static Exit report(
-      BaseCommand command, String action, Admin admin, String kind, Object target, String message) {
-    command.show(
-        () ->
-            JsonShapes.object()
-                .put("action", action)
-                .put("scheduler", admin.scheduler())
-                .putPOJO(kind, target),
-        () -> Terminal.print(message));
-    return Exit.DONE;
+  /** A command whose result is that it was done. */
+  abstract static class Control extends ClusterCommand {
+    final Exit done(Admin admin, String kind, Object target, String message) {
+      String action = getClass().getAnnotation(Command.class).name();
+      ObjectNode shape = JsonShapes.object().put("action", action);
+      return show(shape.put("scheduler", admin.scheduler()).putPOJO(kind, target), message);
+    }
   }
 
   /** What pausing and resuming share. */
-  abstract static class JobOrRun extends ClusterCommand {
+  abstract static class JobOrRun extends Control {
     @Parameters(
         arity = "0..1",
         paramLabel = "JOB",
@@ -42,17 +41,15 @@ public final class ControlCommands {
         description = "One run, by its id, in place of a job.")
     @Nullable Long run;
 
-    final Exit setPaused(Session session, boolean paused) {
-      String action = paused ? "pause" : "resume";
-      String done = paused ? "Paused " : "Resumed ";
+    @Override
+    final Exit run(Session session) {
+      boolean pause = this instanceof Pause;
+      String verb = pause ? "Paused " : "Resumed ";
       if (run != null && job == null) {
         Admin admin = withRun(session, run);
-        if (paused) {
-          admin.pauseRun(run);
-        } else {
-          admin.resumeRun(run);
-        }
-        return report(this, action, admin, "run", run, done + "run " + run + ".");
+        LongConsumer change = pause ? admin::pauseRun : admin::resumeRun;
+        change.accept(run);
+        return done(admin, "run", run, verb + "run " + run + ".");
       }
       if (job == null || run != null) {
         throw new IllegalArgumentException("give either a job's name or --run ID");
@@ -62,33 +59,20 @@ public final class ControlCommands {
             "there is no job '%s'; for the run, write --run %s".formatted(job, job));
       }
       Admin admin = withJob(session, job);
-      if (paused) {
-        admin.pauseJob(job);
-      } else {
-        admin.resumeJob(job);
-      }
-      return report(this, action, admin, "job", job, done + "job " + job + ".");
+      Consumer<String> change = pause ? admin::pauseJob : admin::resumeJob;
+      change.accept(job);
+      return done(admin, "job", job, verb + "job " + job + ".");
     }
   }
 
   @Command(name = "pause", description = "Pause a job or a run until it is resumed.")
-  public static final class Pause extends JobOrRun {
-    @Override
-    Exit run(Session session) {
-      return setPaused(session, true);
-    }
-  }
+  public static final class Pause extends JobOrRun {}
 
   @Command(name = "resume", description = "Resume a paused job or run.")
-  public static final class Resume extends JobOrRun {
-    @Override
-    Exit run(Session session) {
-      return setPaused(session, false);
-    }
-  }
+  public static final class Resume extends JobOrRun {}
 
   @Command(name = "cancel", description = "Cancel a run's waiting tasks and stop its running ones.")
-  public static final class Cancel extends ClusterCommand {
+  public static final class Cancel extends Control {
     @Parameters(paramLabel = "RUN", description = "The run's id.")
     long run;
 
@@ -96,13 +80,8 @@ public final class ControlCommands {
     Exit run(Session session) {
       Admin admin = withRun(session, run);
       admin.cancel(run);
-      return report(
-          this,
-          "cancel",
-          admin,
-          "run",
-          run,
-          "Cancelled run " + run + ". It closes once its tasks have stopped.");
+      return done(
+          admin, "run", run, "Cancelled run " + run + ". It closes once its tasks have stopped.");
     }
   }
 
@@ -119,12 +98,12 @@ public final class ControlCommands {
     Exit run(Session session) {
       Admin admin = withRun(session, run);
       admin.retry(run);
-      return waiting.follow(this, admin, admin.run(run), "Reopened run " + run + ".");
+      return waiting.follow(this, session, admin, admin.run(run), "Reopened run " + run + ".");
     }
   }
 
   @Command(name = "drain", description = "Make a node hand back its tasks and claim no more.")
-  public static final class Drain extends ClusterCommand {
+  public static final class Drain extends Control {
     @Parameters(paramLabel = "NODE", description = "The node's name, as status shows it.")
     String node = "";
 
@@ -132,14 +111,14 @@ public final class ControlCommands {
     Exit run(Session session) {
       Admin admin = withNode(session, node);
       admin.drain(node);
-      return report(this, "drain", admin, "node", node, "Draining " + node + ".");
+      return done(admin, "node", node, "Draining " + node + ".");
     }
   }
 
   @Command(
       name = "remove",
       description = "Remove a job that no node has, and cancel its open runs.")
-  public static final class Remove extends ClusterCommand {
+  public static final class Remove extends Control {
     @Parameters(paramLabel = "JOB", description = "The job's name.")
     String job = "";
 
@@ -147,7 +126,7 @@ public final class ControlCommands {
     Exit run(Session session) {
       Admin admin = withJob(session, job);
       admin.removeJob(job);
-      return report(this, "remove", admin, "job", job, "Removed job " + job + ".");
+      return done(admin, "job", job, "Removed job " + job + ".");
     }
   }
 }

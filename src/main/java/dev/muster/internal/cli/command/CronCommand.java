@@ -5,8 +5,8 @@ import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.CronDialect;
 import dev.muster.job.Schedule;
 import java.time.Instant;
@@ -66,26 +66,24 @@ public final class CronCommand extends BaseCommand {
             .limit(count)
             .map(Optional::orElseThrow)
             .toList();
-    show(
-        () ->
-            JsonShapes.object()
-                .put("schedule", schedule.toString())
-                .put("description", schedule.describe())
-                .put("zone", zone.getId())
-                .set("next", JsonShapes.strings(firings)),
-        () -> {
-          Terminal.print(schedule.describe());
-          Grid grid = new Grid("", "");
-          firings.forEach(
-              firing ->
-                  grid.row(
-                      FIRING.format(firing.atZone(zone)),
-                      after == null ? Wording.relative(firing, start) : ""));
-          grid.printSection();
-          if (firings.size() < count) {
-            Terminal.print("It does not fire after that.");
-          }
-        });
-    return Exit.DONE;
+    return show(
+        JsonShapes.object()
+            .put("schedule", schedule.toString())
+            .put("description", schedule.describe())
+            .put("zone", zone.getId())
+            .set("next", JsonShapes.strings(firings)),
+        () -> print(schedule, firings, start));
+  }
+
+  private void print(Schedule schedule, List<Instant> firings, Instant start) {
+    Terminal.print(schedule.describe());
+    Grid grid = new Grid("", "");
+    for (Instant at : firings) {
+      grid.row(FIRING.format(at.atZone(zone)), after == null ? Wording.relative(at, start) : "");
+    }
+    grid.printSection();
+    if (firings.size() < count) {
+      Terminal.print("It does not fire after that.");
+    }
   }
 }

@@ -7,7 +7,7 @@ import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import java.util.ArrayList;
 import java.util.List;
@@ -73,14 +73,10 @@ public final class DashboardCommand extends ClusterCommand {
     password.ifPresent(
         secret -> builder.basicAuth(Objects.requireNonNullElse(user, "muster"), secret));
     try (Dashboard dashboard = builder.start()) {
+      String uri = dashboard.uri().toString();
       show(
-          () ->
-              JsonShapes.object()
-                  .put("scheduler", admin.scheduler())
-                  .put("url", dashboard.uri().toString()),
-          () ->
-              Terminal.print(
-                  "The dashboard of " + admin.scheduler() + " is at " + dashboard.uri()));
+          JsonShapes.object().put("scheduler", admin.scheduler()).put("url", uri),
+          "The dashboard of " + admin.scheduler() + " is at " + uri);
       Terminal.note("Press Ctrl-C to stop.");
       new CountDownLatch(1).await();
     }

@@ -6,11 +6,13 @@ import dev.muster.internal.cli.doctor.Finding;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -36,31 +38,20 @@ public final class DoctorCommand extends DatabaseCommand {
     try (Session session = connect()) {
       findings = new Checkup(session, longTransaction).findings();
     }
-    long problems =
-        findings.stream().filter(finding -> finding.level() == Finding.Level.PROBLEM).count();
-    long warnings =
-        findings.stream().filter(finding -> finding.level() == Finding.Level.WARNING).count();
+    List<Finding.Level> levels = findings.stream().map(Finding::level).toList();
+    int problems = Collections.frequency(levels, Finding.Level.PROBLEM);
+    int warnings = Collections.frequency(levels, Finding.Level.WARNING);
+    String counts = Wording.count(problems, "problem") + ", " + Wording.count(warnings, "warning");
     show(
-        () ->
-            JsonShapes.object()
-                .put("problems", problems)
-                .put("warnings", warnings)
-                .set("findings", JsonShapes.array(findings, Finding::json)),
-        () -> {
-          print(findings);
-          Terminal.print("");
-          Terminal.print(
-              problems + warnings == 0
-                  ? "All is well."
-                  : Wording.count(problems, "problem")
-                      + ", "
-                      + Wording.count(warnings, "warning")
-                      + ".");
-        });
+        JsonShapes.object()
+            .put("problems", problems)
+            .put("warnings", warnings)
+            .set("findings", JsonShapes.array(findings, Finding::json)),
+        () -> print(findings, problems + warnings == 0 ? "All is well." : counts + "."));
     return problems > 0 || (strict && warnings > 0) ? Exit.FAILED : Exit.DONE;
   }
 
-  private static void print(List<Finding> findings) {
+  private static void print(List<Finding> findings, String summary) {
     Grid grid = new Grid("", "", "");
     for (Finding finding : findings) {
       List<String> lines = wrap(finding.message());
@@ -69,10 +60,12 @@ public final class DoctorCommand extends DatabaseCommand {
       }
       // A command stays on one line, to be copied.
       finding.commands().forEach(command -> lines.add("  " + command));
-      grid.row(Wording.state(Wording.word(finding.level())), finding.check(), lines.get(0));
+      grid.row(Span.state(Wording.word(finding.level())), finding.check(), lines.get(0));
       lines.stream().skip(1).forEach(line -> grid.row("", "", line));
     }
     grid.print();
+    Terminal.print("");
+    Terminal.print(summary);
   }
 
   private static List<String> wrap(String text) {

@@ -7,11 +7,13 @@ import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -27,17 +29,14 @@ public final class JobsCommand extends ClusterCommand {
   @Override
   Exit run(Session session) {
     List<Admin> admins = all(session);
-    List<Listed> jobs =
-        admins.stream()
-            .flatMap(
-                admin ->
-                    Session.jobs(admin, JobQuery.all().nameContains(text)).stream()
-                        .map(job -> new Listed(admin.scheduler(), job)))
-            .toList();
-    show(
-        () -> JsonShapes.array(jobs, listed -> JsonShapes.job(listed.scheduler(), listed.job())),
+    List<Listed> jobs = new ArrayList<>();
+    for (Admin admin : admins) {
+      Session.jobs(admin, JobQuery.all().nameContains(text))
+          .forEach(job -> jobs.add(new Listed(admin.scheduler(), job)));
+    }
+    return show(
+        JsonShapes.array(jobs, listed -> JsonShapes.job(listed.scheduler(), listed.job())),
         () -> print(jobs, admins.size() > 1, session.now()));
-    return Exit.DONE;
   }
 
   private void print(List<Listed> jobs, boolean several, Instant now) {
@@ -49,14 +48,14 @@ public final class JobsCommand extends ClusterCommand {
           several ? listed.scheduler() : "",
           job.name(),
           job.liveNodes(),
-          job.recentRuns().isEmpty() ? "-" : Wording.state(job.recentRuns().get(0)),
+          job.recentRuns().isEmpty() ? "-" : Span.state(job.recentRuns().get(0)),
           job.lastSuccess().map(time -> Wording.relative(time, now)).orElse("never"),
           job.paused()
-              ? Wording.state("paused")
+              ? Span.state("paused")
               : job.nextFiring().map(time -> Wording.relative(time, now)).orElse("-"),
           job.schedule().map(Schedule::describe).orElse("-"));
     }
-    if (grid.isEmpty()) {
+    if (jobs.isEmpty()) {
       Terminal.print(
           text.isEmpty()
               ? "No jobs. One appears here once a node that has it joins."

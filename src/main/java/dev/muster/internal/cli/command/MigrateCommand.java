@@ -1,5 +1,6 @@
 package dev.muster.internal.cli.command;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
@@ -22,29 +23,20 @@ public final class MigrateCommand extends DatabaseCommand {
   Exit run() {
     if (print) {
       String script = Migrations.script(schema());
-      show(
-          () -> JsonShapes.object().put("sql", script),
-          () -> script.lines().forEach(Terminal::print));
-      return Exit.DONE;
+      return show(
+          JsonShapes.object().put("sql", script), () -> script.lines().forEach(Terminal::print));
     }
     try (Session session = connect()) {
       int before = session.doctor().schemaVersion().orElse(0);
       publication.check(session);
       session.feature().migrate();
       int after = session.doctor().schemaVersion().orElse(0);
-      show(
-          () ->
-              JsonShapes.object()
-                  .put("schema", schema())
-                  .put("previousVersion", before)
-                  .put("version", after),
-          () ->
-              Terminal.print(
-                  (before == after
-                          ? "Schema %s is up to date, at version %s."
-                          : "Migrated schema %s to version %s.")
-                      .formatted(schema(), after)));
+      ObjectNode shape = JsonShapes.object().put("schema", schema());
+      return show(
+          shape.put("previousVersion", before).put("version", after),
+          before == after
+              ? "Schema %s is up to date, at version %s.".formatted(schema(), after)
+              : "Migrated schema %s to version %s.".formatted(schema(), after));
     }
-    return Exit.DONE;
   }
 }

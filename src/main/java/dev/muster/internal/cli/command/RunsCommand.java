@@ -7,8 +7,9 @@ import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -55,10 +56,9 @@ public final class RunsCommand extends ClusterCommand {
             .sorted((a, b) -> Long.compare(b.run().id(), a.run().id()))
             .limit(limit)
             .toList();
-    show(
-        () -> JsonShapes.array(runs, listed -> JsonShapes.run(listed.scheduler(), listed.run())),
+    return show(
+        JsonShapes.array(runs, listed -> JsonShapes.run(listed.scheduler(), listed.run())),
         () -> print(runs, admins.size() > 1));
-    return Exit.DONE;
   }
 
   private void print(List<Listed> runs, boolean several) {
@@ -74,7 +74,7 @@ public final class RunsCommand extends ClusterCommand {
           run.id(),
           several ? listed.scheduler() : "",
           run.job(),
-          Wording.state(run),
+          Span.state(run),
           Wording.word(run.cause()),
           run.startedAt().map(Wording::time).orElse("-"),
           run.startedAt().isEmpty() ? "-" : Wording.duration(run.duration()),

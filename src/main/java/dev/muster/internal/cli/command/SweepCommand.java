@@ -5,7 +5,6 @@ import dev.muster.internal.cli.connect.DatabaseUrl;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.cli.sweep.RecordedSettings;
 import dev.muster.internal.cli.sweep.SweepChange;
 import dev.muster.internal.cli.sweep.SweepLedger;
@@ -16,6 +15,7 @@ import dev.muster.internal.cli.sweep.SweepSql;
 import dev.muster.internal.cli.sweep.SweepTrial;
 import dev.muster.internal.cli.sweep.SweepWorker;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
@@ -46,31 +46,31 @@ public final class SweepCommand extends DatabaseCommand {
   /** Beside one for each thread: a node's own two, one kept free, and one for the progress bar. */
   private static final int SPARE_CONNECTIONS = 4;
 
+  // Options without an order show in the order of their fields.
   @Mixin SweepChange change = new SweepChange();
-  @Mixin SweepPace pace = new SweepPace();
+
   @Mixin PublicationOption publication = new PublicationOption();
 
   @Option(
       names = "--name",
       paramLabel = "NAME",
-      order = 20,
       description = "Tells this sweep from others. Default: sweep-DATABASE.")
   @Nullable String name;
 
   @Option(
       names = "--dry-run",
-      order = 21,
       description = "Show the tables, keys and query plan, and try one batch and roll it back.")
   boolean dryRun;
 
-  @Option(names = "--again", order = 22, description = "Apply a finished sweep once more.")
+  @Option(names = "--again", description = "Apply a finished sweep once more.")
   boolean again;
 
   @Option(
       names = "--accept-tables",
-      order = 23,
       description = "After a restore or an upgrade: these are the tables that the sweep began on.")
   boolean acceptTables;
+
+  @Mixin SweepPace pace = new SweepPace();
 
   @Option(
       names = "--state-url",
@@ -111,15 +111,11 @@ public final class SweepCommand extends DatabaseCommand {
   }
 
   private Optional<DatabaseUrl> stateDatabase() {
+    String source = stateUrl == null ? "MUSTER_STATE_URL" : "--state-url";
     Optional<DatabaseUrl> state =
         Optional.ofNullable(stateUrl)
             .or(() -> variable("MUSTER_STATE_URL"))
-            .map(
-                text ->
-                    DatabaseUrl.of(
-                        stateUrl == null ? "MUSTER_STATE_URL" : "--state-url",
-                        text,
-                        System.getenv()));
+            .map(text -> DatabaseUrl.of(source, text, System.getenv()));
     if ((atLeastOnce || progressSchema != null)
         && (state.isEmpty() || (atLeastOnce && progressSchema != null))) {
       throw new IllegalArgumentException(
@@ -138,7 +134,7 @@ public final class SweepCommand extends DatabaseCommand {
         "--progress-schema",
         progressSchema == null || progressSchema.equals("public") ? "" : progressSchema);
     identity.put("--allow-row-security", change.allowRowSecurity ? viewer(swept) : "");
-    Optional<String> progress =
+    Optional<String> tableSchema =
         home.equals(swept) || atLeastOnce
             ? Optional.empty()
             : Optional.of(Objects.requireNonNullElse(progressSchema, "public"));
@@ -146,7 +142,7 @@ public final class SweepCommand extends DatabaseCommand {
     Databases databases =
         atLeastOnce
             ? plain.withAtLeastOnce()
-            : progress.map(plain::withProgressTable).orElse(plain);
+            : tableSchema.map(plain::withProgressTable).orElse(plain);
     Supplier<Sweep> sweep = () -> pace.apply(change.over(databases));
     Job job =
         pace.build(sweep.get().job(name == null ? "sweep-" + database : name, change.statement()));
@@ -161,30 +157,29 @@ public final class SweepCommand extends DatabaseCommand {
           "--accept-tables is for a sweep that has begun, and none is named %s; give its --name, or leave the option out to start from the first row"
               .formatted(Texts.quote(job.name())));
     }
-    SweepMove move = new SweepMove(swept, home, ledger, progress);
+    SweepMove move = new SweepMove(swept, home, ledger, tableSchema);
     if (last.isPresent() && move.check(last.get(), identity, acceptTables) && !dryRun) {
       last = Optional.of(move.follow(last.get(), identity));
     }
     Optional<SweepLedger.Entry> open = last.filter(entry -> entry.finishedAt().isEmpty());
     if (!dryRun && last.isPresent() && open.isEmpty() && !again) {
       ledger.finish(last.get());
-      Instant finishedAt = last.get().finishedAt().orElseThrow();
-      show(
-          () -> SweepOutcome.alreadyDoneJson(job, finishedAt),
-          () -> SweepOutcome.printAlreadyDone(job, finishedAt));
-      return Exit.DONE;
+      Instant at = last.get().finishedAt().orElseThrow();
+      return show(
+          SweepOutcome.alreadyDoneJson(job, at),
+          "Sweep %s finished at %s, so nothing was changed. To apply it once more, add --again."
+              .formatted(job.name(), Wording.time(at)));
     }
     checkReturning(sql, open.isPresent() && !again);
     if (dryRun) {
       SweepTrial trial = SweepTrial.of(sweep.get(), change);
       String standing = last.isEmpty() ? "new" : open.isEmpty() ? "finished" : "unfinished";
-      show(() -> trial.json(job.name(), standing), () -> trial.print(job.name(), standing));
-      return Exit.DONE;
+      return show(trial.json(job.name(), standing), () -> trial.print(job.name(), standing));
     }
     boolean oneMore = again && open.isPresent() && followsOpen(ledger, open.get(), sql);
     SweepTrial.checkRole(sweep.get(), swept.pool(), pace.maxReplicaLag != null);
     publication.check(home);
-    progress.ifPresent(schema -> publication.checkProgressTable(swept, schema));
+    tableSchema.ifPresent(schema -> publication.checkProgressTable(swept, schema));
     if (last.isEmpty()) {
       tryFirst(sweep, ledger);
     }
@@ -194,15 +189,14 @@ public final class SweepCommand extends DatabaseCommand {
     }
     SweepLedger.Entry entry =
         open.isPresent() ? open.get() : ledger.begin(identity, RecordedSettings.of(swept), last);
-    RunResult result = work(swept, home, ledger, sweep.get(), job, entry);
+    RunResult result = worker(swept, home, ledger, sweep.get(), job, entry).work(pace.threads());
     if (oneMore && result.succeeded()) {
       Terminal.note("The earlier application is finished. Now the one that --again asks for.");
-      SweepLedger.Entry next =
-          ledger.begin(identity, RecordedSettings.of(swept), Optional.of(entry));
-      result = work(swept, home, ledger, sweep.get(), job, next);
+      entry = ledger.begin(identity, RecordedSettings.of(swept), Optional.of(entry));
+      result = worker(swept, home, ledger, sweep.get(), job, entry).work(pace.threads());
     }
     SweepOutcome outcome = SweepOutcome.read(home, result);
-    show(() -> outcome.json(job), outcome.report()::print);
+    show(outcome.json(job), outcome.report()::print);
     return outcome.conclude(again && !sql.isRepeatable());
   }
 
@@ -252,22 +246,21 @@ public final class SweepCommand extends DatabaseCommand {
     }
   }
 
-  private RunResult work(
+  private SweepWorker worker(
       Session swept,
       Session home,
       SweepLedger ledger,
       Sweep sweep,
       Job job,
-      SweepLedger.Entry entry)
-      throws InterruptedException {
-    RecordedSettings recorded = entry.session().missingFrom(swept);
+      SweepLedger.Entry entry) {
+    RecordedSettings recorded = entry.recorded().missingFrom(swept);
     Job toRun = job;
     if (!recorded.settings().isEmpty()) {
       Terminal.note(
           "The statement runs with " + recorded.describe() + ", as when the sweep began.");
       toRun = pace.build(sweep.job(job.name(), recorded.handler(change.statement())));
     }
-    return new SweepWorker(home, ledger, toRun, entry).work(pace.threads());
+    return new SweepWorker(home, ledger, toRun, entry);
   }
 
   /** What decides the rows that a policy shows. Processes that differ in it would leave gaps. */

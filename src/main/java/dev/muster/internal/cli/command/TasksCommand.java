@@ -10,9 +10,11 @@ import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.LibraryMessages;
+import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.cli.sweep.SweepLedger;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -58,61 +60,45 @@ public final class TasksCommand extends ClusterCommand {
   @Override
   Exit run(Session session) {
     Admin admin = withRun(session, run);
-    if (task != null) {
-      showOne(admin, task);
-    } else {
+    boolean ofCommandLine = SweepLedger.isRecorded(session, admin, admin.run(run).job());
+    if (task == null) {
       TaskQuery query = TaskQuery.ofRun(run).nameContains(name).after(after).limit(limit);
       List<TaskInfo> tasks = admin.tasks(state == null ? query : query.state(state));
-      show(() -> JsonShapes.array(tasks, JsonShapes::task), () -> print(tasks));
+      return show(JsonShapes.array(tasks, JsonShapes::task), () -> print(tasks, ofCommandLine));
     }
-    return Exit.DONE;
-  }
-
-  private void showOne(Admin admin, long id) {
-    TaskInfo found =
-        admin
-            .findTask(run, id)
-            .orElseThrow(
-                () ->
-                    new MusterException(
-                        "run %s has no task %s; 'muster tasks %s' lists them"
-                            .formatted(run, id, run)));
-    List<AttemptInfo> attempts = admin.attempts(run, id);
-    show(
-        () ->
-            JsonShapes.task(found).set("attempts", JsonShapes.array(attempts, JsonShapes::attempt)),
+    String absent = "run %s has no task %s; 'muster tasks %s' lists them".formatted(run, task, run);
+    TaskInfo found = admin.findTask(run, task).orElseThrow(() -> new MusterException(absent));
+    List<AttemptInfo> attempts = admin.attempts(run, found.id());
+    return show(
+        JsonShapes.task(found).set("attempts", JsonShapes.array(attempts, JsonShapes::attempt)),
         () -> {
-          grid(List.of(found)).print();
-          for (AttemptInfo attempt : attempts) {
-            Terminal.print("");
-            Terminal.print(
-                List.of(
-                    Terminal.Span.plain(
-                        Wording.time(attempt.startedAt()) + " on " + attempt.node() + ": "),
-                    Wording.state(Wording.word(attempt.outcome())),
-                    Terminal.Span.plain(", " + Wording.duration(attempt.duration()))));
-            attempt
-                .stackTrace()
-                .or(attempt::error)
-                .orElse("")
-                .lines()
-                .forEach(line -> Terminal.print("  " + line.replace("\t", "  ")));
-          }
+          grid(List.of(found), ofCommandLine).print();
+          attempts.forEach(TasksCommand::print);
         });
   }
 
-  private void print(List<TaskInfo> tasks) {
+  private static void print(AttemptInfo attempt) {
+    Terminal.print("");
+    Terminal.print(
+        Wording.time(attempt.startedAt()) + " on " + attempt.node() + ": ",
+        Span.state(Wording.word(attempt.outcome())),
+        ", " + Wording.duration(attempt.duration()));
+    String trace = attempt.stackTrace().or(attempt::error).orElse("");
+    trace.lines().forEach(line -> Terminal.print("  " + line.replace("\t", "  ")));
+  }
+
+  private void print(List<TaskInfo> tasks, boolean ofCommandLine) {
     if (tasks.isEmpty()) {
       Terminal.print("No tasks.");
       return;
     }
-    grid(tasks).print();
+    grid(tasks, ofCommandLine).print();
     if (tasks.size() == limit) {
       Terminal.note("For more tasks, add --after " + tasks.get(limit - 1).id());
     }
   }
 
-  private static Grid grid(List<TaskInfo> tasks) {
+  private static Grid grid(List<TaskInfo> tasks, boolean ofCommandLine) {
     Grid grid =
         new Grid(
             "TASK>", "NAME", "STATE", "NODE", "TOOK>", "DONE>", "FAILURES>", "LOSSES>", "ERROR");
@@ -120,13 +106,13 @@ public final class TasksCommand extends ClusterCommand {
       grid.row(
           task.id(),
           task.name(),
-          Wording.state(Wording.word(task.state())),
+          Span.state(Wording.word(task.state())),
           task.node().orElse("-"),
           task.duration().map(Wording::duration).orElse("-"),
           task.total() == 0 ? "" : Wording.number(task.done()) + "/" + Wording.number(task.total()),
           task.failures() == 0 ? "" : task.failures(),
           task.losses() == 0 ? "" : task.losses(),
-          task.error().map(error -> Texts.cut(LibraryMessages.plain(error), MAX_ERROR)).orElse(""));
+          Texts.cut(LibraryMessages.plain(task.error().orElse(""), ofCommandLine), MAX_ERROR));
     }
     return grid;
   }

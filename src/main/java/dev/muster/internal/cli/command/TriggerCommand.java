@@ -54,14 +54,14 @@ public final class TriggerCommand extends ClusterCommand {
       request = request.idempotencyKey(key);
     }
     Admin admin = withJob(session, job);
-    if (admin.scheduler().equals(SweepLedger.SCHEDULER)
-        && new SweepLedger(session, request.job()).read().isPresent()) {
+    if (SweepLedger.isRecorded(session, admin, request.job())) {
       throw new MusterException(
           "job "
               + Texts.quote(job)
               + " belongs to 'muster sweep'; repeat that command, with --again if it has finished");
     }
     Run run = admin.trigger(request);
-    return waiting.follow(this, admin, run, "Triggered run " + run.id() + " of " + run.job() + ".");
+    return waiting.follow(
+        this, session, admin, run, "Triggered run " + run.id() + " of " + run.job() + ".");
   }
 }

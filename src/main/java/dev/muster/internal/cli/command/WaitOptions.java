@@ -1,6 +1,8 @@
 package dev.muster.internal.cli.command;
 
 import dev.muster.admin.Admin;
+import dev.muster.admin.JobInfo;
+import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.ProgressBar;
 import dev.muster.internal.cli.output.RunReport;
@@ -27,10 +29,9 @@ final class WaitOptions {
   @Nullable Duration timeout;
 
   /** Prints the run: at once with the message, or in full after the wait. */
-  Exit follow(BaseCommand command, Admin admin, Run run, String message) {
+  Exit follow(BaseCommand command, Session session, Admin admin, Run run, String message) {
     if (!wait && timeout == null) {
-      RunReport report = RunReport.read(admin, run.id());
-      command.show(report::json, () -> Terminal.print(message));
+      command.show(ClusterCommand.report(session, admin, run.id()).json(), message);
       warnIfHeld(admin, run);
       return Exit.DONE;
     }
@@ -43,8 +44,8 @@ final class WaitOptions {
         bar.update(run.id(), Optional.empty());
       }
     }
-    RunReport report = RunReport.read(admin, run.id());
-    command.show(report::json, report::print);
+    RunReport report = ClusterCommand.report(session, admin, run.id());
+    command.show(report.json(), report::print);
     if (report.exit() == Exit.TIMED_OUT) {
       Terminal.note("Timed out. The run goes on; 'muster status " + run.id() + "' shows it.");
     }
@@ -52,16 +53,11 @@ final class WaitOptions {
   }
 
   private static void warnIfHeld(Admin admin, Run run) {
-    admin
-        .findJob(run.job())
-        .filter(job -> !run.state().isOver())
-        .ifPresent(
-            job -> {
-              if (job.paused()) {
-                Terminal.note("The job is paused, so the run waits until it is resumed.");
-              } else if (job.liveNodes() == 0) {
-                Terminal.note("No live node has the job, so the run waits until one joins.");
-              }
-            });
+    Optional<JobInfo> job = admin.findJob(run.job()).filter(found -> !run.state().isOver());
+    if (job.isPresent() && job.get().paused()) {
+      Terminal.note("The job is paused, so the run waits until it is resumed.");
+    } else if (job.isPresent() && job.get().liveNodes() == 0) {
+      Terminal.note("No live node has the job, so the run waits until one joins.");
+    }
   }
 }

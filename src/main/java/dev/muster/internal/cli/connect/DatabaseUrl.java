@@ -66,12 +66,8 @@ public final class DatabaseUrl {
     List<Server> servers = takeServers(settings);
     String user = settings.computeIfAbsent("user", name -> System.getProperty("user.name"));
     String database = take(settings, "dbname", user);
-    Path passwords =
-        Path.of(
-            take(
-                settings,
-                "passfile",
-                LibpqSettings.userFile(environment, ".pgpass", "pgpass.conf").toString()));
+    Path ownFile = LibpqSettings.userFile(environment, ".pgpass", "pgpass.conf");
+    Path passwords = Path.of(take(settings, "passfile", ownFile.toString()));
     // An empty one keeps the driver from looking in a file of its own choice.
     settings.computeIfAbsent("password", name -> password(passwords, servers, database, user));
     return new DatabaseUrl(

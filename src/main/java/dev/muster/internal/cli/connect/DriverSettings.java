@@ -44,7 +44,7 @@ final class DriverSettings {
                   "prefer-standby", "preferSecondary"));
 
   /** Keywords that the driver lacks, with the values that ask for no more than it does anyway. */
-  private static final Map<String, List<String>> MET =
+  private static final Map<String, List<String>> ALREADY_MET =
       Map.of(
           "client_encoding", List.of("UTF8", "UTF-8", "UNICODE", "auto"),
           "gssdelegation", List.of("0"),
@@ -70,7 +70,7 @@ final class DriverSettings {
     rest.forEach(
         (keyword, value) -> {
           String name = NAMES.getOrDefault(keyword, keyword);
-          if (MET.containsKey(keyword)) {
+          if (ALREADY_MET.containsKey(keyword)) {
             requireMet(keyword, value);
           } else if (PGProperty.forName(name) == null) {
             throw unsupported(keyword);
@@ -100,7 +100,7 @@ final class DriverSettings {
   }
 
   private static void requireMet(String keyword, String value) {
-    List<String> allowed = Objects.requireNonNull(MET.get(keyword));
+    List<String> allowed = Objects.requireNonNull(ALREADY_MET.get(keyword));
     if (allowed.stream().noneMatch(value::equalsIgnoreCase)) {
       throw notAmong(keyword, value, allowed);
     }

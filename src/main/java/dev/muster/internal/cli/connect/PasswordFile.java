@@ -23,15 +23,13 @@ final class PasswordFile {
     return ServiceFile.lines(file).stream()
         .map(LINE::matcher)
         .filter(Matcher::lookingAt)
-        .filter(
-            line ->
-                IntStream.range(0, login.size())
-                    .allMatch(
-                        i ->
-                            line.group(i + 1).equals("*")
-                                || unescape(line.group(i + 1)).equals(login.get(i))))
+        .filter(line -> IntStream.range(0, 4).allMatch(i -> fits(line.group(i + 1), login.get(i))))
         .findFirst()
         .map(line -> unescape(line.group(5)));
+  }
+
+  private static boolean fits(String field, String value) {
+    return field.equals("*") || unescape(field).equals(value);
   }
 
   private static String unescape(String field) {

@@ -7,11 +7,11 @@ import dev.muster.admin.QueueInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.cli.connect.Session;
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.cli.sweep.SweepLedger;
 import dev.muster.internal.migration.Migrations;
 import dev.muster.internal.store.DoctorView;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -102,22 +102,16 @@ public final class Checkup {
     }
     int version = found.get();
     if (version >= Migrations.REQUIRED_VERSION) {
+      String newer = version > Migrations.REQUIRED_VERSION ? ", newer than this release needs" : "";
       return Finding.ok(
-          "schema",
-          "Schema %s is at version %s%s."
-              .formatted(
-                  schema,
-                  version,
-                  version > Migrations.REQUIRED_VERSION ? ", newer than this release needs" : ""));
+          "schema", "Schema %s is at version %s%s.".formatted(schema, version, newer));
     }
+    String old =
+        "is at version %s and this release needs %s."
+            .formatted(version, Migrations.REQUIRED_VERSION);
     return Finding.problem(
         "schema",
-        "Schema "
-            + schema
-            + (version == 0
-                ? " has no Muster tables."
-                : " is at version %s and this release needs %s."
-                    .formatted(version, Migrations.REQUIRED_VERSION)),
+        "Schema " + schema + " " + (version == 0 ? "has no Muster tables." : old),
         "migrate it, or check --schema.",
         "muster migrate" + (schema.equals("muster") ? "" : " --schema " + schema));
   }
@@ -128,15 +122,11 @@ public final class Checkup {
     }
     String target =
         "SCHEMA " + Identifiers.quote(schema) + " TO " + Identifiers.quote(server.role()) + ";";
+    String more = ", and rights on " + Wording.count(missing.size() - 1, "more object");
     return Finding.problem(
         "grants",
         "Role %s lacks %s%s."
-            .formatted(
-                server.role(),
-                missing.get(0),
-                missing.size() > 1
-                    ? ", and rights on " + Wording.count(missing.size() - 1, "more object")
-                    : ""),
+            .formatted(server.role(), missing.get(0), missing.size() > 1 ? more : ""),
         "run this as the schema's owner.",
         "GRANT USAGE ON " + target,
         "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN " + target,
@@ -153,30 +143,20 @@ public final class Checkup {
   }
 
   private List<Finding> transactions() {
-    List<Finding> findings =
-        view.longTransactions(longTransaction).stream()
-            .map(
-                open ->
-                    Finding.warning(
-                        "transactions",
-                        "Process %s (role %s, %s) has had a transaction open for %s. Vacuum cannot clean the queue until it ends."
-                            .formatted(
-                                open.pid(),
-                                open.role(),
-                                open.state(),
-                                Wording.duration(open.age())),
-                        "let it finish, or end it.",
-                        "SELECT pg_terminate_backend(" + open.pid() + ");"))
-            .toList();
-    return orElse(
-        findings,
-        Finding.ok(
-            "transactions",
-            "None is older than "
-                + Texts.duration(longTransaction)
-                + (view.seesAllTransactions()
-                    ? "."
-                    : ", among this role's. With pg_monitor it would see all.")));
+    List<Finding> findings = new ArrayList<>();
+    for (var open : view.longTransactions(longTransaction)) {
+      findings.add(
+          Finding.warning(
+              "transactions",
+              "Process %s (role %s, %s) has had a transaction open for %s. Vacuum cannot clean the queue until it ends."
+                  .formatted(open.pid(), open.role(), open.state(), Wording.duration(open.age())),
+              "let it finish, or end it.",
+              "SELECT pg_terminate_backend(" + open.pid() + ");"));
+    }
+    String scope =
+        view.seesAllTransactions() ? "." : ", among this role's. With pg_monitor it would see all.";
+    return Finding.orOk(
+        findings, "transactions", "None is older than " + Texts.duration(longTransaction) + scope);
   }
 
   private List<Finding> jobs() {
@@ -204,8 +184,8 @@ public final class Checkup {
       }
     }
     return Stream.concat(
-            orElse(nodes, Finding.ok("nodes", "No job is waiting for a node.")).stream(),
-            orElse(overlaps, Finding.ok("overlap", "No schedule keeps overlapping.")).stream())
+            Finding.orOk(nodes, "nodes", "No job is waiting for a node.").stream(),
+            Finding.orOk(overlaps, "overlap", "No schedule keeps overlapping.").stream())
         .toList();
   }
 
@@ -235,9 +215,5 @@ public final class Checkup {
                             && earlier.state() != RunState.SKIPPED
                             && earlier.fireTime().isBefore(run.fireTime())
                             && earlier.finishedAt().map(run.fireTime()::isBefore).orElse(true)));
-  }
-
-  private static List<Finding> orElse(List<Finding> findings, Finding allIsWell) {
-    return findings.isEmpty() ? List.of(allIsWell) : findings;
   }
 }

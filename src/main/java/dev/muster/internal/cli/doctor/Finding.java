@@ -2,7 +2,7 @@ package dev.muster.internal.cli.doctor;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.muster.internal.cli.output.JsonShapes;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Wording;
 import java.util.List;
 
 /** What one check found. All but an {@code OK} come with a fix, and perhaps commands to copy. */
@@ -25,6 +25,11 @@ public record Finding(
 
   static Finding problem(String check, String message, String fix, String... commands) {
     return new Finding(check, Level.PROBLEM, message, fix, List.of(commands));
+  }
+
+  /** The findings of a check, or if there are none, one that says that all is well. */
+  static List<Finding> orOk(List<Finding> findings, String check, String message) {
+    return findings.isEmpty() ? List.of(ok(check, message)) : findings;
   }
 
   public JsonNode json() {

@@ -41,8 +41,6 @@ final class PublicationCheck {
               migrate + " --allow-publication",
               "ALTER SUBSCRIPTION name REFRESH PUBLICATION; -- on the subscriber"));
     }
-    return findings.isEmpty()
-        ? List.of(Finding.ok(NAME, "None takes in the new tables of schema " + schema + "."))
-        : findings;
+    return Finding.orOk(findings, NAME, "None takes in the new tables of schema " + schema + ".");
   }
 }

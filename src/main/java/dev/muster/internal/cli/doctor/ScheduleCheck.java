@@ -1,9 +1,9 @@
 package dev.muster.internal.cli.doctor;
 
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.ScheduleView;
 import dev.muster.internal.store.run.RewindStore;
+import dev.muster.internal.text.Wording;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 
@@ -16,9 +16,7 @@ final class ScheduleCheck {
   static List<Finding> findings(Sql sql) {
     List<Finding> findings =
         new ScheduleView(sql).ahead().stream().map(ScheduleCheck::finding).toList();
-    return findings.isEmpty()
-        ? List.of(Finding.ok(CHECK, "No schedule is ahead of the database's clock."))
-        : findings;
+    return Finding.orOk(findings, CHECK, "No schedule is ahead of the database's clock.");
   }
 
   private static Finding finding(ScheduleView.Ahead ahead) {

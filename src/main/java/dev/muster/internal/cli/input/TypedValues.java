@@ -1,8 +1,13 @@
 package dev.muster.internal.cli.input;
 
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.admin.TaskState;
 import dev.muster.internal.cron.TypedText;
+import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.CronDialect;
+import dev.muster.job.DailyWindow;
+import dev.muster.job.RunState;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
 import java.time.Duration;
@@ -11,6 +16,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneId;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -18,13 +24,13 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
+import picocli.CommandLine;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
 /** Reads option values as people type them. */
 public final class TypedValues {
-  private static final Duration LONGEST = Duration.ofDays(36_500);
+
   private static final Pattern WHOLE_NUMBER =
       Pattern.compile("\\d{1,18}|\\d{1,3}(?:[,_]\\d{3}){1,5}");
   private static final Pattern DURATION_PART =
@@ -32,7 +38,21 @@ public final class TypedValues {
 
   private TypedValues() {}
 
-  public static <T> ITypeConverter<T> converter(Function<String, T> reader) {
+  /** Makes every command read its options' values this way. */
+  public static void register(CommandLine line) {
+    line.registerConverter(Duration.class, converter(TypedValues::duration))
+        .registerConverter(Integer.class, converter(TypedValues::count))
+        .registerConverter(int.class, converter(TypedValues::count))
+        .registerConverter(Long.class, converter(TypedValues::number))
+        .registerConverter(long.class, converter(TypedValues::number))
+        .registerConverter(ZoneId.class, converter(TypedValues::zone))
+        .registerConverter(DailyWindow.class, converter(DailyWindow::parse))
+        .registerConverter(RunState.class, converter(text -> constant(RunState.class, text)))
+        .registerConverter(TaskState.class, converter(text -> constant(TaskState.class, text)))
+        .registerConverter(CronDialect.class, converter(text -> constant(CronDialect.class, text)));
+  }
+
+  private static <T> ITypeConverter<T> converter(Function<String, T> reader) {
     return text -> {
       try {
         return reader.apply(text);
@@ -80,11 +100,8 @@ public final class TypedValues {
         end = clean.length();
       }
       for (Matcher part = DURATION_PART.matcher(clean); part.find(); end = part.end()) {
-        total =
-            total.plusMillis(
-                new BigDecimal(part.group(1))
-                    .multiply(BigDecimal.valueOf(unit(part.group(2)).toMillis()))
-                    .longValue());
+        BigDecimal unit = BigDecimal.valueOf(unit(part.group(2)).toMillis());
+        total = total.plusMillis(new BigDecimal(part.group(1)).multiply(unit).longValue());
       }
     } catch (DateTimeException e) {
       end = 0;
@@ -94,7 +111,7 @@ public final class TypedValues {
           Texts.quote(text)
               + " is not a duration; write a number and a unit, such as 500ms, 30s, 5m or 1h30m");
     }
-    if (total.compareTo(Duration.ofMillis(1)) < 0 || total.compareTo(LONGEST) > 0) {
+    if (total.compareTo(Duration.ofMillis(1)) < 0 || total.compareTo(Checks.MAX_DURATION) > 0) {
       throw new IllegalArgumentException(
           Texts.quote(text) + " is out of range; give from 1ms to 36500d");
     }
@@ -131,16 +148,12 @@ public final class TypedValues {
 
   public static <E extends Enum<E>> E constant(Class<E> type, String text) {
     String word = bare(text).toLowerCase(Locale.ROOT).replace("canceled", "cancelled");
-    List<E> all = List.of(type.getEnumConstants());
-    return all.stream()
-        .filter(constant -> Wording.word(constant).equals(word))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    Texts.quote(text)
-                        + " is not one of "
-                        + all.stream().map(Wording::word).collect(Collectors.joining(", "))));
+    List<String> words = Arrays.stream(type.getEnumConstants()).map(Wording::word).toList();
+    if (!words.contains(word)) {
+      throw new IllegalArgumentException(
+          Texts.quote(text) + " is not one of " + String.join(", ", words));
+    }
+    return type.getEnumConstants()[words.indexOf(word)];
   }
 
   /** Reads NAME=VALUE pairs. A value is kept exactly, and never repeated in a message. */

@@ -13,7 +13,7 @@ public final class Grid {
           "[\\u1100-\\u115F\\u2E80-\\uA4CF\\uAC00-\\uD7A3\\uF900-\\uFAFF\\uFE30-\\uFE6F\\uFF00-\\uFF60\\x{1F300}-\\x{1FAFF}\\x{20000}-\\x{3FFFD}]");
 
   private final List<String> headings;
-  private final List<List<Terminal.Span>> rows = new ArrayList<>();
+  private final List<List<Span>> rows = new ArrayList<>();
 
   public Grid(String... headings) {
     this.headings = List.of(headings);
@@ -21,45 +21,29 @@ public final class Grid {
 
   /** Adds a row of spans, numbers and text. */
   public Grid row(Object... cells) {
-    rows.add(
-        Arrays.stream(cells)
-            .map(
-                cell ->
-                    cell instanceof Terminal.Span span
-                        ? span
-                        : Terminal.Span.plain(cell.toString()))
-            .toList());
+    rows.add(Arrays.stream(cells).map(Span::of).toList());
     return this;
-  }
-
-  public boolean isEmpty() {
-    return rows.isEmpty();
   }
 
   /** Prints it, without the columns in which every cell is empty. */
   public void print() {
-    lines().forEach(Terminal::print);
+    lines().forEach(line -> Terminal.print(line.toArray()));
   }
 
   /** Prints it after an empty line, if it has rows. */
   public void printSection() {
-    if (!isEmpty()) {
+    if (!rows.isEmpty()) {
       Terminal.print("");
       print();
     }
   }
 
-  List<List<Terminal.Span>> lines() {
-    List<List<Terminal.Span>> all = new ArrayList<>(rows);
+  List<List<Span>> lines() {
+    List<List<Span>> all = new ArrayList<>(rows);
     if (headings.stream().anyMatch(heading -> !heading.isEmpty())) {
-      all.add(
-          0,
-          headings.stream()
-              .map(heading -> new Terminal.Span(heading.replace(">", ""), Terminal.Tone.HEADING))
-              .toList());
+      all.add(0, headings.stream().map(text -> Span.heading(text.replace(">", ""))).toList());
     }
-    List<List<Terminal.Span>> lines =
-        all.stream().<List<Terminal.Span>>map(row -> new ArrayList<>()).toList();
+    List<List<Span>> lines = all.stream().<List<Span>>map(row -> new ArrayList<>()).toList();
     for (int index = 0; index < headings.size(); index++) {
       int column = index;
       if (rows.stream().allMatch(row -> row.get(column).text().isEmpty())) {
@@ -68,21 +52,17 @@ public final class Grid {
       int width = all.stream().mapToInt(row -> width(row.get(column))).max().orElse(0);
       boolean right = headings.get(column).endsWith(">");
       for (int row = 0; row < all.size(); row++) {
-        Terminal.Span cell = all.get(row).get(column);
+        Span cell = all.get(row).get(column);
         String padding = " ".repeat(width - width(cell));
-        lines
-            .get(row)
-            .addAll(
-                List.of(
-                    Terminal.Span.plain(right ? padding : ""),
-                    cell,
-                    Terminal.Span.plain(right ? "  " : padding + "  ")));
+        lines.get(row).add(Span.of(right ? padding : ""));
+        lines.get(row).add(cell);
+        lines.get(row).add(Span.of(right ? "  " : padding + "  "));
       }
     }
     return lines;
   }
 
-  private static int width(Terminal.Span cell) {
+  private static int width(Span cell) {
     String text = cell.text();
     return (int)
         (text.codePointCount(0, text.length())

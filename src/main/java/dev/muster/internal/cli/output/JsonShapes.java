@@ -8,12 +8,16 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.AttemptInfo;
+import dev.muster.admin.BadRowInfo;
+import dev.muster.admin.FailureGroup;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.MemberInfo;
 import dev.muster.admin.Progress;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
+import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -24,13 +28,12 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code --json} prints. A field may be added, but none renamed or removed. */
 public final class JsonShapes {
-  private static final ObjectMapper MAPPER = new ObjectMapper();
 
   private JsonShapes() {}
 
   public static void print(JsonNode document) {
     try {
-      MAPPER
+      new ObjectMapper()
           .writerWithDefaultPrettyPrinter()
           .with(JsonWriteFeature.ESCAPE_NON_ASCII)
           .writeValueAsString(document)
@@ -98,7 +101,7 @@ public final class JsonShapes {
         .set("parameterNames", strings(run.parameters().keySet().stream().sorted().toList()));
   }
 
-  public static ObjectNode runWithProgress(String scheduler, RunProgress progress) {
+  public static ObjectNode withProgress(String scheduler, RunProgress progress) {
     return run(scheduler, progress.run()).set("progress", progress(progress));
   }
 
@@ -150,6 +153,25 @@ public final class JsonShapes {
         .put("durationMillis", attempt.duration().toMillis())
         .put("error", text(attempt.error()))
         .put("stackTrace", text(attempt.stackTrace()));
+  }
+
+  static ObjectNode table(TableProgress table) {
+    return object()
+        .put("name", table.table())
+        .put("unfinished", text(table.unfinished()))
+        .set("progress", progress(table));
+  }
+
+  static ObjectNode failure(FailureGroup group) {
+    return object()
+        .put("error", group.error())
+        .put("count", group.count())
+        .put("firstTaskId", group.firstTaskId())
+        .put("firstTask", group.firstTask());
+  }
+
+  static ObjectNode badRow(BadRowInfo row) {
+    return object().put("task", row.task()).put("key", row.key()).put("error", row.error());
   }
 
   private static @Nullable String text(Optional<?> value) {

@@ -1,45 +1,42 @@
 package dev.muster.internal.cli.output;
 
-import java.util.Map;
+import dev.muster.internal.text.ErrorCode;
 import java.util.regex.Pattern;
 
-/** Words the library's messages for the command line. */
+/** Words the library's errors for the command line. */
 public final class LibraryMessages {
   private static final Pattern EXCEPTION_NAME =
       Pattern.compile(
-          "(?:[a-z]+\\.)+(?:PSQLException|MusterException|DoNotRetryException|BatchFailure): (?:ERROR: |FATAL: )?");
-
-  /** The library's messages name Java methods as the fix. These are their options. */
-  private static final Map<String, String> OPTIONS =
-      Map.ofEntries(
-          Map.entry("call migrate()", "run 'muster migrate'"),
-          Map.entry("skippingKeylessTables()", "--skip-keyless"),
-          Map.entry("allowingNoMatch()", "--allow-no-match"),
-          Map.entry("allowingRowSecurity()", "--allow-row-security"),
-          Map.entry("Admin.acceptTables(runId)", "--accept-tables"),
-          Map.entry("than skipBadRows(", "than --skip-bad-rows ("),
-          Map.entry("maxReplicaLag is set", "--max-replica-lag is set"),
-          Map.entry("or use backOffWhile", "or leave that option out"),
-          Map.entry(
-              "set a user and password with basicAuth",
-              "give --user and set MUSTER_DASHBOARD_PASSWORD"),
-          Map.entry(
-              "pass it as a parameter of the run or a value of the sweep",
-              "give it with --param NAME=VALUE"),
-          Map.entry(
-              "trigger the job to run it regardless",
-              "use another --name, which starts from the first row"),
-          Map.entry("fromKey sorts after toKey", "--from-key sorts after --to-key"),
-          Map.entry("correct fromKey and toKey", "correct --from-key and --to-key"));
+          "(?:[a-z]+\\.)+(?:PSQLException|MusterException|DoNotRetryException): (?:ERROR: |FATAL: )?");
 
   private LibraryMessages() {}
 
-  /** A message of the library's, for someone who writes no Java. */
+  /** An error of the command line's own work, whose advice is to name options. */
   public static String plain(String message) {
+    return plain(message, true);
+  }
+
+  /** An error without exceptions' names. An application's keeps its advice: no option mends it. */
+  public static String plain(String message, boolean ofCommandLine) {
     String text = EXCEPTION_NAME.matcher(message).replaceAll("");
-    for (Map.Entry<String, String> option : OPTIONS.entrySet()) {
-      text = text.replace(option.getKey(), option.getValue());
-    }
-    return text;
+    return ofCommandLine ? ErrorCode.reword(text, LibraryMessages::advice) : text;
+  }
+
+  private static String advice(ErrorCode code) {
+    return switch (code) {
+      case NOT_MIGRATED -> "run 'muster migrate', or apply the files in db/migration to it";
+      case FIRING_PRUNED -> "use another --name, which starts from the first row";
+      case NO_FENCE -> "grant what 'muster doctor' prints, or use --state-url";
+      case DASHBOARD_OPEN -> "give --user and set MUSTER_DASHBOARD_PASSWORD, or use 127.0.0.1";
+      case NO_MATCH -> "correct it, or use --allow-no-match if that is normal";
+      case NO_KEY -> "use --skip-keyless";
+      case ROW_SECURITY -> "use --allow-row-security";
+      case BOUNDS_REVERSED -> "--from-key sorts after --to-key, so correct them";
+      case BOUNDS_UNFIT -> "correct --from-key and --to-key";
+      case NO_VALUE -> "give it with --param NAME=VALUE";
+      case LAG_HIDDEN -> "leave out --max-replica-lag";
+      case BAD_ROW_LIMIT -> "fix them, or raise --skip-bad-rows";
+      case TABLE_REPLACED -> "say so with --accept-tables, and retry the run";
+    };
   }
 }

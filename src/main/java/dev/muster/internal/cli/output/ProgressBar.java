@@ -4,6 +4,7 @@ import dev.muster.admin.Admin;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
 import java.time.Duration;
@@ -32,19 +33,19 @@ public final class ProgressBar implements AutoCloseable {
     this.admin = admin;
   }
 
-  /** Shows where the run stands. A hold-up, if given, takes the place of the rate. */
-  public void update(long run, Optional<String> holdUp) {
+  /** Shows where the run stands. The reason for a delay, if given, takes the place of the rate. */
+  public void update(long run, Optional<String> delay) {
     long start = System.nanoTime();
     if (start - nextReadAt < 0 || (!Terminal.isInteractive() && start - loggedAt < LOG_NANOS)) {
       return;
     }
     String line;
     try {
-      line = admin.progress(run).map(progress -> line(progress, holdUp)).orElse("");
+      line = admin.progress(run).map(progress -> line(progress, delay)).orElse("");
     } catch (MusterException e) {
       line = "Waiting for the database";
     }
-    // Counting a large run's tasks is work for the server, so leave it nine parts in ten of rest.
+    // Counting a large run's tasks loads the server, so spend at most a tenth of the time on it.
     nextReadAt = start + Math.min(LOG_NANOS, (System.nanoTime() - start) * 10);
     if (Terminal.isInteractive()) {
       Terminal.progress(line);
@@ -59,7 +60,7 @@ public final class ProgressBar implements AutoCloseable {
     Terminal.progress("");
   }
 
-  private String line(RunProgress progress, Optional<String> holdUp) {
+  private String line(RunProgress progress, Optional<String> delay) {
     RunInfo run = progress.run();
     Optional<JobInfo> job = admin.findJob(run.job());
     Optional<String> standstill =
@@ -67,26 +68,17 @@ public final class ProgressBar implements AutoCloseable {
             ? Optional.of("paused")
             : job.filter(found -> found.liveNodes() == 0).isPresent()
                 ? Optional.of("no live node has the job")
-                : holdUp;
+                : delay;
     if (run.state() == RunState.WAITING || run.state() == RunState.PLANNING) {
-      return "Run "
-          + run.id()
-          + " is "
-          + Wording.word(run.state())
-          + standstill.map(why -> ": " + why).orElse("");
+      String why = standstill.map(reason -> ": " + reason).orElse("");
+      return "Run " + run.id() + " is " + Wording.word(run.state()) + why;
     }
     long ended = progress.totalTasks() - progress.waitingTasks() - progress.runningTasks();
     boolean byRows = progress.rowsEstimated() > 0;
     String counts =
         byRows
-            ? Wording.brief((double) progress.rowsVisited())
-                + "/"
-                + Wording.brief((double) progress.rowsEstimated())
-                + " rows"
-            : Wording.brief((double) ended)
-                + "/"
-                + Wording.brief((double) progress.totalTasks())
-                + " tasks";
+            ? ratio(progress.rowsVisited(), progress.rowsEstimated()) + " rows"
+            : ratio(ended, progress.totalTasks()) + " tasks";
     String pace =
         standstill.orElseGet(
             () ->
@@ -117,21 +109,17 @@ public final class ProgressBar implements AutoCloseable {
       return "";
     }
     double rate = (to.rows() - from.rows()) * 1e9 / (to.nanos() - from.nanos());
-    return pace(
-        rate,
-        Optional.of(
-            Duration.ofSeconds((long) Math.ceil((progress.rowsEstimated() - last.rows()) / rate))));
+    long secondsLeft = (long) Math.ceil((progress.rowsEstimated() - last.rows()) / rate);
+    return pace(rate, Optional.of(Duration.ofSeconds(secondsLeft)));
   }
 
   private static String pace(double perSecond, Optional<Duration> left) {
-    return Wording.brief(perSecond)
-        + "/s"
-        + left.map(
-                time ->
-                    "  "
-                        + (time.toSeconds() < 10 ? time.toSeconds() + "s" : Wording.duration(time))
-                        + " left")
-            .orElse("");
+    String rate = Wording.brief(perSecond) + "/s";
+    return left.map(time -> rate + "  " + Wording.roughDuration(time) + " left").orElse(rate);
+  }
+
+  private static String ratio(long done, long all) {
+    return Wording.brief((double) done) + "/" + Wording.brief((double) all);
   }
 
   private static String bar(double fraction) {

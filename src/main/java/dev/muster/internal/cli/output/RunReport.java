@@ -7,10 +7,13 @@ import dev.muster.admin.FailureGroup;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.TableProgress;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -19,13 +22,15 @@ public record RunReport(
     String scheduler,
     RunProgress progress,
     boolean lacksNode,
+    boolean ofCommandLine,
     List<TableProgress> tables,
     List<FailureGroup> failures,
     List<BadRowInfo> badRows) {
   private static final int MAX_READ = 10_000;
   private static final int MAX_SHOWN = 20;
 
-  public static RunReport read(Admin admin, long run) {
+  /** Reads it. The predicate tells whether {@code muster sweep} runs the job of that name. */
+  public static RunReport read(Admin admin, long run, Predicate<String> ofCommandLine) {
     RunProgress progress =
         admin
             .progress(run)
@@ -34,6 +39,7 @@ public record RunReport(
         admin.scheduler(),
         progress,
         lacksNode(admin, progress.run()),
+        ofCommandLine.test(progress.run().job()),
         admin.tables(run, MAX_READ),
         admin.failures(run),
         admin.badRows(run, MAX_READ));
@@ -52,81 +58,40 @@ public record RunReport(
   }
 
   public ObjectNode json() {
-    ObjectNode shape = JsonShapes.runWithProgress(scheduler, progress);
-    shape.set(
-        "tables",
-        JsonShapes.array(
-            tables,
-            table ->
-                JsonShapes.object()
-                    .put("name", table.table())
-                    .put("unfinished", table.unfinished().orElse(null))
-                    .set("progress", JsonShapes.progress(table))));
-    shape.set(
-        "failures",
-        JsonShapes.array(
-            failures,
-            group ->
-                JsonShapes.object()
-                    .put("error", group.error())
-                    .put("count", group.count())
-                    .put("firstTaskId", group.firstTaskId())
-                    .put("firstTask", group.firstTask())));
-    return shape.set(
-        "badRows",
-        JsonShapes.array(
-            badRows,
-            row ->
-                JsonShapes.object()
-                    .put("task", row.task())
-                    .put("key", row.key())
-                    .put("error", row.error())));
+    return JsonShapes.withProgress(scheduler, progress)
+        .<ObjectNode>set("tables", JsonShapes.array(tables, JsonShapes::table))
+        .<ObjectNode>set("failures", JsonShapes.array(failures, JsonShapes::failure))
+        .set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
   }
 
   public void print() {
     RunInfo run = progress.run();
     Terminal.print(
-        List.of(
-            new Terminal.Span(
-                "Run %s of %s: ".formatted(run.id(), run.job()), Terminal.Tone.HEADING),
-            Wording.state(run),
-            Terminal.Span.plain(run.reason().map(reason -> " (" + reason + ")").orElse(""))));
+        Span.heading("Run %s of %s: ".formatted(run.id(), run.job())),
+        Span.state(run),
+        run.reason().map(reason -> " (" + reason + ")").orElse(""));
     Grid facts = new Grid("", "");
+    String took =
+        (run.state().isOver() ? ", took " : ", running for ") + Wording.duration(run.duration());
     run.startedAt()
-        .ifPresent(
-            time ->
-                facts.row(
-                    "  Started",
-                    Wording.time(time)
-                        + (run.state().isOver() ? ", took " : ", running for ")
-                        + Wording.duration(run.duration())));
-    if (run.startedAt().isEmpty()) {
-      facts.row("  Due", Wording.time(run.fireTime()));
-    }
+        .ifPresentOrElse(
+            time -> facts.row("  Started", Wording.time(time) + took),
+            () -> facts.row("  Due", Wording.time(run.fireTime())));
     facts.row("  Tasks", tasks());
     if (progress.rowsEstimated() > 0) {
-      facts.row(
-          "  Rows",
-          "%s visited, %s changed%s"
-              .formatted(
-                  Wording.number(progress.rowsVisited()),
-                  Wording.number(progress.rowsChanged()),
-                  progress.badRows() == 0
-                      ? ""
-                      : ", " + Wording.number(progress.badRows()) + " bad and passed over"));
+      String visited = Wording.number(progress.rowsVisited()) + " visited, ";
+      String changed = Wording.number(progress.rowsChanged()) + " changed";
+      String bad = ", " + Wording.number(progress.badRows()) + " bad and passed over";
+      facts.row("  Rows", visited + changed + (progress.badRows() == 0 ? "" : bad));
     }
     if (run.state() == RunState.RUNNING) {
+      Optional<String> left =
+          progress.timeLeft().map(time -> ", " + Wording.duration(time) + " left");
       facts.row(
-          "  Progress",
-          Wording.percent(progress.fraction())
-              + progress
-                  .timeLeft()
-                  .filter(left -> !lacksNode)
-                  .map(left -> ", " + Wording.duration(left) + " left")
-                  .orElse(""));
+          "  Progress", Wording.percent(progress.fraction()) + (lacksNode ? "" : left.orElse("")));
     }
     if (lacksNode) {
-      facts.row("  Nodes", new Terminal.Span("no live node has the job", Terminal.Tone.BAD));
+      facts.row("  Nodes", new Span("no live node has the job", Span.Tone.BAD));
     }
     facts.print();
     section(
@@ -151,11 +116,11 @@ public record RunReport(
                 Wording.number(group.count()),
                 group.firstTask(),
                 group.firstTaskId(),
-                LibraryMessages.plain(group.error())));
+                LibraryMessages.plain(group.error(), ofCommandLine)));
     section(
         badRows,
         new Grid("BAD ROW IN", "KEY", "ERROR"),
-        row -> List.of(row.task(), row.key(), LibraryMessages.plain(row.error())));
+        row -> List.of(row.task(), row.key(), LibraryMessages.plain(row.error(), ofCommandLine)));
   }
 
   private String tasks() {

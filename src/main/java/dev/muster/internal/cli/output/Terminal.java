@@ -7,7 +7,6 @@ import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintStream;
-import java.util.List;
 import java.util.Optional;
 
 /** The process's two streams. Lines lose their control characters here; colour is added after. */
@@ -24,34 +23,6 @@ public final class Terminal {
 
   private static String progress = "";
 
-  /** How a piece of text stands out, where the terminal has colour. */
-  public enum Tone {
-    PLAIN("0"),
-    HEADING("1"),
-    QUIET("2"),
-    BAD("31"),
-    GOOD("32"),
-    WARNING("33"),
-    ACTIVE("36");
-
-    private final String code;
-
-    Tone(String code) {
-      this.code = code;
-    }
-  }
-
-  /** Text that is safe to print. */
-  public record Span(String text, Tone tone) {
-    public Span {
-      text = Texts.oneLine(text);
-    }
-
-    public static Span plain(String text) {
-      return new Span(text, Tone.PLAIN);
-    }
-  }
-
   private Terminal() {}
 
   static boolean isInteractive() {
@@ -62,16 +33,13 @@ public final class Terminal {
     return "UTF-8".equalsIgnoreCase(System.getProperty("native.encoding"));
   }
 
-  /** A line of the result. */
-  public static void print(String line) {
-    print(List.of(Span.plain(line)));
-  }
-
-  public static synchronized void print(List<Span> spans) {
+  /** A line of the result, made of spans and plain text. */
+  public static synchronized void print(Object... parts) {
     StringBuilder line = new StringBuilder();
-    for (Span span : spans) {
+    for (Object part : parts) {
+      Span span = Span.of(part);
       line.append(
-          COLOURED && span.tone() != Tone.PLAIN
+          COLOURED && span.tone() != Span.Tone.PLAIN
               ? "\u001b[" + span.tone().code + "m" + span.text() + "\u001b[0m"
               : span.text());
     }

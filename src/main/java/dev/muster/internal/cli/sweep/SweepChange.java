@@ -28,67 +28,50 @@ public final class SweepChange {
       names = {"-t", "--tables"},
       paramLabel = "PATTERN",
       required = true,
-      order = 1,
       description = "The tables, such as 'orders_*'. Repeat, or separate with commas.")
   List<String> tables = new ArrayList<>();
 
   @Option(
       names = "--sql",
       paramLabel = "SQL",
-      order = 2,
       description = "The statement for each batch, with {table} and {range}.")
   @Nullable String sql;
 
   @Option(
       names = {"-f", "--sql-file"},
       paramLabel = "FILE",
-      order = 3,
       description = "Read it from a file, or with - from standard input.")
   @Nullable String file;
 
-  @Option(
-      names = "--exclude",
-      paramLabel = "PATTERN",
-      order = 4,
-      description = "Tables to leave out.")
+  @Option(names = "--exclude", paramLabel = "PATTERN", description = "Tables to leave out.")
   List<String> exclusions = new ArrayList<>();
 
   @Option(
       names = {"-p", "--param"},
       paramLabel = "NAME=VALUE",
-      order = 5,
       description = "A value to bind to {NAME}. Repeat for more.")
   List<String> parameters = new ArrayList<>();
 
   @Option(
       names = "--from-key",
       paramLabel = "VALUE",
-      order = 6,
       description = "The least key to visit. Repeat for the key's next columns.")
   List<String> fromKey = new ArrayList<>();
 
   @Option(
       names = "--to-key",
       paramLabel = "VALUE",
-      order = 7,
       description = "The greatest key to visit, likewise.")
   List<String> toKey = new ArrayList<>();
 
-  @Option(
-      names = "--skip-keyless",
-      order = 8,
-      description = "Leave out tables that have no key to walk by.")
+  @Option(names = "--skip-keyless", description = "Leave out tables that have no key to walk by.")
   boolean skipKeyless;
 
-  @Option(
-      names = "--allow-no-match",
-      order = 9,
-      description = "Accept a pattern that matches no table.")
+  @Option(names = "--allow-no-match", description = "Accept a pattern that matches no table.")
   boolean allowNoMatch;
 
   @Option(
       names = "--allow-row-security",
-      order = 10,
       description = "Visit only the rows that row-level security lets this role see.")
   public boolean allowRowSecurity;
 
@@ -130,13 +113,13 @@ public final class SweepChange {
   }
 
   public void warnOfUnusedParameters(SweepSql sql) {
-    TypedValues.parameters(parameters).keySet().stream()
-        .filter(name -> !sql.uses(name))
-        .forEach(
-            name ->
-                Terminal.note(
-                    "Warning: --param %1$s is not used, as the SQL has no {%1$s} outside quotes and comments."
-                        .formatted(name)));
+    for (String name : TypedValues.parameters(parameters).keySet()) {
+      if (!sql.uses(name)) {
+        Terminal.note(
+            "Warning: --param %1$s is not used, as the SQL has no {%1$s} outside quotes and comments."
+                .formatted(name));
+      }
+    }
   }
 
   /** Each option's value in one form. Parameters may be secrets, so only their digest is kept. */

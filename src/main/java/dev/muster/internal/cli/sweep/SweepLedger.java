@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A sweep's record in the shared data, which outlives its runs.
@@ -48,12 +49,12 @@ public final class SweepLedger {
   /**
    * The record, with the text that a compare-and-set must expect.
    *
-   * @param session the settings of the process that began this application
+   * @param recorded the settings of the process that began this application
    */
   public record Entry(
       String stored,
       JsonNode identity,
-      RecordedSettings session,
+      RecordedSettings recorded,
       Instant firing,
       Optional<Instant> finishedAt) {}
 
@@ -64,6 +65,12 @@ public final class SweepLedger {
     this.name = name;
   }
 
+  /** Whether {@code muster sweep} runs the job. An application's scheduler may have any name. */
+  public static boolean isRecorded(Session session, Admin admin, String job) {
+    return admin.scheduler().equals(SCHEDULER)
+        && new DataStore(session.sql()).get(KEY, job).isPresent();
+  }
+
   /** The settled record. Every version of the schema can hold one. */
   public Optional<Entry> find() {
     return session.doctor().schemaVersion().orElse(0) == 0
@@ -71,7 +78,7 @@ public final class SweepLedger {
         : read().map(this::settled);
   }
 
-  public Optional<Entry> read() {
+  private Optional<Entry> read() {
     return data.get(KEY, name).map(this::parse);
   }
 
@@ -84,15 +91,13 @@ public final class SweepLedger {
 
   /** The record, marked finished if its run succeeded and no process lived to say so. */
   Entry settled(Entry entry) {
-    Optional<Instant> finishedAt =
-        entry
-            .finishedAt()
-            .or(
-                () ->
-                    run(entry)
-                        .filter(run -> run.state() == RunState.SUCCEEDED)
-                        .flatMap(RunInfo::finishedAt));
-    return new Entry(entry.stored(), entry.identity(), entry.session(), entry.firing(), finishedAt);
+    Optional<Instant> finishedAt = entry.finishedAt().or(() -> succeededAt(entry));
+    return new Entry(
+        entry.stored(), entry.identity(), entry.recorded(), entry.firing(), finishedAt);
+  }
+
+  private Optional<Instant> succeededAt(Entry entry) {
+    return run(entry).filter(run -> run.state() == RunState.SUCCEEDED).flatMap(RunInfo::finishedAt);
   }
 
   /** Records a first or a further application. Returns that, or what another process recorded. */
@@ -103,11 +108,7 @@ public final class SweepLedger {
         last.map(entry -> entry.firing().plusSeconds(1)).filter(now::isBefore).orElse(now);
     ObjectNode options = JsonShapes.object();
     identity.forEach(options::put);
-    data.compareAndSet(
-        KEY,
-        name,
-        last.map(Entry::stored).orElse(null),
-        text(options, settings, firing, Optional.empty()));
+    write(last.map(Entry::stored).orElse(null), options, settings, firing, Optional.empty());
     Entry entry = reread();
     requireSame(entry, identity);
     // The write may have lost only to a note that the last application finished.
@@ -118,22 +119,15 @@ public final class SweepLedger {
 
   /** Writes down a success, so that it is known when the run is gone. */
   public void finish(Entry entry) {
-    data.compareAndSet(
-        KEY,
-        name,
-        entry.stored(),
-        text(entry.identity(), entry.session(), entry.firing(), settled(entry).finishedAt()));
+    Optional<Instant> finishedAt = settled(entry).finishedAt();
+    write(entry.stored(), entry.identity(), entry.recorded(), entry.firing(), finishedAt);
   }
 
   /** Records these entries of the identity, unless another process has changed the record. */
   Entry amend(Entry entry, Map<String, String> changes) {
     ObjectNode identity = entry.identity().deepCopy();
     changes.forEach(identity::put);
-    data.compareAndSet(
-        KEY,
-        name,
-        entry.stored(),
-        text(identity, entry.session(), entry.firing(), entry.finishedAt()));
+    write(entry.stored(), identity, entry.recorded(), entry.firing(), entry.finishedAt());
     return settled(reread());
   }
 
@@ -144,11 +138,8 @@ public final class SweepLedger {
 
   /** The record, which is known to have been there. */
   private Entry reread() {
-    return read()
-        .orElseThrow(
-            () ->
-                new MusterException(
-                    "the record of sweep " + Texts.quote(name) + " was deleted as it started"));
+    String deleted = "the record of sweep " + Texts.quote(name) + " was deleted as it started";
+    return read().orElseThrow(() -> new MusterException(deleted));
   }
 
   /** Whether a process is at work on the sweep, or was until a moment ago. */
@@ -181,16 +172,20 @@ public final class SweepLedger {
     }
   }
 
-  private static String text(
-      JsonNode identity, RecordedSettings session, Instant firing, Optional<Instant> finishedAt) {
+  private void write(
+      @Nullable String expected,
+      JsonNode identity,
+      RecordedSettings recorded,
+      Instant firing,
+      Optional<Instant> finishedAt) {
     ObjectNode fields = JsonShapes.object();
-    session.settings().forEach(fields.putObject("settings")::put);
-    return fields
-        .put("zone", session.settings().get(RecordedSettings.ZONE)) // where 0.1.0 reads it
+    recorded.settings().forEach(fields.putObject("settings")::put);
+    fields
+        .put("zone", recorded.settings().get(RecordedSettings.ZONE)) // where 0.1.0 reads it
         .put("firing", firing.toString())
         .put("finishedAt", finishedAt.map(Instant::toString).orElse(null))
-        .set("identity", identity)
-        .toString();
+        .set("identity", identity);
+    data.compareAndSet(KEY, name, expected, fields.toString());
   }
 
   private Entry parse(String stored) {

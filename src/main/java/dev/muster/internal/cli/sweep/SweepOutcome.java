@@ -2,12 +2,13 @@ package dev.muster.internal.cli.sweep;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.muster.admin.Admin;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.RunReport;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.Job;
 import dev.muster.job.RunResult;
 import java.time.Instant;
@@ -20,8 +21,8 @@ import java.util.Optional;
  */
 public record SweepOutcome(RunResult result, RunReport report) {
   public static SweepOutcome read(Session home, RunResult result) {
-    return new SweepOutcome(
-        result, RunReport.read(home.feature().admin(SweepLedger.SCHEDULER), result.runId()));
+    Admin admin = home.feature().admin(SweepLedger.SCHEDULER);
+    return new SweepOutcome(result, RunReport.read(admin, result.runId(), job -> true));
   }
 
   public JsonNode json(Job job) {
@@ -47,12 +48,6 @@ public record SweepOutcome(RunResult result, RunReport report) {
 
   public static JsonNode alreadyDoneJson(Job job, Instant finishedAt) {
     return shape(job, "already_done", Optional.of(finishedAt)).putNull("run");
-  }
-
-  public static void printAlreadyDone(Job job, Instant finishedAt) {
-    Terminal.print(
-        "Sweep %s finished at %s, so nothing was changed. To apply it once more, add --again."
-            .formatted(job.name(), Wording.time(finishedAt)));
   }
 
   private static ObjectNode shape(Job job, String outcome, Optional<Instant> finishedAt) {

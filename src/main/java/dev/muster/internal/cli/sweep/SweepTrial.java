@@ -5,9 +5,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.internal.catalog.TableKeys;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.sweep.BatchTrial;
 import dev.muster.sweep.Sweep;
@@ -25,7 +26,7 @@ import javax.sql.DataSource;
 /** What a sweep would do: its tables, and one batch that was rolled back. */
 public record SweepTrial(
     List<SweptTable> tables, List<String> keyless, Optional<BatchTrial> batch) {
-  private static final Pattern PASSING = Pattern.compile("40...|55P03|57014");
+  private static final Pattern TRANSIENT = Pattern.compile("40...|55P03|57014");
   private static final Pattern BAD_ROW = Pattern.compile("(2[0-3]|44|54|P0)...");
   private static final int ENOUGH_ROWS = 1_000;
 
@@ -61,7 +62,7 @@ public record SweepTrial(
       if (BAD_ROW.matcher(state).matches()) {
         return Optional.of(e);
       }
-      if (!PASSING.matcher(state).matches()) {
+      if (!TRANSIENT.matcher(state).matches()) {
         throw e;
       }
     }
@@ -88,56 +89,42 @@ public record SweepTrial(
   }
 
   public JsonNode json(String name, String standing) {
-    ObjectNode shape =
-        JsonShapes.object()
-            .put("name", name)
-            .put("outcome", "dry_run")
-            .put("standing", standing)
-            .put("estimatedRows", rows());
-    shape.set(
-        "tables",
-        JsonShapes.array(
-            tables,
-            table ->
-                JsonShapes.object()
-                    .put("name", table.name())
-                    .put("estimatedRows", table.estimatedRows())
-                    .set("key", JsonShapes.strings(table.keyColumns()))));
-    shape.set("keylessTables", JsonShapes.strings(keyless));
-    return shape.set(
-        "batch",
-        batch
-            .<JsonNode>map(
-                tried ->
-                    JsonShapes.object()
-                        .put("table", tried.table().name())
-                        .put("keys", tried.keys())
-                        .put("visitedRows", tried.visitedRows())
-                        .put("changedRows", tried.changedRows())
-                        .put("durationMillis", tried.duration().toMillis())
-                        .set("plan", JsonShapes.strings(tried.queryPlan())))
-            .orElse(null));
+    return JsonShapes.object()
+        .put("name", name)
+        .put("outcome", "dry_run")
+        .put("standing", standing)
+        .put("estimatedRows", rows())
+        .<ObjectNode>set("tables", JsonShapes.array(tables, SweepTrial::json))
+        .<ObjectNode>set("keylessTables", JsonShapes.strings(keyless))
+        .set("batch", batch.map(SweepTrial::json).orElse(null));
+  }
+
+  private static JsonNode json(SweptTable table) {
+    return JsonShapes.object()
+        .put("name", table.name())
+        .put("estimatedRows", table.estimatedRows())
+        .set("key", JsonShapes.strings(table.keyColumns()));
+  }
+
+  private static JsonNode json(BatchTrial tried) {
+    return JsonShapes.object()
+        .put("table", tried.table().name())
+        .put("keys", tried.keys())
+        .put("visitedRows", tried.visitedRows())
+        .put("changedRows", tried.changedRows())
+        .put("durationMillis", tried.duration().toMillis())
+        .set("plan", JsonShapes.strings(tried.queryPlan()));
   }
 
   public void print(String name, String standing) {
-    Terminal.print(
-        List.of(
-            new Terminal.Span("Dry run of " + name, Terminal.Tone.HEADING),
-            Terminal.Span.plain(
-                " (%s): %s, about %s"
-                    .formatted(
-                        standing,
-                        Wording.count(tables.size(), "table"),
-                        Wording.count(rows(), "row")))));
+    String size = Wording.count(tables.size(), "table") + ", about " + Wording.count(rows(), "row");
+    Terminal.print(Span.heading("Dry run of " + name), " (" + standing + "): " + size);
     Grid grid = new Grid("TABLE", "KEY", "ROWS>");
-    tables.forEach(
-        table ->
-            grid.row(
-                table.name(),
-                String.join(", ", table.keyColumns()),
-                Wording.number(table.estimatedRows())));
-    keyless.forEach(
-        table -> grid.row(table, new Terminal.Span("none, left out", Terminal.Tone.WARNING), "-"));
+    for (SweptTable table : tables) {
+      String key = String.join(", ", table.keyColumns());
+      grid.row(table.name(), key, Wording.number(table.estimatedRows()));
+    }
+    keyless.forEach(table -> grid.row(table, new Span("none, left out", Span.Tone.WARNING), "-"));
     grid.printSection();
     Terminal.print("");
     batch.ifPresentOrElse(

@@ -7,7 +7,7 @@ import dev.muster.admin.RunQuery;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.ProgressBar;
 import dev.muster.internal.cli.output.Terminal;
-import dev.muster.internal.cli.output.Wording;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
@@ -48,11 +48,8 @@ public final class SweepWorker {
     Optional<RunInfo> earlier = ledger.run(entry);
     boolean joining = ledger.hasProcess();
     earlier.ifPresent(this::reopen);
-    Terminal.note(
-        (earlier.isEmpty() ? "Starting" : joining ? "Joining" : "Resuming")
-            + " sweep "
-            + job.name()
-            + ". Ctrl-C stops it safely.");
+    String verb = earlier.isEmpty() ? "Starting" : joining ? "Joining" : "Resuming";
+    Terminal.note(verb + " sweep " + job.name() + ". Ctrl-C stops it safely.");
     RunResult result;
     try (TaskSchedulerManager manager =
         TaskSchedulerManager.builder(SweepLedger.SCHEDULER, session.feature())
@@ -86,16 +83,14 @@ public final class SweepWorker {
 
   /** A node finishes a job's earlier runs first, and one from the dashboard would sweep twice. */
   private void cancelTriggeredRuns() {
-    admin.runs(RunQuery.all().job(job.name())).stream()
-        .filter(run -> run.cause() == RunInfo.Cause.TRIGGER && !run.state().isOver())
-        .forEach(
-            run -> {
-              Terminal.note(
-                  "Cancelling run "
-                      + run.id()
-                      + ", which was triggered and would apply the sweep again.");
-              unlessBeaten(() -> admin.cancel(run.id()));
-            });
+    for (RunInfo run : admin.runs(RunQuery.all().job(job.name()))) {
+      if (run.cause() == RunInfo.Cause.TRIGGER && !run.state().isOver()) {
+        Terminal.note(
+            "Cancelling run %s, which was triggered and would apply the sweep again."
+                .formatted(run.id()));
+        unlessAlreadyDone(() -> admin.cancel(run.id()));
+      }
+    }
   }
 
   private void onlyTheRecordedRun(Task task, TaskHandler next) throws Exception {
@@ -108,12 +103,12 @@ public final class SweepWorker {
 
   private void reopen(RunInfo run) {
     if (run.state() == RunState.FAILED || run.state() == RunState.CANCELLED) {
-      unlessBeaten(() -> admin.retry(run.id()));
+      unlessAlreadyDone(() -> admin.retry(run.id()));
     }
   }
 
   /** A refusal has no cause, and here it means that another process got there first. */
-  private static void unlessBeaten(Runnable control) {
+  private static void unlessAlreadyDone(Runnable control) {
     try {
       control.run();
     } catch (MusterException e) {

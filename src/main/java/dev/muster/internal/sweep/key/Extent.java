@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.key;
 
 import dev.muster.internal.catalog.TableKeys;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
@@ -11,6 +12,9 @@ import java.util.Set;
 
 /** Finds the least and greatest key that a sweep is to visit in a table. */
 public final class Extent {
+  private static final String CORRECT_BOUNDS =
+      ErrorCode.BOUNDS_UNFIT.advise("correct fromKey and toKey");
+
   private final SweepSettings settings;
   private final KeyedTable table;
   private final String name;
@@ -20,7 +24,7 @@ public final class Extent {
     this.table = table;
     this.name = name;
     if (Math.max(settings.fromKey().size(), settings.toKey().size()) > table.key().size()) {
-      throw badBounds("they have more values than it has columns");
+      throw badBounds("they have more values than it has columns", CORRECT_BOUNDS);
     }
   }
 
@@ -36,20 +40,23 @@ public final class Extent {
     try {
       Optional<KeyRange> extent = reader.extent(settings.fromKey(), settings.toKey());
       if (extent.isEmpty() && reader.isAbove(settings.fromKey(), settings.toKey())) {
-        throw badBounds("fromKey sorts after toKey");
+        throw badBounds(
+            "they are reversed",
+            ErrorCode.BOUNDS_REVERSED.advise("fromKey sorts after toKey, so correct them"));
       }
       return extent;
     } catch (SQLException e) {
       if (Errors.sqlState(e).startsWith("22")) {
-        throw badBounds(Errors.summary(e));
+        throw badBounds(Errors.summary(e), CORRECT_BOUNDS);
       }
       throw e;
     }
   }
 
-  private DoNotRetryException badBounds(String why) {
+  private DoNotRetryException badBounds(String why, String advice) {
     return new DoNotRetryException(
-        "the key bounds do not fit the key %s of table %s: %s; correct fromKey and toKey, or exclude the table"
-            .formatted(Texts.quote(KeyRange.show(table.columnNames())), Texts.quote(name), why));
+        "the key bounds do not fit the key %s of table %s: %s; %s, or exclude the table"
+            .formatted(
+                Texts.quote(KeyRange.show(table.columnNames())), Texts.quote(name), why, advice));
   }
 }

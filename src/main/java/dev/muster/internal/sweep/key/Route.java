@@ -4,6 +4,7 @@ import dev.muster.internal.catalog.CatalogEntry;
 import dev.muster.internal.catalog.TableFacts;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import java.sql.Connection;
@@ -81,7 +82,7 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
   }
 
   private static String hiddenRows(String table) {
-    return "row-level security may hide rows of %s from this database user; use a role with BYPASSRLS, exclude the table, or use allowingRowSecurity() to visit only the rows that it sees"
-        .formatted(Texts.quote(table));
+    return "row-level security may hide rows of %s from this database user; use a role with BYPASSRLS, exclude the table, or %s to visit only the rows that it sees"
+        .formatted(Texts.quote(table), ErrorCode.ROW_SECURITY.advise("use allowingRowSecurity()"));
   }
 }

@@ -6,6 +6,7 @@ import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.SqlTemplate;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.Databases;
@@ -122,8 +123,8 @@ public final class SweepPlanner implements TaskSource {
             + (keyless.size() > MAX_NAMED ? " and " + (keyless.size() - MAX_NAMED) + " more" : "");
     if (!settings.skipKeyless()) {
       throw new DoNotRetryException(
-          "no key to sweep by in %s; add a primary key or a plain unique index on NOT NULL columns, exclude the table, or use skippingKeylessTables()"
-              .formatted(names));
+          "no key to sweep by in %s; add a primary key or a plain unique index on NOT NULL columns, exclude the table, or %s"
+              .formatted(names, ErrorCode.NO_KEY.advise("use skippingKeylessTables()")));
     }
     LOG.warn("Leaving out tables that have no key to sweep by: {}", names);
   }

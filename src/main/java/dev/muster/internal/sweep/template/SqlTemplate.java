@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.template;
 
 import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import java.time.Instant;
@@ -109,9 +110,11 @@ public final class SqlTemplate {
           && !isReserved(token.text())
           && !names.contains(token.text())) {
         throw new DoNotRetryException(
-            "the SQL uses %s, which has no value; pass it as a parameter of the run or a value of the sweep (there are: %s)"
+            "the SQL uses %s, which has no value; %s (there are: %s)"
                 .formatted(
                     Texts.quote("{" + token.text() + "}"),
+                    ErrorCode.NO_VALUE.advise(
+                        "pass it as a parameter of the run or a value of the sweep"),
                     Texts.oneLine(String.join(", ", new TreeSet<>(names)))));
       }
     }

@@ -8,6 +8,7 @@ import dev.muster.internal.sweep.key.KeyReader;
 import dev.muster.internal.sweep.key.Route;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
@@ -296,7 +297,10 @@ public final class RangeWalk implements OutageCheck.Trials {
     }
     if (context.recordBadRow(KeyRange.show(key), Errors.summary(error)) > settings.maxBadRows()) {
       throw new DoNotRetryException(
-          "%s: the run has found more bad rows than skipBadRows(%s) allows; fix them or raise the limit. The last: %s"
+          ("%s: the run has found more than %s bad rows; "
+                  + ErrorCode.BAD_ROW_LIMIT.advise(
+                      "fix them, or raise the limit of skipBadRows(%2$s)")
+                  + ". The last: %s")
               .formatted(place(), settings.maxBadRows(), Errors.summary(error)),
           error);
     }

@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import java.sql.Connection;
@@ -97,7 +98,9 @@ public final class ReplicaLag {
 
   private static DoNotRetryException invisible(String database) {
     return new DoNotRetryException(
-        "maxReplicaLag is set, but the user of database %s may not see replica lag; GRANT pg_monitor to it, or use backOffWhile"
-            .formatted(Texts.quote(database)));
+        "the user of database %s may not see replica lag; GRANT pg_monitor to it, or %s"
+            .formatted(
+                Texts.quote(database),
+                ErrorCode.LAG_HIDDEN.advise("use backOffWhile in place of maxReplicaLag")));
   }
 }

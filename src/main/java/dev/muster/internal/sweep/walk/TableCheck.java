@@ -10,6 +10,7 @@ import dev.muster.internal.sweep.key.Route;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.MusterException;
@@ -29,7 +30,9 @@ import org.slf4j.LoggerFactory;
 public final class TableCheck {
   private static final Logger LOG = LoggerFactory.getLogger(TableCheck.class);
   private static final String OPERATORS_WORD =
-      "if it holds the same rows under the same keys, say so with Admin.acceptTables(runId), and retry the run";
+      "if it holds the same rows under the same keys, "
+          + ErrorCode.TABLE_REPLACED.advise(
+              "say so with Admin.acceptTables(runId), and retry the run");
 
   private final SweepSettings settings;
   private final TableRecords records;

@@ -1,16 +1,15 @@
-package dev.muster.internal.cli.output;
+package dev.muster.internal.text;
 
-import dev.muster.admin.RunInfo;
-import dev.muster.internal.text.Texts;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
-/** Numbers, times and states as people read them. */
+/** Numbers, times and states as people read them, the same in every locale. */
 public final class Wording {
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
@@ -27,7 +26,7 @@ public final class Wording {
   }
 
   /** At most four digits, as in 950, 12.5k and 3.20M. */
-  static String brief(double number) {
+  public static String brief(double number) {
     if (number < 9_999.5) {
       return number < 10 && number != Math.rint(number)
           ? String.format(Locale.ROOT, "%.1f", number)
@@ -40,6 +39,7 @@ public final class Wording {
         + " kMGT".charAt(power);
   }
 
+  /** Rounded down, so that 100% means done. */
   public static String percent(double fraction) {
     return (int) (fraction * 100) + "%";
   }
@@ -62,10 +62,31 @@ public final class Wording {
         : hours / 24 + "d " + hours % 24 + "h";
   }
 
+  /** As {@link #duration}, where there is room: 250 ms, 4.2 s, 3 min 5 s and 2 h. */
+  public static String spacedDuration(Duration duration) {
+    return duration(duration)
+        .replaceFirst(" 0+[a-z]$", "")
+        .replace(" 0", " ")
+        .replaceAll("(\\d)([a-z])", "$1 $2")
+        .replaceFirst("m\\b", "min");
+  }
+
+  /** "now", "in 45 s" or "3 min ago". */
+  public static String spacedRelative(Instant time, Instant now) {
+    long seconds = Duration.between(time, now).abs().toSeconds();
+    String length =
+        seconds < 60 ? seconds + " s" : spacedDuration(Duration.ofMinutes(seconds / 60));
+    return seconds == 0 ? "now" : time.isAfter(now) ? "in " + length : length + " ago";
+  }
+
+  /** As {@link #duration}, but in whole seconds, for a figure that keeps changing. */
+  public static String roughDuration(Duration duration) {
+    return duration.toSeconds() < 10 ? duration.toSeconds() + "s" : duration(duration);
+  }
+
   /** "3m 05s ago" or "in 2h 00m". */
   public static String relative(Instant time, Instant now) {
-    Duration gap = Duration.between(time, now).abs();
-    String length = gap.toSeconds() < 10 ? gap.toSeconds() + "s" : duration(gap);
+    String length = roughDuration(Duration.between(time, now).abs());
     return time.isAfter(now) ? "in " + length : length + " ago";
   }
 
@@ -74,25 +95,12 @@ public final class Wording {
     return TIME.format(time.atZone(ZoneId.systemDefault()));
   }
 
+  public static String utcTime(Instant time) {
+    return TIME.format(time.atZone(ZoneOffset.UTC)) + " UTC";
+  }
+
   public static String word(Enum<?> constant) {
     return constant.name().toLowerCase(Locale.ROOT);
-  }
-
-  public static Terminal.Span state(RunInfo run) {
-    return state(run.stopping() ? "stopping" : run.paused() ? "paused" : word(run.state()));
-  }
-
-  public static Terminal.Span state(String word) {
-    return new Terminal.Span(
-        word,
-        switch (word) {
-          case "succeeded", "ok" -> Terminal.Tone.GOOD;
-          case "failed", "dead", "lost", "problem", "no node" -> Terminal.Tone.BAD;
-          case "running", "planning", "working" -> Terminal.Tone.ACTIVE;
-          case "paused", "stopping", "draining", "cancelled", "warning" -> Terminal.Tone.WARNING;
-          case "skipped", "idle" -> Terminal.Tone.QUIET;
-          default -> Terminal.Tone.PLAIN;
-        });
   }
 
   /** The first few names, in quotes. */
