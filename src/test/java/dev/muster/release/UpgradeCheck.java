@@ -3,17 +3,14 @@ package dev.muster.release;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.admin.Admin;
-import dev.muster.fixture.Commands;
+import dev.muster.fixture.ChildJvm;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.Schedule;
 import dev.muster.sweep.Sweep;
-import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -22,8 +19,6 @@ import org.junit.jupiter.api.Test;
  * Finishes the runs that the baseline left open. {@code .ci/compatibility} builds it and runs this.
  */
 class UpgradeCheck {
-  private static final Path BASELINE = Path.of("target/baseline").toAbsolutePath();
-
   @Test
   void finishesRunsThatTheBaselineLeftHalfDone() throws IOException {
     TestDatabase database = TestDatabase.create();
@@ -32,18 +27,9 @@ class UpgradeCheck {
         CREATE TABLE done (task text);
         CREATE TABLE orders (id int PRIMARY KEY, cents int);
         INSERT INTO orders SELECT generate_series(1, 100), 0""");
-    Commands.run(
-        List.of(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            BASELINE.resolve("muster.jar")
-                + File.pathSeparator
-                + Files.readString(BASELINE.resolve("classpath")).strip(),
-            Path.of("src/it/upgrade/src/main/java/example/OldNode.java")
-                .toAbsolutePath()
-                .toString(),
-            database.url()));
+    try (ChildJvm node = Release.OLD.program("OldNode", database.url())) {
+      assertThat(node.awaitExit()).as("%s", node.lines()).isZero();
+    }
     assertThat(database.queryStrings("SELECT task FROM done")).containsExactlyInAnyOrder("a", "b");
     assertThat(database.queryLong("SELECT sum(cents) FROM orders")).isBetween(1L, 99L);
 
