@@ -1,5 +1,6 @@
 package dev.muster.job;
 
+import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.text.Checks;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +69,6 @@ public final class TableName {
   }
 
   private static String quote(String what, String identifier) {
-    return '"' + Checks.given(what, identifier).replace("\"", "\"\"") + '"';
+    return Identifiers.quote(Checks.given(what, identifier));
   }
 }

@@ -19,7 +19,10 @@ final class CrashableNode {
   CrashableNode(DataSource shared, String schema, UnaryOperator<ManagerBuilder> settings) {
     source = new SeverableDataSource(shared);
     distribute =
-        PostgresDistributeFeature.builder(source).schema(schema).heartbeat(HEARTBEAT).build();
+        PostgresDistributeFeature.builder(source.view())
+            .schema(schema)
+            .heartbeat(HEARTBEAT)
+            .build();
     ManagerBuilder builder =
         TaskSchedulerManager.builder(MusterExtension.SCHEDULER, distribute)
             .threads(2)

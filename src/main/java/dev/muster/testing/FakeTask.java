@@ -1,7 +1,9 @@
 package dev.muster.testing;
 
+import dev.muster.internal.pool.Proxies;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.transaction.GuardedConnection;
 import dev.muster.job.TableName;
 import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
@@ -249,11 +251,22 @@ public final class FakeTask implements Task {
     return "task " + Texts.quote(name()) + " of job " + Texts.quote(job);
   }
 
+  /** It ignores {@code close}, and as a task transaction it refuses whatever would end one. */
   private Connection lend(boolean transaction) {
-    if (connection == null) {
+    Connection given = connection;
+    if (given == null) {
       throw lacks("connection", "call withConnection(...), or test with MusterExtension");
     }
-    return LentConnection.of(connection, transaction);
+    return Proxies.of(
+        Connection.class,
+        (method, arguments) -> {
+          if (transaction) {
+            GuardedConnection.refuseEnding(method.getName(), arguments);
+          }
+          return method.getName().equals("close")
+              ? null
+              : Proxies.forward(given, method, arguments);
+        });
   }
 
   private IllegalStateException lacks(String what, String fix) {

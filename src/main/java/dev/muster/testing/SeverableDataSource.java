@@ -1,10 +1,7 @@
 package dev.muster.testing;
 
 import dev.muster.internal.pool.Borrowing;
-import java.io.PrintWriter;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
+import dev.muster.internal.pool.Proxies;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -16,7 +13,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One node's way to the database, which can be cut for good as if its process had been killed. */
-final class SeverableDataSource implements DataSource {
+final class SeverableDataSource {
   private static final Logger LOG = LoggerFactory.getLogger(SeverableDataSource.class);
 
   private final DataSource shared;
@@ -43,8 +40,22 @@ final class SeverableDataSource implements DataSource {
     return severed;
   }
 
-  @Override
-  public Connection getConnection() throws SQLException {
+  /** What the node is given. */
+  DataSource view() {
+    return Proxies.of(
+        DataSource.class,
+        (method, arguments) ->
+            switch (method.getName()) {
+              case "getConnection" -> connect(arguments != null);
+              case "toString" -> toString();
+              default -> Proxies.forward(shared, method, arguments);
+            });
+  }
+
+  private Connection connect(boolean asAnotherUser) throws SQLException {
+    if (asAnotherUser) {
+      throw new SQLFeatureNotSupportedException("a node has one login");
+    }
     if (!severed) {
       Connection connection = shared.getConnection();
       if (lend(connection)) {
@@ -53,11 +64,6 @@ final class SeverableDataSource implements DataSource {
       connection.close();
     }
     throw new SQLException("the test has crashed this node", "08006");
-  }
-
-  @Override
-  public Connection getConnection(String user, String password) throws SQLException {
-    throw new SQLFeatureNotSupportedException("a node has one login");
   }
 
   private synchronized boolean lend(Connection connection) {
@@ -70,57 +76,13 @@ final class SeverableDataSource implements DataSource {
   }
 
   private Connection watched(Connection connection) {
-    InvocationHandler handler =
-        (proxy, method, arguments) -> {
-          if (method.getName().equals("equals")) {
-            return proxy == arguments[0];
-          }
+    return Proxies.of(
+        Connection.class,
+        (method, arguments) -> {
           if (method.getName().equals("close")) {
             forget(connection);
           }
-          try {
-            return method.invoke(connection, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getTargetException();
-          }
-        };
-    return (Connection)
-        Proxy.newProxyInstance(
-            getClass().getClassLoader(), new Class<?>[] {Connection.class}, handler);
-  }
-
-  @Override
-  public PrintWriter getLogWriter() throws SQLException {
-    return shared.getLogWriter();
-  }
-
-  @Override
-  public void setLogWriter(PrintWriter out) throws SQLException {
-    shared.setLogWriter(out);
-  }
-
-  @Override
-  public int getLoginTimeout() throws SQLException {
-    return shared.getLoginTimeout();
-  }
-
-  @Override
-  public void setLoginTimeout(int seconds) throws SQLException {
-    shared.setLoginTimeout(seconds);
-  }
-
-  @Override
-  public java.util.logging.Logger getParentLogger() throws SQLFeatureNotSupportedException {
-    return shared.getParentLogger();
-  }
-
-  @Override
-  public <T> T unwrap(Class<T> type) throws SQLException {
-    return shared.unwrap(type);
-  }
-
-  @Override
-  public boolean isWrapperFor(Class<?> type) throws SQLException {
-    return shared.isWrapperFor(type);
+          return Proxies.forward(connection, method, arguments);
+        });
   }
 }

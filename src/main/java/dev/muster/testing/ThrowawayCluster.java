@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
@@ -160,14 +161,13 @@ final class ThrowawayCluster {
 
   private Instant nextFiring(Job job) {
     Instant after = lastFirings.computeIfAbsent(job.name(), name -> admin().cluster().now());
-    return job.schedule()
-        .flatMap(schedule -> schedule.next(after))
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    "job "
-                        + Texts.quote(job.name())
-                        + " has no next firing; give it a schedule, or call run(job)"));
+    Optional<Instant> next = job.schedule().flatMap(schedule -> schedule.next(after));
+    if (next.isEmpty()) {
+      throw new IllegalArgumentException(
+          "job %s has no next firing; give it a schedule, or call run(job)"
+              .formatted(Texts.quote(job.name())));
+    }
+    return next.get();
   }
 
   /**

@@ -36,17 +36,18 @@ public record CatalogEntry(
 
   static CatalogEntry table(String database, String schema, String table, long oid) {
     String quoted = Identifiers.quote(schema) + "." + Identifiers.quote(table);
+    return unsized(database, schema, schema.equals("public"), table, quoted, oid);
+  }
+
+  /** A plain entry whose size is not known. */
+  static CatalogEntry unsized(
+      String database, String schema, boolean isDefault, String table, String quoted, long oid) {
     return new CatalogEntry(
-        database,
-        schema,
-        schema.equals("public"),
-        table,
-        quoted,
-        oid,
-        Kind.PLAIN,
-        List.of(),
-        0,
-        -1);
+        database, schema, isDefault, table, quoted, oid, Kind.PLAIN, List.of(), 0, -1);
+  }
+
+  static long[] oids(List<CatalogEntry> entries) {
+    return entries.stream().mapToLong(CatalogEntry::oid).toArray();
   }
 
   /** {@code db.table}, {@code db.schema.table} or {@code db.schema}. */

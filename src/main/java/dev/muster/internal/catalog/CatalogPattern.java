@@ -6,22 +6,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A table pattern, or a schema pattern. */
-public final class CatalogPattern {
+/** A table pattern, or a schema pattern. Without a schema, it means the default one. */
+public record CatalogPattern(
+    String text, NamePart database, @Nullable NamePart schema, NamePart table) {
   private static final int MAX_LENGTH = 1_000;
-
-  private final String text;
-  private final NamePart database;
-  private final @Nullable NamePart schema;
-  private final NamePart table;
-
-  private CatalogPattern(
-      String text, NamePart database, @Nullable NamePart schema, NamePart table) {
-    this.text = text;
-    this.database = database;
-    this.schema = schema;
-    this.table = table;
-  }
 
   /** Reads {@code table}, {@code db.table} or {@code db.schema.table}. */
   static CatalogPattern ofTables(String given) {
@@ -31,11 +19,7 @@ public final class CatalogPattern {
       case 1 -> new CatalogPattern(text, NamePart.ANY, null, parts.get(0));
       case 2 -> new CatalogPattern(text, parts.get(0), null, parts.get(1));
       case 3 -> new CatalogPattern(text, parts.get(0), parts.get(1), parts.get(2));
-      default ->
-          throw refusal(
-              "table pattern",
-              text,
-              "has too many parts; write table, db.table or db.schema.table, and put a name that holds a dot in double quotes");
+      default -> throw tooManyParts("table pattern", text, "table, db.table or db.schema.table");
     };
   }
 
@@ -46,11 +30,7 @@ public final class CatalogPattern {
     return switch (parts.size()) {
       case 1 -> new CatalogPattern(text, NamePart.ANY, parts.get(0), NamePart.ANY);
       case 2 -> new CatalogPattern(text, parts.get(0), parts.get(1), NamePart.ANY);
-      default ->
-          throw refusal(
-              "schema pattern",
-              text,
-              "has too many parts; write schema or db.schema, and put a name that holds a dot in double quotes");
+      default -> throw tooManyParts("schema pattern", text, "schema or db.schema");
     };
   }
 
@@ -121,6 +101,11 @@ public final class CatalogPattern {
       throw refusal(what, pattern, "has an empty part; write a name or * on each side of a dot");
     }
     return new NamePart(text.toString(), kinds.toString());
+  }
+
+  private static IllegalArgumentException tooManyParts(String what, String text, String forms) {
+    String fix = "write " + forms + ", and put a name that holds a dot in double quotes";
+    return refusal(what, text, "has too many parts; " + fix);
   }
 
   private static IllegalArgumentException refusal(String what, String text, String problem) {

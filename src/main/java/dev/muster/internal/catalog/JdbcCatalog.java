@@ -35,8 +35,8 @@ final class JdbcCatalog {
         boolean here = found == null || catalog == null || found.equals(catalog);
         if (here && !isSystem(schema) && !table.equals("muster_progress")) {
           String quoted = (schema.isEmpty() ? "" : quote(schema, mark) + ".") + quote(table, mark);
-          tables.add(
-              entry(database, schema, schema.isEmpty() || schema.equals(current), table, quoted));
+          boolean isDefault = schema.isEmpty() || schema.equals(current);
+          tables.add(CatalogEntry.unsized(database, schema, isDefault, table, quoted, 0));
         }
       }
     }
@@ -51,26 +51,11 @@ final class JdbcCatalog {
       while (row.next()) {
         String schema = row.getString("TABLE_SCHEM");
         if (!isSystem(schema)) {
-          schemas.add(entry(database, schema, false, "", quote(schema, mark)));
+          schemas.add(CatalogEntry.unsized(database, schema, false, "", quote(schema, mark), 0));
         }
       }
     }
     return schemas;
-  }
-
-  private static CatalogEntry entry(
-      String database, String schema, boolean defaultSchema, String table, String quoted) {
-    return new CatalogEntry(
-        database,
-        schema,
-        defaultSchema,
-        table,
-        quoted,
-        0,
-        CatalogEntry.Kind.PLAIN,
-        List.of(),
-        0,
-        -1);
   }
 
   private static boolean isSystem(String schema) {

@@ -1,21 +1,13 @@
 package dev.muster.internal.catalog;
 
-/** One dot-separated part of a pattern. */
-final class NamePart {
+/**
+ * One dot-separated part of a pattern.
+ *
+ * @param text the part without its quotes
+ * @param kinds for each character: {@code q} if quoted, {@code *} if a wildcard, else {@code u}
+ */
+record NamePart(String text, String kinds) {
   static final NamePart ANY = new NamePart("*", "*");
-
-  private final String text;
-  private final String kinds;
-
-  /**
-   * Takes the part without its quotes.
-   *
-   * @param kinds for each character: {@code q} if quoted, {@code *} if a wildcard, else {@code u}
-   */
-  NamePart(String text, String kinds) {
-    this.text = text;
-    this.kinds = kinds;
-  }
 
   /** Matches in time proportional to the two lengths' product, however many wildcards there are. */
   boolean matches(String name, boolean anyCase) {

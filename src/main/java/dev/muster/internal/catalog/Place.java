@@ -1,9 +1,7 @@
 package dev.muster.internal.catalog;
 
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 
 /**
  * Which database a connection reaches. A restart, a failover and a new name leave it the same; a
@@ -22,12 +20,9 @@ public record Place(String server, long database) {
 
   /** Asks an auto-commit connection. */
   public static Place of(Connection connection) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      ResultSet row = statement.executeQuery(DATABASE);
-      row.next();
-      long database = row.getLong(1);
-      return new Place(row.getBoolean(2) ? server(statement) : "", database);
-    }
+    Queries.RowValue<Place> place =
+        row -> new Place(row.getBoolean(2) ? server(connection) : "", row.getLong(1));
+    return Queries.list(connection, DATABASE, place).get(0);
   }
 
   /** Reads {@link #toString}. */
@@ -47,10 +42,9 @@ public record Place(String server, long database) {
     return server + "/" + database;
   }
 
-  private static String server(Statement statement) throws SQLException {
-    try (ResultSet row = statement.executeQuery(SERVER)) {
-      row.next();
-      return row.getString(1);
+  private static String server(Connection connection) throws SQLException {
+    try {
+      return Queries.texts(connection, SERVER).get(0);
     } catch (SQLException e) {
       if ("0A000".equals(e.getSQLState())) { // a managed server without the function
         return "";

@@ -1,11 +1,8 @@
 package dev.muster.internal.catalog;
 
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -63,72 +60,50 @@ public final class PostgresCatalog {
   }
 
   static List<CatalogEntry> tables(String database, Connection connection) throws SQLException {
-    List<CatalogEntry> tables = new ArrayList<>();
-    try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery(TABLES)) {
-      while (row.next()) {
-        String schema = row.getString(2);
-        String table = row.getString(3);
-        CatalogEntry.Kind leaf =
-            row.getBoolean(5) ? CatalogEntry.Kind.PARTITION : CatalogEntry.Kind.PLAIN;
-        tables.add(
-            new CatalogEntry(
-                database,
-                schema,
-                schema.equals("public"),
-                table,
-                Identifiers.quote(schema) + "." + Identifiers.quote(table),
-                row.getLong(1),
-                row.getBoolean(4) ? CatalogEntry.Kind.PARTITIONED : leaf,
-                List.of((Long[]) row.getArray(8).getArray()),
-                row.getLong(6),
-                row.getLong(7)));
-      }
-    }
-    return tables;
+    return Queries.list(connection, TABLES, row -> table(database, row));
   }
 
   static List<CatalogEntry> schemas(String database, Connection connection) throws SQLException {
-    List<CatalogEntry> schemas = new ArrayList<>();
-    try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery(SCHEMAS)) {
-      while (row.next()) {
-        String schema = row.getString(2);
-        schemas.add(
-            new CatalogEntry(
-                database,
-                schema,
-                false,
-                "",
-                Identifiers.quote(schema),
-                row.getLong(1),
-                CatalogEntry.Kind.PLAIN,
-                List.of(),
-                row.getLong(3),
-                -1));
-      }
-    }
-    return schemas;
+    return Queries.list(connection, SCHEMAS, row -> schema(database, row));
   }
 
   /** Replaces the sizes as of the last ANALYZE, which a new table lacks, with those on disk. */
   static List<CatalogEntry> measured(List<CatalogEntry> tables, Connection connection)
       throws SQLException {
     Map<Long, Long> sizes = new HashMap<>();
-    try (PreparedStatement statement = connection.prepareStatement(SIZES)) {
-      statement.setArray(
-          1,
-          connection.createArrayOf(
-              "int8", tables.stream().map(CatalogEntry::oid).toArray(Long[]::new)));
-      try (ResultSet row = statement.executeQuery()) {
-        while (row.next()) {
-          sizes.put(row.getLong(1), row.getLong(2));
-        }
-      }
-    }
+    Queries.list(
+            connection,
+            SIZES,
+            row -> Map.entry(row.getLong(1), row.getLong(2)),
+            CatalogEntry.oids(tables))
+        .forEach(size -> sizes.put(size.getKey(), size.getValue()));
     return tables.stream()
         .map(table -> scaled(table, sizes.getOrDefault(table.oid(), table.bytes())))
         .toList();
+  }
+
+  private static CatalogEntry table(String database, ResultSet row) throws SQLException {
+    String schema = row.getString(2);
+    String table = row.getString(3);
+    CatalogEntry.Kind leaf =
+        row.getBoolean(5) ? CatalogEntry.Kind.PARTITION : CatalogEntry.Kind.PLAIN;
+    return new CatalogEntry(
+        database,
+        schema,
+        schema.equals("public"),
+        table,
+        Identifiers.quote(schema) + "." + Identifiers.quote(table),
+        row.getLong(1),
+        row.getBoolean(4) ? CatalogEntry.Kind.PARTITIONED : leaf,
+        List.of((Long[]) row.getArray(8).getArray()),
+        row.getLong(6),
+        row.getLong(7));
+  }
+
+  private static CatalogEntry schema(String database, ResultSet row) throws SQLException {
+    String name = row.getString(2);
+    return CatalogEntry.unsized(database, name, false, "", Identifiers.quote(name), row.getLong(1))
+        .withSize(row.getLong(3), -1);
   }
 
   private static CatalogEntry scaled(CatalogEntry table, long bytes) {

@@ -7,7 +7,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -15,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -114,9 +114,7 @@ public record Selection(
       }
       String problem =
           "%s pattern %s matches no %s".formatted(noun, Texts.quote(pattern.toString()), noun);
-      if (listings
-          .keySet()
-          .containsAll(databases.stream().filter(pattern::matchesDatabase).toList())) {
+      if (databases.stream().filter(pattern::matchesDatabase).allMatch(listings::containsKey)) {
         return Optional.of(problem + "; " + advice(pattern, databases, listings));
       }
       if (!deferred) {
@@ -158,7 +156,7 @@ public record Selection(
     List<CatalogEntry> picked = new ArrayList<>();
     Set<CatalogPattern> matched = new HashSet<>();
     for (CatalogEntry entry : all) {
-      Collection<CatalogEntry> lineage = lineage(entry, byOid);
+      List<CatalogEntry> lineage = lineage(entry, byOid);
       if (anyMatch(patterns, lineage, anyCase, matched)
           && !anyMatch(exclusions, lineage, anyCase, matched)
           && entry.kind() != CatalogEntry.Kind.PARTITIONED) {
@@ -178,7 +176,7 @@ public record Selection(
   }
 
   /** The entry, and the tables whose names stand for it too. */
-  private Collection<CatalogEntry> lineage(CatalogEntry entry, Map<Long, CatalogEntry> byOid) {
+  private List<CatalogEntry> lineage(CatalogEntry entry, Map<Long, CatalogEntry> byOid) {
     List<CatalogEntry> lineage = new ArrayList<>(List.of(entry));
     if (entry.kind() != CatalogEntry.Kind.PLAIN || target == Target.TABLES_WITH_HEIRS) {
       for (int i = 0; i < lineage.size(); i++) {
@@ -195,7 +193,7 @@ public record Selection(
 
   private static boolean anyMatch(
       List<CatalogPattern> patterns,
-      Collection<CatalogEntry> lineage,
+      List<CatalogEntry> lineage,
       boolean anyCase,
       Set<CatalogPattern> matched) {
     List<CatalogPattern> hits =
@@ -207,12 +205,8 @@ public record Selection(
   }
 
   private static List<CatalogPattern> read(Target target, String... patterns) {
-    return Arrays.stream(Checks.given("patterns", patterns))
-        .map(
-            text ->
-                target == Target.SCHEMAS
-                    ? CatalogPattern.ofSchemas(text)
-                    : CatalogPattern.ofTables(text))
-        .toList();
+    Function<String, CatalogPattern> reader =
+        target == Target.SCHEMAS ? CatalogPattern::ofSchemas : CatalogPattern::ofTables;
+    return Arrays.stream(Checks.given("patterns", patterns)).map(reader).toList();
   }
 }

@@ -58,12 +58,8 @@ final class SurveyCall<T> {
     } else if (failure != null) {
       survey.failures().put(database, failure);
     } else if (!connected && System.nanoTime() - startedAt > timeout.toNanos()) {
-      survey
-          .failures()
-          .put(
-              database,
-              new SQLTimeoutException(
-                  "it gave no connection within " + Texts.duration(timeout), "08001"));
+      String problem = "it gave no connection within " + Texts.duration(timeout);
+      survey.failures().put(database, new SQLTimeoutException(problem, "08001"));
       abandon();
     } else {
       return false;

@@ -127,13 +127,10 @@ public record TableFacts(
       for (String value : values) {
         statement.setString(++position, value);
       }
-      statement.setArray(
-          ++position,
-          connection.createArrayOf("text", key.stream().map(KeyColumn::name).toArray()));
-      statement.setArray(
-          ++position,
-          connection.createArrayOf(
-              "bool", key.stream().map(column -> column.collation().isEmpty()).toArray()));
+      Object[] names = key.stream().map(KeyColumn::name).toArray();
+      Object[] ownCollations = key.stream().map(column -> column.collation().isEmpty()).toArray();
+      statement.setArray(++position, connection.createArrayOf("text", names));
+      statement.setArray(++position, connection.createArrayOf("bool", ownCollations));
       ResultSet row = statement.executeQuery();
       if (!row.next()) {
         return Optional.empty();

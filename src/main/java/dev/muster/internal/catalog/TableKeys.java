@@ -1,13 +1,12 @@
 package dev.muster.internal.catalog;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -60,73 +59,47 @@ public final class TableKeys {
       JOIN pg_catalog.pg_attribute a ON a.attrelid = n.conrelid AND a.attnum = n.conkey[1]
       WHERE n.conrelid = ?::oid AND n.contype = 'n' AND NOT n.convalidated""";
 
+  private static final String UNDER_ROW_SECURITY =
+      "SELECT oid::bigint FROM pg_catalog.pg_class WHERE relrowsecurity AND pg_catalog.row_security_active(oid)";
+
+  private static final String EXISTS = "SELECT 1 FROM pg_catalog.pg_class WHERE oid = ?::oid";
+
   private TableKeys() {}
 
   /** By table oid, the primary key or else the narrowest unique, not-null index, if it has one. */
   public static Map<Long, List<KeyColumn>> of(List<CatalogEntry> tables, Connection connection)
       throws SQLException {
-    Map<Long, List<KeyColumn>> keys = new HashMap<>();
-    try (PreparedStatement statement = connection.prepareStatement(KEYS)) {
-      statement.setArray(
-          1,
-          connection.createArrayOf(
-              "int8", tables.stream().map(CatalogEntry::oid).toArray(Long[]::new)));
-      try (ResultSet row = statement.executeQuery()) {
-        while (row.next()) {
-          keys.computeIfAbsent(row.getLong(1), oid -> new ArrayList<>())
-              .add(
-                  new KeyColumn(
-                      row.getString(2),
-                      row.getString(3),
-                      row.getString(4),
-                      row.getBoolean(5),
-                      row.getString(6),
-                      row.getString(7)));
-        }
-      }
-    }
-    return keys;
+    return Queries.list(
+            connection,
+            KEYS,
+            row -> Map.entry(row.getLong(1), column(row)),
+            CatalogEntry.oids(tables))
+        .stream()
+        .collect(groupingBy(Map.Entry::getKey, mapping(Map.Entry::getValue, toList())));
   }
 
   /** The table's columns that are NOT NULL for new rows only, as PostgreSQL 18 allows. */
   public static Set<String> unprovenNotNull(long oid, Connection connection) throws SQLException {
-    Set<String> columns = new HashSet<>();
-    try (PreparedStatement statement = connection.prepareStatement(UNPROVEN)) {
-      statement.setLong(1, oid);
-      ResultSet row = statement.executeQuery();
-      while (row.next()) {
-        columns.add(row.getString(1));
-      }
-    }
-    return columns;
+    return Set.copyOf(Queries.texts(connection, UNPROVEN, oid));
   }
 
   /** The oids of the tables whose row-level security applies to the connection's role. */
   public static Set<Long> underRowSecurity(Connection connection) throws SQLException {
-    return oids(
-        "SELECT oid::bigint FROM pg_catalog.pg_class WHERE relrowsecurity AND pg_catalog.row_security_active(oid)",
-        connection);
-  }
-
-  private static Set<Long> oids(String sql, Connection connection) throws SQLException {
-    Set<Long> oids = new HashSet<>();
-    try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery(sql)) {
-      while (row.next()) {
-        oids.add(row.getLong(1));
-      }
-    }
-    return oids;
+    return Set.copyOf(Queries.list(connection, UNDER_ROW_SECURITY, row -> row.getLong(1)));
   }
 
   /** Whether the table still exists, under any name. */
   public static boolean exists(long oid, Connection connection) throws SQLException {
-    try (PreparedStatement statement =
-        connection.prepareStatement("SELECT FROM pg_catalog.pg_class WHERE oid = ?::oid")) {
-      statement.setLong(1, oid);
-      try (ResultSet row = statement.executeQuery()) {
-        return row.next();
-      }
-    }
+    return !Queries.texts(connection, EXISTS, oid).isEmpty();
+  }
+
+  private static KeyColumn column(ResultSet row) throws SQLException {
+    return new KeyColumn(
+        row.getString(2),
+        row.getString(3),
+        row.getString(4),
+        row.getBoolean(5),
+        row.getString(6),
+        row.getString(7));
   }
 }

@@ -1,14 +1,12 @@
 package dev.muster.internal.migration;
 
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
+import dev.muster.internal.catalog.Queries;
+import dev.muster.internal.pool.Proxies;
 import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
-import java.sql.Statement;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -26,14 +24,14 @@ final class EnclosedDataSource {
 
   static DataSource within(Connection transaction) throws SQLException {
     var enclosed = new EnclosedDataSource(transaction);
-    enclosed.execute("SAVEPOINT flyway");
-    Connection view = proxy(Connection.class, (self, method, args) -> enclosed.call(method, args));
-    return proxy(
+    Queries.execute(transaction, "SAVEPOINT flyway");
+    Connection view = Proxies.of(Connection.class, enclosed::call);
+    return Proxies.of(
         DataSource.class,
-        (self, method, args) ->
+        (method, args) ->
             switch (method.getName()) {
               case "getConnection" -> view;
-              case "equals", "hashCode", "toString" -> forward(enclosed, method, args);
+              case "toString" -> enclosed.toString();
               default -> throw new SQLFeatureNotSupportedException(method.getName());
             });
   }
@@ -41,8 +39,8 @@ final class EnclosedDataSource {
   private @Nullable Object call(Method method, Object[] args) throws Throwable {
     switch (method.getName()) {
       case "close" -> {}
-      case "commit" -> execute("RELEASE SAVEPOINT flyway; SAVEPOINT flyway");
-      case "rollback" -> execute("ROLLBACK TO SAVEPOINT flyway");
+      case "commit" -> Queries.execute(connection, "RELEASE SAVEPOINT flyway; SAVEPOINT flyway");
+      case "rollback" -> Queries.execute(connection, "ROLLBACK TO SAVEPOINT flyway");
       case "setAutoCommit" -> autoCommit = (Boolean) args[0];
       case "getAutoCommit" -> {
         return autoCommit;
@@ -51,7 +49,7 @@ final class EnclosedDataSource {
         return withoutUrlParameters(connection.getMetaData());
       }
       default -> {
-        return forward(connection, method, args);
+        return Proxies.forward(connection, method, args);
       }
     }
     return null;
@@ -59,31 +57,11 @@ final class EnclosedDataSource {
 
   /** Flyway logs the URL, whose parameters may hold secrets. */
   private static DatabaseMetaData withoutUrlParameters(DatabaseMetaData metaData) {
-    return proxy(
+    return Proxies.of(
         DatabaseMetaData.class,
-        (self, method, args) ->
+        (method, args) ->
             method.getName().equals("getURL")
                 ? metaData.getURL().replaceFirst("(?s)\\?.*", "")
-                : forward(metaData, method, args));
-  }
-
-  private void execute(String sql) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      statement.execute(sql);
-    }
-  }
-
-  private static @Nullable Object forward(Object target, Method method, Object[] args)
-      throws Throwable {
-    try {
-      return method.invoke(target, args);
-    } catch (InvocationTargetException e) {
-      throw e.getTargetException();
-    }
-  }
-
-  private static <T> T proxy(Class<T> type, InvocationHandler handler) {
-    ClassLoader loader = EnclosedDataSource.class.getClassLoader();
-    return type.cast(Proxy.newProxyInstance(loader, new Class<?>[] {type}, handler));
+                : Proxies.forward(metaData, method, args));
   }
 }

@@ -39,10 +39,7 @@ final class MigrationScript extends LoadableResource {
     return new ResourceProvider() {
       @Override
       public @Nullable LoadableResource getResource(String name) {
-        return scripts.stream()
-            .filter(script -> script.filename.equals(name))
-            .findAny()
-            .orElse(null);
+        return null; // Flyway asks only for a script's .conf file, and none has one.
       }
 
       @Override

@@ -2,21 +2,19 @@ package dev.muster.internal.migration;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.internal.catalog.Identifiers;
+import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Brings a schema to the version that this library needs.
@@ -94,23 +92,23 @@ public final class Migrations {
 
   private void upgrade(Connection connection) throws SQLException {
     // A snapshot from before the lock would miss the work of the node that held it.
-    execute(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
-    execute(connection, SET_TIMEOUTS);
-    query(connection, LOCK, schema);
+    Queries.execute(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    Queries.execute(connection, SET_TIMEOUTS);
+    Queries.texts(connection, LOCK, schema);
     int installed = installedVersion(connection);
     if (installed >= REQUIRED_VERSION) {
       return;
     }
     // Flyway sets both of these for the session.
-    String path = query(connection, "SHOW search_path");
-    String role = query(connection, "SHOW role");
-    execute(connection, enter(schema));
+    String path = Queries.texts(connection, "SHOW search_path").get(0);
+    String role = Queries.texts(connection, "SHOW role").get(0);
+    Queries.execute(connection, enter(schema));
     // Flyway would retry a refused CREATE TABLE for many seconds before it reported it.
-    String probe = identifier(schema) + ".muster_probe";
-    execute(connection, "CREATE TABLE " + probe + " (); DROP TABLE " + probe);
+    String probe = Identifiers.quote(schema) + ".muster_probe";
+    Queries.execute(connection, "CREATE TABLE " + probe + " (); DROP TABLE " + probe);
     flyway(EnclosedDataSource.within(connection), installed).migrate();
-    query(connection, "SELECT set_config('search_path', ?, false)", path);
-    query(connection, "SELECT set_config('role', ?, false)", role);
+    Queries.texts(connection, "SELECT set_config('search_path', ?, false)", path);
+    Queries.texts(connection, "SELECT set_config('role', ?, false)", role);
 
     if (installedVersion(connection) < REQUIRED_VERSION) {
       throw new MusterException(
@@ -139,14 +137,11 @@ public final class Migrations {
   }
 
   private int installedVersion(Connection connection) throws SQLException {
-    if (query(connection, FIND_VERSION_TABLE, schema) == null) {
+    if (Queries.texts(connection, FIND_VERSION_TABLE, schema).isEmpty()) {
       return 0;
     }
-    String sql = "SELECT max(version) FROM " + identifier(schema) + ".muster_version";
-    try (Statement statement = connection.createStatement();
-        ResultSet result = statement.executeQuery(sql)) {
-      return result.next() ? result.getInt(1) : 0;
-    }
+    String sql = "SELECT max(version) FROM " + Identifiers.quote(schema) + ".muster_version";
+    return Queries.list(connection, sql, row -> row.getInt(1)).get(0);
   }
 
   /**
@@ -154,7 +149,7 @@ public final class Migrations {
    * demand the right to create schemas even when this one is there.
    */
   private static String enter(String schema) {
-    String name = identifier(schema);
+    String name = Identifiers.quote(schema);
     String block =
         "BEGIN IF to_regnamespace(%s) IS NULL THEN CREATE SCHEMA %s; END IF; END"
             .formatted(literal(name), name);
@@ -197,10 +192,6 @@ public final class Migrations {
     return schema;
   }
 
-  private static String identifier(String name) {
-    return '"' + name.replace("\"", "\"\"") + '"';
-  }
-
   private static String literal(String text) {
     return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
   }
@@ -212,24 +203,6 @@ public final class Migrations {
     }
     connection.setNetworkTimeout(Runnable::run, networkTimeout);
     connection.setAutoCommit(autoCommit);
-  }
-
-  private static void execute(Connection connection, String sql) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      statement.execute(sql);
-    }
-  }
-
-  private static @Nullable String query(
-      Connection connection, String sql, @Nullable String... values) throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql)) {
-      for (int i = 0; i < values.length; i++) {
-        statement.setString(i + 1, values[i]);
-      }
-      try (ResultSet result = statement.executeQuery()) {
-        return result.next() ? result.getString(1) : null;
-      }
-    }
   }
 
   /** Clean-up whose own failure does not hide the one that made it necessary. */

@@ -4,6 +4,8 @@
  *
  * <p>Being a guest on the application's connections: Muster never works in a transaction that it
  * did not begin, and gives each session back as it found it.
+ *
+ * <p>{@code Proxies} serves any package that must stand in for a JDBC interface.
  */
 @NullMarked
 package dev.muster.internal.pool;
