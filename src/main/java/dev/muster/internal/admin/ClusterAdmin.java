@@ -17,14 +17,6 @@ import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Sql;
-import dev.muster.internal.store.AttemptView;
-import dev.muster.internal.store.FailureView;
-import dev.muster.internal.store.JobView;
-import dev.muster.internal.store.MemberView;
-import dev.muster.internal.store.ProgressView;
-import dev.muster.internal.store.QueueView;
-import dev.muster.internal.store.RunView;
-import dev.muster.internal.store.TaskView;
 import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.transaction.TransactionOpeners;
@@ -32,7 +24,6 @@ import dev.muster.job.Run;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** One scheduler's {@link Admin}. It keeps no state and no connection. */
 public final class ClusterAdmin implements Admin {
@@ -43,7 +34,6 @@ public final class ClusterAdmin implements Admin {
   private final Controls controls;
   private final MemberView members;
   private final JobView jobs;
-  private final QueueView queues;
   private final RunView runs;
   private final ProgressView progress;
   private final FailureView failures;
@@ -58,7 +48,6 @@ public final class ClusterAdmin implements Admin {
     members = new MemberView(scoped);
     runs = new RunView(scoped);
     jobs = new JobView(scoped, runs);
-    queues = new QueueView(scoped);
     progress = new ProgressView(scoped);
     failures = new FailureView(scoped);
     tasks = new TaskView(scoped);
@@ -72,12 +61,13 @@ public final class ClusterAdmin implements Admin {
 
   @Override
   public Run trigger(TriggerRequest request) {
-    return add(request, TransactionOpeners.of(sql.dataSource()).current().orElse(null));
+    return controls.trigger(
+        request, TransactionOpeners.of(sql.dataSource()).current().orElse(null));
   }
 
   @Override
   public Run trigger(TriggerRequest request, Connection transaction) {
-    return add(request, Checks.given("transaction", transaction));
+    return controls.trigger(request, Checks.given("transaction", transaction));
   }
 
   @Override
@@ -127,7 +117,8 @@ public final class ClusterAdmin implements Admin {
 
   @Override
   public Run run(long runId) {
-    return new StoredRun(sql, scheduler, runId, runs.get(scheduler, runId).job());
+    RunInfo run = runs.find(runId).orElseThrow(() -> StoredRun.missing(scheduler, runId));
+    return new StoredRun(sql, scheduler, runId, run.job());
   }
 
   @Override
@@ -147,7 +138,7 @@ public final class ClusterAdmin implements Admin {
 
   @Override
   public List<QueueInfo> queues() {
-    return queues.all();
+    return jobs.queues();
   }
 
   @Override
@@ -198,17 +189,5 @@ public final class ClusterAdmin implements Admin {
   @Override
   public List<AttemptInfo> attempts(long runId, long taskId) {
     return attempts.ofTask(runId, taskId);
-  }
-
-  private Run add(TriggerRequest request, @Nullable Connection transaction) {
-    String job = Checks.given("request", request).job();
-    long id =
-        controls.trigger(
-            job,
-            request.parameters(),
-            request.at().orElse(null),
-            request.idempotencyKey().orElse(null),
-            transaction);
-    return new StoredRun(sql, scheduler, id, job);
   }
 }

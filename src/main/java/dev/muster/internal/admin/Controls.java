@@ -1,5 +1,6 @@
 package dev.muster.internal.admin;
 
+import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.JobStore;
@@ -11,15 +12,16 @@ import dev.muster.internal.store.task.SweptTableStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
+import dev.muster.job.Run;
 import dev.muster.job.RunState;
 import java.sql.Connection;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Steers a scheduler from any process. Each method checks its input and explains a refusal. */
-public final class Controls {
+final class Controls {
+  private final Sql sql;
   private final String scheduler;
   private final JobStore jobs;
   private final RunStore runs;
@@ -27,8 +29,9 @@ public final class Controls {
   private final MemberStore members;
   private final SweptTableStore sweptTables;
 
-  public Controls(Sql sql, String scheduler) {
+  Controls(Sql sql, String scheduler) {
     Sql scoped = sql.forScheduler(scheduler);
+    this.sql = sql;
     this.scheduler = scheduler;
     this.jobs = new JobStore(scoped);
     this.runs = new RunStore(scoped);
@@ -37,38 +40,24 @@ public final class Controls {
     this.sweptTables = new SweptTableStore(scoped);
   }
 
-  /** Returns the id of the new run, or of the one that already has the key. */
-  public long trigger(
-      String job, Map<String, String> parameters, @Nullable Instant at, @Nullable String key) {
-    return trigger(job, parameters, at, key, null);
-  }
-
-  /** As the above; with a connection, the run exists once the caller commits. */
-  public long trigger(
-      String job,
-      Map<String, String> parameters,
-      @Nullable Instant at,
-      @Nullable String key,
-      @Nullable Connection caller) {
-    String name = Checks.name("job name", job);
+  /** With the caller's connection, the run exists once the caller commits. */
+  Run trigger(TriggerRequest request, @Nullable Connection caller) {
+    String name = Checks.given("request", request).job();
+    Instant at = request.at().orElse(null);
+    String key = request.idempotencyKey().orElse(null);
     RunStore.Triggered run =
-        runs.trigger(
-                name,
-                Checks.parameters(parameters),
-                at == null ? null : Checks.instant("the trigger's time", at),
-                key == null ? null : Checks.exactName("idempotency key", key, Checks.MAX_NAME),
-                caller)
+        runs.trigger(name, request.parameters(), at, key, caller)
             .orElseThrow(() -> noSuchJob(name));
     if (run.id() == 0) {
       throw new MusterException(
           "job %s has too many runs waiting (the bounds are %s that are due and 10000 in all); let them run, cancel some, or raise the bound with OverlapPolicy.queue(n)"
               .formatted(Texts.quote(name), run.maxWaiting()));
     }
-    return run.id();
+    return new StoredRun(sql, scheduler, run.id(), name);
   }
 
   /** Pauses or resumes a job: its schedule, and all its runs. */
-  public void pauseJob(String job, boolean paused) {
+  void pauseJob(String job, boolean paused) {
     String name = Checks.name("job name", job);
     if (!jobs.setPaused(name, paused)) {
       throw noSuchJob(name);
@@ -76,7 +65,7 @@ public final class Controls {
   }
 
   /** Removes a job that no live node has, and cancels its open runs. */
-  public void removeJob(String job) {
+  void removeJob(String job) {
     String name = Checks.name("job name", job);
     List<String> nodes = jobs.remove(name).orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {
@@ -87,35 +76,35 @@ public final class Controls {
   }
 
   /** Pauses or resumes a run that is not over. */
-  public void pauseRun(long run, boolean paused) {
+  void pauseRun(long run, boolean paused) {
     if (runControls.setPaused(run, paused).map(RunState::isOver).orElse(true)) {
       throw refusal(run, "only a run that is not over can be paused or resumed");
     }
   }
 
   /** Cancels a run that is not over. If this returns, the run will close as cancelled. */
-  public void cancel(long run) {
+  void cancel(long run) {
     if (!runControls.cancel(run)) {
       throw refusal(run, "only a run that is not over can be cancelled");
     }
   }
 
   /** Reopens a failed or cancelled run for the tasks that did not succeed. */
-  public void retry(long run) {
+  void retry(long run) {
     if (!runControls.retry(run)) {
       throw refusal(run, "only a failed or cancelled run can be retried");
     }
   }
 
   /** Vouches for the tables that now have the names of those that a sweep's run planned. */
-  public void acceptTables(long run) {
+  void acceptTables(long run) {
     if (!sweptTables.accept(run)) {
       throw StoredRun.missing(scheduler, run);
     }
   }
 
   /** Stops a member from claiming, and tells its handlers to stop. */
-  public void drain(String node) {
+  void drain(String node) {
     String name = Checks.name("node name", node);
     if (!members.drain(name)) {
       throw new MusterException(

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
-import dev.muster.internal.store.DoctorView;
 import dev.muster.internal.text.Texts;
 import java.util.List;
 import org.slf4j.Logger;
@@ -48,7 +47,7 @@ public record Publications(Sql sql) {
   /** The names of those that take in every table which is created in the schema. */
   public List<String> ofNewTables() {
     SqlCall query =
-        new DoctorView(sql).server().major() < FIRST_TO_PUBLISH_SCHEMAS
+        SchemaCheck.server(sql).major() < FIRST_TO_PUBLISH_SCHEMAS
             ? sql.statement(ALL_TABLES)
             : sql.statement(ALL_TABLES_OR_SCHEMA).bind("schema", sql.schema());
     return query.read(row -> row.getString(1));
@@ -66,7 +65,7 @@ public record Publications(Sql sql) {
       return names;
     }
     // A role that may not read the version cannot migrate either.
-    int version = new DoctorView(sql).schemaVersion().orElse(Migrations.REQUIRED_VERSION);
+    int version = SchemaCheck.readableVersion(sql).orElse(Migrations.REQUIRED_VERSION);
     return version < Migrations.REQUIRED_VERSION ? names : List.of();
   }
 

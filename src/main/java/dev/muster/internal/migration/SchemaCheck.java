@@ -1,10 +1,14 @@
 package dev.muster.internal.migration;
 
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.Set;
 
 /** Refuses, at once and with the fix, a database that a node could not work on. */
 public final class SchemaCheck {
@@ -13,23 +17,25 @@ public final class SchemaCheck {
   private static final String SERVER =
       """
       SELECT current_setting('server_version_num')::integer / 10000 AS major, current_database() AS database,
-             pg_is_in_recovery() OR current_setting('transaction_read_only')::boolean AS read_only""";
+             current_user AS role, pg_is_in_recovery() AS standby, now() AS now,
+             current_setting('transaction_read_only')::boolean AS read_only,
+             current_setting('autovacuum')::boolean AS autovacuum""";
 
-  private record Server(int major, String database, boolean readOnly) {}
+  /** The server, as this connection finds it. */
+  public record Server(
+      int major,
+      String database,
+      String role,
+      Instant now,
+      boolean standby,
+      boolean readOnly,
+      boolean autovacuum) {}
 
   private SchemaCheck() {}
 
   /** Checks the server, then the schema's version. A newer schema is fine. */
   public static void verify(Sql sql) {
-    Server server =
-        sql.statement(SERVER)
-            .read(
-                row ->
-                    new Server(
-                        row.getInt("major"),
-                        row.getString("database"),
-                        row.getBoolean("read_only")))
-            .get(0);
+    Server server = server(sql);
     if (server.major() < OLDEST_SERVER) {
       throw new MusterException(
           "the server is PostgreSQL %s; Muster needs %s or later"
@@ -38,12 +44,23 @@ public final class SchemaCheck {
     String where =
         "schema %s of database %s"
             .formatted(Texts.quote(sql.schema()), Texts.quote(server.database()));
-    if (server.readOnly()) {
+    if (server.standby() || server.readOnly()) {
       throw new MusterException(
           where
               + " is read-only (a standby, or default_transaction_read_only); connect to the primary, with targetServerType=primary if the URL has several hosts");
     }
-    int version = version(sql, where);
+    int version;
+    try {
+      version = version(sql);
+    } catch (MusterException e) {
+      throw isDenied(e)
+          ? new MusterException(
+              "this role may not use "
+                  + where
+                  + "; grant it USAGE on the schema and its sequences, and SELECT, INSERT, UPDATE and DELETE on its tables",
+              e)
+          : e;
+    }
     if (version < Migrations.REQUIRED_VERSION) {
       throw new MusterException(
           ("%s %s; "
@@ -58,22 +75,36 @@ public final class SchemaCheck {
     }
   }
 
-  private static int version(Sql sql, String where) {
+  public static Server server(Sql sql) {
+    return sql.statement(SERVER).read(Rows.of(Server.class)).get(0);
+  }
+
+  /** The schema's version: 0 without Muster's tables, and empty if this role may not read it. */
+  public static Optional<Integer> readableVersion(Sql sql) {
+    try {
+      return Optional.of(version(sql));
+    } catch (MusterException e) {
+      if (isDenied(e)) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  private static int version(Sql sql) {
     try {
       return sql.statement("SELECT max(version) FROM muster_version")
           .read(row -> row.getInt(1))
           .get(0);
     } catch (MusterException e) {
-      return switch (Errors.sqlState(e)) {
-        case "42P01", "3F000" -> 0;
-        case "42501" ->
-            throw new MusterException(
-                "this role may not use "
-                    + where
-                    + "; grant it USAGE on the schema and its sequences, and SELECT, INSERT, UPDATE and DELETE on its tables",
-                e);
-        default -> throw e;
-      };
+      if (Set.of("42P01", "3F000").contains(Errors.sqlState(e))) {
+        return 0;
+      }
+      throw e;
     }
+  }
+
+  private static boolean isDenied(MusterException e) {
+    return Errors.sqlState(e).equals("42501");
   }
 }

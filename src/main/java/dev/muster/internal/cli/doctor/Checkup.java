@@ -5,11 +5,12 @@ import dev.muster.admin.JobInfo;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.QueueInfo;
 import dev.muster.admin.RunInfo;
+import dev.muster.internal.admin.DoctorView;
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.sweep.SweepLedger;
 import dev.muster.internal.migration.Migrations;
-import dev.muster.internal.store.DoctorView;
+import dev.muster.internal.migration.SchemaCheck;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
@@ -28,7 +29,7 @@ public final class Checkup {
 
   private final Session session;
   private final DoctorView view;
-  private final DoctorView.Server server;
+  private final SchemaCheck.Server server;
   private final Duration longTransaction;
   private final String schema;
 

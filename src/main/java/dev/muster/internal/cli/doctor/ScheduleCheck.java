@@ -1,7 +1,7 @@
 package dev.muster.internal.cli.doctor;
 
+import dev.muster.internal.admin.DoctorView;
 import dev.muster.internal.sql.Sql;
-import dev.muster.internal.store.ScheduleView;
 import dev.muster.internal.store.run.RewindStore;
 import dev.muster.internal.text.Wording;
 import java.time.temporal.ChronoUnit;
@@ -15,11 +15,11 @@ final class ScheduleCheck {
 
   static List<Finding> findings(Sql sql) {
     List<Finding> findings =
-        new ScheduleView(sql).ahead().stream().map(ScheduleCheck::finding).toList();
+        new DoctorView(sql).schedulesAhead().stream().map(ScheduleCheck::finding).toList();
     return Finding.orOk(findings, CHECK, "No schedule is ahead of the database's clock.");
   }
 
-  private static Finding finding(ScheduleView.Ahead ahead) {
+  private static Finding finding(DoctorView.Ahead ahead) {
     String message =
         "Job %s of %s has a record dated %s, which is %s ahead of the database's clock. It may not fire until then."
             .formatted(

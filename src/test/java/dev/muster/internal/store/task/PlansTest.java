@@ -9,9 +9,9 @@ import dev.muster.admin.StagedCluster;
 import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
+import dev.muster.internal.admin.ClusterAdmin;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
-import dev.muster.internal.store.AttemptView;
 import dev.muster.internal.store.run.ClosingStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -100,7 +100,8 @@ class PlansTest {
     try (TestDatabase database = server.createDatabase()) {
       Staged queue = new Staged(database, "", "auto");
       long run = queue.fill(statistics, () -> {});
-      assertBounded("timeline", LARGE / 2, () -> new AttemptView(queue.sql).timeline(run));
+      assertBounded(
+          "timeline", LARGE / 2, () -> new ClusterAdmin(queue.sql, "plans").timeline(run));
     }
   }
 

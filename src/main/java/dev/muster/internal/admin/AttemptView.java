@@ -1,28 +1,26 @@
-package dev.muster.internal.store;
+package dev.muster.internal.admin;
 
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.RunTimeline;
-import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.Outcome;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import org.jdbi.v3.core.mapper.Nested;
 
 /** Reads attempts: the running or successful one from the task's row, the others from their own. */
-public final class AttemptView {
+record AttemptView(Sql sql) {
   private static final String OF_TASK =
       """
-      SELECT t.id, t.name, a.* FROM muster_tasks t, LATERAL (
+      SELECT t.id AS task_id, t.name AS task, a.* FROM muster_tasks t, LATERAL (
         SELECT t.token, t.node, t.state AS outcome, t.claimed_at AS started_at, NULL AS error, NULL AS stack_trace,
-               extract(epoch FROM coalesce(t.finished_at, now()) - t.claimed_at) AS duration
+               extract(epoch FROM greatest(coalesce(t.finished_at, now()) - t.claimed_at, '0')) AS duration
         WHERE t.state IN ('running', 'succeeded') AND t.claimed_at IS NOT NULL AND t.node IS NOT NULL
         UNION ALL
-        (SELECT token, node, outcome, started_at, error, stack_trace, extract(epoch FROM ended_at - started_at)
+        (SELECT token, node, outcome, started_at, error, stack_trace, extract(epoch FROM greatest(ended_at - started_at, '0'))
          FROM muster_attempts WHERE run_id = :run AND task_id = :task ORDER BY token DESC LIMIT 100)) a
       WHERE t.run_id = :run AND t.id = :task
         AND EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
@@ -57,20 +55,18 @@ public final class AttemptView {
       SELECT a.*, NULL AS stack_trace, (SELECT small FROM size) AND (SELECT count(*) <= 750 FROM ended) AS complete
       FROM (
         SELECT t.* FROM chosen, LATERAL (
-          SELECT id, name, node, state AS outcome, claimed_at AS started_at, NULL AS error,
-                 extract(epoch FROM coalesce(finished_at, now()) - claimed_at) AS duration
+          SELECT id AS task_id, name AS task, node, state AS outcome, claimed_at AS started_at, NULL AS error,
+                 extract(epoch FROM greatest(coalesce(finished_at, now()) - claimed_at, '0')) AS duration
           FROM muster_tasks WHERE run_id = :run AND id = chosen.id LIMIT 1) t
         WHERE t.outcome IN ('running', 'succeeded') AND t.started_at IS NOT NULL AND t.node IS NOT NULL
         UNION ALL
         (SELECT task_id, (SELECT name FROM muster_tasks WHERE run_id = :run AND id = task_id), node, outcome,
-                started_at, error, extract(epoch FROM ended_at - started_at)
+                started_at, error, extract(epoch FROM greatest(ended_at - started_at, '0'))
          FROM ended LIMIT 750)) a
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
-      ORDER BY a.started_at, a.id""";
+      ORDER BY a.started_at, a.task_id""";
 
-  private final Sql sql;
-
-  private record Line(
+  private record AttemptRow(
       long taskId,
       String task,
       String node,
@@ -81,38 +77,24 @@ public final class AttemptView {
       Optional<String> stackTrace)
       implements AttemptInfo {}
 
-  private record Lines(List<AttemptInfo> attempts, boolean complete) implements RunTimeline {}
+  private record TimelineRow(@Nested AttemptRow attempt, boolean complete) {}
 
-  public AttemptView(Sql sql) {
-    this.sql = sql;
-  }
+  private record Timeline(List<AttemptInfo> attempts, boolean complete) implements RunTimeline {}
 
-  public List<AttemptInfo> ofTask(long run, long task) {
+  List<AttemptInfo> ofTask(long run, long task) {
     return sql.statement(ViewPlans.BY_INDEX, OF_TASK)
         .bind("run", run)
         .bind("task", task)
-        .write(AttemptView::map);
+        .write(Rows.of(AttemptRow.class));
   }
 
-  public RunTimeline timeline(long run) {
-    List<Map.Entry<AttemptInfo, Boolean>> rows =
+  RunTimeline timeline(long run) {
+    List<TimelineRow> rows =
         sql.statement(ViewPlans.BY_INDEX, TIMELINE)
             .bind("run", run)
-            .write(row -> Map.entry(map(row), row.getBoolean("complete")));
-    return new Lines(
-        rows.stream().map(Map.Entry::getKey).toList(), rows.isEmpty() || rows.get(0).getValue());
-  }
-
-  private static AttemptInfo map(ResultSet row) throws SQLException {
-    Duration duration = Columns.seconds(row, "duration");
-    return new Line(
-        row.getLong("id"),
-        row.getString("name"),
-        row.getString("node"),
-        Columns.constant(AttemptInfo.Outcome.class, row, "outcome"),
-        Columns.instant(row, "started_at"),
-        duration.isNegative() ? Duration.ZERO : duration,
-        Optional.ofNullable(row.getString("error")),
-        Optional.ofNullable(row.getString("stack_trace")));
+            .write(Rows.of(TimelineRow.class));
+    return new Timeline(
+        rows.stream().<AttemptInfo>map(TimelineRow::attempt).toList(),
+        rows.stream().allMatch(TimelineRow::complete));
   }
 }

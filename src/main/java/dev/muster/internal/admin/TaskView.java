@@ -1,20 +1,19 @@
-package dev.muster.internal.store;
+package dev.muster.internal.admin;
 
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
 /** Reads tasks. No statement here selects a payload. */
-public final class TaskView {
+record TaskView(Sql sql) {
   private static final int NEAR = 20_000;
 
   // Each part but the last has an index of its own, and the state picks the parts.
@@ -58,9 +57,7 @@ public final class TaskView {
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
       ORDER BY t.id""";
 
-  private final Sql sql;
-
-  private record Line(
+  private record TaskRow(
       long id,
       long runId,
       String name,
@@ -76,11 +73,7 @@ public final class TaskView {
       Optional<String> error)
       implements TaskInfo {}
 
-  public TaskView(Sql sql) {
-    this.sql = sql;
-  }
-
-  public List<TaskInfo> page(TaskQuery query) {
+  List<TaskInfo> page(TaskQuery query) {
     List<Long> first =
         sql.statement(ViewPlans.BY_INDEX, FIRST_ID)
             .bind("run", query.runId())
@@ -104,7 +97,7 @@ public final class TaskView {
     return read(query.runId(), Columns.longs(ids, id -> id));
   }
 
-  public Optional<TaskInfo> find(long run, long task) {
+  Optional<TaskInfo> find(long run, long task) {
     return read(run, new long[] {task}).stream().findFirst();
   }
 
@@ -112,7 +105,7 @@ public final class TaskView {
     return sql.statement(ViewPlans.BY_INDEX, TASKS)
         .bind("run", run)
         .bind("ids", ids)
-        .write(TaskView::map);
+        .write(Rows.of(TaskRow.class));
   }
 
   private static List<Long> ids(SqlCall call, TaskQuery query, long through) {
@@ -132,24 +125,5 @@ public final class TaskView {
         .state()
         .map(state -> state == TaskState.SUCCEEDED || state == TaskState.CANCELLED)
         .orElse(true);
-  }
-
-  private static TaskInfo map(ResultSet row) throws SQLException {
-    return new Line(
-        row.getLong("id"),
-        row.getLong("run_id"),
-        row.getString("name"),
-        Columns.constant(TaskInfo.Kind.class, row, "kind"),
-        Columns.constant(TaskState.class, row, "state"),
-        Optional.ofNullable(row.getString("node")),
-        row.getInt("failures"),
-        row.getInt("losses"),
-        Columns.optionalInstant(row, "due_at"),
-        row.getObject("duration") == null
-            ? Optional.empty()
-            : Optional.of(Columns.seconds(row, "duration")),
-        row.getLong("done"),
-        row.getLong("total"),
-        Optional.ofNullable(row.getString("error")));
   }
 }

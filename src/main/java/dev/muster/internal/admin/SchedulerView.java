@@ -1,10 +1,10 @@
-package dev.muster.internal.store;
+package dev.muster.internal.admin;
 
 import dev.muster.internal.sql.Sql;
 import java.util.List;
 
 /** Finds a schema's schedulers, for a caller who did not name one. At most 1,000 are listed. */
-public final class SchedulerView {
+public record SchedulerView(Sql sql) {
   private static final String ALL =
       "SELECT name FROM muster_schedulers UNION SELECT scheduler FROM muster_jobs ORDER BY 1 LIMIT 1000";
   private static final String WITH_JOB =
@@ -12,12 +12,6 @@ public final class SchedulerView {
   private static final String WITH_MEMBER =
       "SELECT scheduler FROM muster_members WHERE name = :name ORDER BY 1 LIMIT 1000";
   private static final String WITH_RUN = "SELECT scheduler FROM muster_runs WHERE id = :run";
-
-  private final Sql sql;
-
-  public SchedulerView(Sql sql) {
-    this.sql = sql;
-  }
 
   public List<String> all() {
     return sql.statement(ALL).read(row -> row.getString(1));

@@ -1,18 +1,18 @@
-package dev.muster.internal.store;
+package dev.muster.internal.admin;
 
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.TableProgress;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import org.jdbi.v3.core.mapper.Nested;
 
 /** Reads how far a run and its tables have come. {@link Tally} explains the columns. */
-public final class ProgressView {
+record ProgressView(Sql sql) {
   private static final double RECENT_SECONDS = 60;
 
   private static final String COUNT =
@@ -50,7 +50,7 @@ public final class ProgressView {
   private static final String OF_TABLES =
       """
       SELECT * FROM (
-        SELECT concat_ws('.', t.database_name, nullif(nullif(t.schema_name, 'public'), ''), t.table_name) AS name,
+        SELECT concat_ws('.', t.database_name, nullif(nullif(t.schema_name, 'public'), ''), t.table_name) AS "table",
                count(*) AS total, count(*) FILTER (WHERE t.state = 'waiting') AS waiting,
                count(*) FILTER (WHERE t.state = 'running') AS running,
                count(*) FILTER (WHERE t.state = 'succeeded') AS succeeded,
@@ -77,87 +77,53 @@ public final class ProgressView {
           LATERAL (SELECT min(started_at) AS first FROM muster_attempts WHERE run_id = :run AND task_id = t.id) a
         WHERE r.scheduler = :scheduler AND r.id = :run AND t.table_name IS NOT NULL
         GROUP BY t.database_name, t.schema_name, t.table_name, t.quoted_name) tables
-      ORDER BY failed = 0, unfinished IS NULL, running = 0, waiting = 0, name LIMIT :limit""";
+      ORDER BY failed = 0, unfinished IS NULL, running = 0, waiting = 0, "table" LIMIT :limit""";
 
-  private final Sql sql;
+  private record Counted(@Nested Tally.Counts tasks, long recent) {}
 
-  private record Counted(Tally.Counts tasks, long recent) {}
-
-  private static final class OfRun extends Tally implements RunProgress {
-    private final RunInfo run;
-    private final double recentRate;
-
-    OfRun(RunInfo run, Counted counted, ResultSet row) throws SQLException {
-      super(counted.tasks(), row);
-      this.run = run;
-      double window = Math.min(RECENT_SECONDS, row.getDouble("elapsed"));
-      this.recentRate = window > 0 ? counted.recent() / window : 0;
-    }
-
-    @Override
-    public RunInfo run() {
-      return run;
-    }
-
+  private record OfRun(RunInfo run, Counts tasks, long recent, Sums sums)
+      implements Tally, RunProgress {
     @Override
     public double tasksPerSecond() {
-      return run.state().isOver() ? super.tasksPerSecond() : recentRate;
+      if (run.state().isOver()) {
+        return Tally.super.tasksPerSecond();
+      }
+      double window = Math.min(RECENT_SECONDS, sums.elapsed());
+      return window > 0 ? recent / window : 0;
     }
 
     @Override
     public double fraction() {
-      return run.state() == RunState.SUCCEEDED ? 1 : super.fraction();
+      return run.state() == RunState.SUCCEEDED ? 1 : Tally.super.fraction();
     }
   }
 
-  private static final class OfTable extends Tally implements TableProgress {
-    private final String table;
-    private final Optional<String> unfinished;
+  private record OfTable(
+      String table, Optional<String> unfinished, @Nested Counts tasks, @Nested Sums sums)
+      implements Tally, TableProgress {}
 
-    OfTable(ResultSet row) throws SQLException {
-      super(Counts.of(row), row);
-      this.table = row.getString("name");
-      this.unfinished = Optional.ofNullable(row.getString("unfinished"));
-    }
-
-    @Override
-    public Optional<String> unfinished() {
-      return unfinished;
-    }
-
-    @Override
-    public String table() {
-      return table;
-    }
-  }
-
-  public ProgressView(Sql sql) {
-    this.sql = sql;
-  }
-
-  public Optional<RunProgress> ofRun(RunInfo run) {
+  Optional<RunProgress> ofRun(RunInfo run) {
     SqlCall count =
         run.state().isOver()
             ? sql.statement(STORED_COUNT)
             : sql.statement(ViewPlans.BY_INDEX, ViewPlans.WHOLE_RUN, COUNT);
-    return count
+    List<Counted> counted = count.bind("run", run.id()).write(Rows.of(Counted.class));
+    if (counted.isEmpty()) {
+      return Optional.empty();
+    }
+    return sql
+        .statement(ViewPlans.BY_INDEX, OF_RUN)
         .bind("run", run.id())
-        .write(row -> new Counted(Tally.Counts.of(row), row.getLong("recent")))
+        .write(Rows.of(Tally.Sums.class))
         .stream()
-        .flatMap(
-            counted ->
-                sql
-                    .statement(ViewPlans.BY_INDEX, OF_RUN)
-                    .bind("run", run.id())
-                    .<RunProgress>write(row -> new OfRun(run, counted, row))
-                    .stream())
-        .findFirst();
+        .findFirst()
+        .map(sums -> new OfRun(run, counted.get(0).tasks(), counted.get(0).recent(), sums));
   }
 
-  public List<TableProgress> ofTables(long run, int limit) {
+  List<TableProgress> ofTables(long run, int limit) {
     return sql.statement(ViewPlans.BY_INDEX, OF_TABLES)
         .bind("run", run)
         .bind("limit", limit)
-        .write(OfTable::new);
+        .write(Rows.of(OfTable.class));
   }
 }

@@ -1,4 +1,4 @@
-package dev.muster.internal.store;
+package dev.muster.internal.admin;
 
 /**
  * Planner settings for the views, whose statistics can be a million rows out of date. For the same

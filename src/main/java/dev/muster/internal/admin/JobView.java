@@ -1,0 +1,121 @@
+package dev.muster.internal.admin;
+
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.JobQuery;
+import dev.muster.admin.QueueInfo;
+import dev.muster.admin.RunInfo;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.job.Schedule;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** Reads jobs, and how much work each has waiting. */
+record JobView(Sql sql, RunView runs) {
+  private static final String JOBS =
+      """
+      SELECT j.name, j.schedule, j.paused, j.last_success_at AS last_success,
+             CASE WHEN j.schedule IS NOT NULL AND NOT j.paused AND isfinite(j.next_fire_at)
+                  THEN j.next_fire_at END AS next_firing,
+             (SELECT count(*) FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
+              WHERE o.scheduler = j.scheduler AND o.job = j.name
+                AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now()) AS live_nodes
+      FROM muster_jobs j
+      WHERE j.scheduler = :scheduler AND NOT j.removed AND (:name = '' OR j.name = :name)
+        AND j.name > :after AND strpos(lower(j.name), lower(:text)) > 0
+      ORDER BY j.name LIMIT :limit""";
+
+  // The tasks are counted in the partial indexes.
+  private static final String QUEUES =
+      """
+      SELECT r.job, count(*) FILTER (WHERE r.state = 'waiting' AND r.due_at <= now()) AS waiting_runs,
+             sum(fresh.n + due.n) AS waiting_tasks, sum(running.n) AS running_tasks,
+             extract(epoch FROM greatest('0', now() - min(
+               CASE WHEN r.state = 'waiting' THEN r.due_at
+                    ELSE least(due.first, CASE WHEN fresh.n > 0 THEN r.started_at END) END)
+               FILTER (WHERE NOT r.paused AND NOT j.paused))) AS oldest_wait
+      FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
+        LATERAL (SELECT count(*) AS n FROM muster_tasks
+                 WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL) fresh,
+        LATERAL (SELECT count(*) AS n, min(due_at) AS first FROM muster_tasks
+                 WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL) due,
+        LATERAL (SELECT count(*) AS n FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') running
+      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL
+      GROUP BY r.job ORDER BY r.job LIMIT 10000""";
+
+  private record QueueRow(
+      String job, long waitingRuns, long waitingTasks, long runningTasks, Duration oldestWait)
+      implements QueueInfo {}
+
+  private record JobRow(
+      String name,
+      Optional<String> schedule,
+      Optional<Instant> nextFiring,
+      boolean paused,
+      int liveNodes,
+      Optional<Instant> lastSuccess) {
+    JobInfo with(Optional<Schedule> parsed, List<RunInfo> recent) {
+      return new Definition(
+          name, parsed, nextFiring, paused, liveNodes, lastSuccess, List.copyOf(recent));
+    }
+  }
+
+  private record Definition(
+      String name,
+      Optional<Schedule> schedule,
+      Optional<Instant> nextFiring,
+      boolean paused,
+      int liveNodes,
+      Optional<Instant> lastSuccess,
+      List<RunInfo> recentRuns)
+      implements JobInfo {}
+
+  List<JobInfo> page(JobQuery query) {
+    return read("", query);
+  }
+
+  Optional<JobInfo> find(String name) {
+    return read(name, JobQuery.all()).stream().findFirst();
+  }
+
+  List<QueueInfo> queues() {
+    return sql.statement(ViewPlans.BY_INDEX, QUEUES).write(Rows.of(QueueRow.class));
+  }
+
+  private List<JobInfo> read(String name, JobQuery query) {
+    List<JobRow> jobs =
+        sql.statement(ViewPlans.BY_SIZE, JOBS)
+            .bind("name", name)
+            .bind("after", query.after())
+            .bind("text", query.nameContains())
+            .bind("limit", query.limit())
+            .write(Rows.of(JobRow.class));
+    Map<String, List<RunInfo>> recent =
+        runs.recent(Columns.strings(jobs, JobRow::name)).stream()
+            .collect(Collectors.groupingBy(RunInfo::job));
+    Map<String, Optional<Schedule>> parsed = new HashMap<>();
+    Function<String, Optional<Schedule>> parse =
+        text -> parsed.computeIfAbsent(text, JobView::schedule);
+    return jobs.stream()
+        .map(
+            job ->
+                job.with(job.schedule().flatMap(parse), recent.getOrDefault(job.name(), List.of())))
+        .toList();
+  }
+
+  /** A newer node may have stored a zone that this JVM lacks, which must not hide every job. */
+  private static Optional<Schedule> schedule(String stored) {
+    try {
+      return Optional.of(Schedule.parse(stored));
+    } catch (IllegalArgumentException e) {
+      return Optional.empty();
+    }
+  }
+}

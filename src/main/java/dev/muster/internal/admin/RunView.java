@@ -1,0 +1,87 @@
+package dev.muster.internal.admin;
+
+import dev.muster.admin.RunInfo;
+import dev.muster.admin.RunQuery;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.RunState;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Reads runs. */
+record RunView(Sql sql) {
+  private static final String SELECT =
+      """
+      SELECT id, job, number, state, cause, coalesce(firing, due_at) AS fire_time, parameters, reason, started_at, finished_at,
+             finished_at IS NULL AND paused AS paused, finished_at IS NULL AND outcome IS NOT NULL AS stopping,
+             extract(epoch FROM greatest(coalesce(finished_at, now()) - started_at, '0')) AS duration
+      """;
+
+  private static final String PAGE =
+      SELECT
+          + """
+      FROM muster_runs WHERE scheduler = :scheduler AND NOT pruning AND id < :before
+        AND (:job = '' OR job = :job) AND (:state = '' OR state = :state) AND (NOT :open OR finished_at IS NULL)
+      ORDER BY id DESC LIMIT :limit""";
+
+  private static final String ONE =
+      SELECT + "FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning";
+
+  // The job as a range keeps the planner off the primary key, where a rare job is a long walk.
+  private static final String RECENT =
+      SELECT
+          + """
+      FROM unnest(CAST(:jobs AS text[])) AS j (name), LATERAL (
+        SELECT * FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
+        ORDER BY job DESC, id DESC LIMIT 10) r
+      ORDER BY r.id DESC""";
+
+  private record RunRow(
+      long id,
+      String job,
+      long number,
+      RunState state,
+      Cause cause,
+      Instant fireTime,
+      Map<String, String> parameters,
+      boolean paused,
+      boolean stopping,
+      Optional<String> reason,
+      Optional<Instant> startedAt,
+      Optional<Instant> finishedAt,
+      Duration duration)
+      implements RunInfo {
+    /** Without the parameters, which do not belong in logs. */
+    @Override
+    public String toString() {
+      return "run %s of job %s, %s".formatted(id, Texts.quote(job), Columns.word(state));
+    }
+  }
+
+  List<RunInfo> page(RunQuery query) {
+    return sql.statement(ViewPlans.BY_SIZE, PAGE)
+        .bind("before", query.before())
+        .bind("job", query.job().orElse(""))
+        .bind("state", query.state().map(Columns::word).orElse(""))
+        .bind("open", query.state().filter(state -> !state.isOver()).isPresent())
+        .bind("limit", query.limit())
+        .write(Rows.of(RunRow.class));
+  }
+
+  Optional<RunInfo> find(long run) {
+    return sql.statement(ONE).bind("run", run).<RunInfo>read(Rows.of(RunRow.class)).stream()
+        .findFirst();
+  }
+
+  /** The last ten runs of each job, newest first. */
+  List<RunInfo> recent(String[] jobs) {
+    return sql.statement(ViewPlans.BY_INDEX, RECENT)
+        .bind("jobs", jobs)
+        .write(Rows.of(RunRow.class));
+  }
+}
