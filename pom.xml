@@ -66,11 +66,6 @@
       <version>42.7.15</version>
     </dependency>
     <dependency>
-      <groupId>com.cronutils</groupId>
-      <artifactId>cron-utils</artifactId>
-      <version>9.2.1</version>
-    </dependency>
-    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
       <version>${slf4j.version}</version>
@@ -174,6 +169,12 @@
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-test</artifactId>
       <version>${boot3.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.cronutils</groupId>
+      <artifactId>cron-utils</artifactId>
+      <version>9.2.1</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -351,7 +352,6 @@
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>
                 <includes>
-                  <include>com.cronutils:cron-utils</include>
                   <include>com.fasterxml.jackson.core:*</include>
                   <include>com.samskivert:jmustache</include>
                   <include>com.zaxxer:HikariCP</include>

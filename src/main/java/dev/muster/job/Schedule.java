@@ -3,8 +3,8 @@ package dev.muster.job;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.internal.cron.Firings;
-import dev.muster.internal.cron.FixedDelay;
-import dev.muster.internal.cron.FixedRate;
+import dev.muster.internal.cron.Firings.FixedDelay;
+import dev.muster.internal.cron.Firings.FixedRate;
 import dev.muster.internal.cron.Syntax;
 import dev.muster.internal.cron.TypedText;
 import dev.muster.internal.cron.ZonedCron;

@@ -13,8 +13,6 @@ import java.util.function.IntFunction;
 final class CronWords {
   private static final String EVERY_DAY = "every day";
   private static final int MAX_TIMES_LISTED = 6;
-  private static final List<String> ORDINALS =
-      List.of("first", "second", "third", "fourth", "fifth");
 
   private CronWords() {}
 
@@ -112,37 +110,14 @@ final class CronWords {
     if (!field.values().isEmpty()) {
       parts.add(numbered(field.values(), "day"));
     }
-    field.rules().forEach(rule -> parts.add(rule(rule)));
+    field.rules().forEach(rule -> parts.add(rule.words()));
     return list(parts) + " of the month";
   }
 
   private static List<String> weekdays(FieldValues field) {
     List<String> parts = runs(field.values(), day -> name(DayOfWeek.of(day)));
-    field.rules().forEach(rule -> parts.add(rule(rule) + " of the month"));
+    field.rules().forEach(rule -> parts.add(rule.words() + " of the month"));
     return parts;
-  }
-
-  private static String rule(DayRule rule) {
-    if (rule instanceof DayRule.Numbered day) {
-      return "day " + day.number();
-    }
-    if (rule instanceof DayRule.BeforeLast last) {
-      return switch (last.days()) {
-        case 0 -> "the last day";
-        case 1 -> "the day before the last day";
-        default -> "the day " + last.days() + " days before the last day";
-      };
-    }
-    if (rule instanceof DayRule.NearestWeekday nearest) {
-      return nearest.to().equals(new DayRule.BeforeLast(0))
-          ? "the last weekday"
-          : "the weekday nearest " + rule(nearest.to());
-    }
-    if (rule instanceof DayRule.LastOfMonth last) {
-      return "the last " + name(DayOfWeek.of(last.weekday()));
-    }
-    DayRule.NthOfMonth nth = (DayRule.NthOfMonth) rule;
-    return "the " + ORDINALS.get(nth.nth() - 1) + " " + name(DayOfWeek.of(nth.weekday()));
   }
 
   private static String years(BitSet years) {
@@ -180,7 +155,7 @@ final class CronWords {
         : String.join(", ", items.subList(0, last)) + conjunction + items.get(last);
   }
 
-  private static String name(Enum<?> constant) {
+  static String name(Enum<?> constant) {
     return constant.name().charAt(0) + constant.name().substring(1).toLowerCase(Locale.ROOT);
   }
 

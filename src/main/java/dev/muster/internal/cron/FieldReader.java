@@ -2,31 +2,20 @@ package dev.muster.internal.cron;
 
 import static dev.muster.internal.cron.TypedText.quote;
 
-import com.cronutils.model.field.constraint.FieldConstraintsBuilder;
-import com.cronutils.model.field.expression.Between;
-import com.cronutils.model.field.expression.Every;
-import com.cronutils.model.field.expression.FieldExpression;
-import com.cronutils.model.field.expression.On;
-import com.cronutils.parser.FieldParser;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads one field, a term at a time. */
 final class FieldReader {
-  private static final FieldParser PARSER =
-      new FieldParser(
-          FieldConstraintsBuilder.instance()
-              .addLSupport()
-              .addHashSupport()
-              .createConstraintsInstance());
-
-  // cron-utils takes more than it understands (it reads 5#3#2 as 5#3), so shapes are checked first.
-  private static final Pattern PLAIN =
-      Pattern.compile("(\\*|\\d{1,9}(-\\d{1,9})?)(/\\d{1,9})?|/\\d{1,9}");
+  private static final Pattern RANGE =
+      Pattern.compile(
+          "(?:\\*|(?=/)|(?<first>\\d{1,9})(?:-(?<last>\\d{1,9}))?)(?:/(?<step>\\d{1,9}))?");
   private static final Pattern SPECIAL_DAY = Pattern.compile("L(-\\d{1,9})?W?|\\d{1,9}W");
-  private static final Pattern SPECIAL_WEEKDAY = Pattern.compile("\\d{1,9}(L|#\\d{1,9})");
+  private static final Pattern SPECIAL_WEEKDAY = Pattern.compile("(\\d{1,9})(?:L|#(\\d{1,9}))");
 
   private final Position position;
   private final Syntax syntax;
@@ -49,12 +38,14 @@ final class FieldReader {
 
   private void add(String typed) {
     String term = position.withoutNames(typed, syntax);
-    if (PLAIN.matcher(term).matches()) {
-      addPlain(PARSER.parse(term));
+    Matcher range = RANGE.matcher(term);
+    Matcher weekday = SPECIAL_WEEKDAY.matcher(term);
+    if (range.matches()) {
+      addRange(range.group("first"), range.group("last"), range.group("step"));
     } else if (position == Position.DAY_OF_MONTH && SPECIAL_DAY.matcher(term).matches()) {
       rules.add(specialDay(term));
-    } else if (position == Position.DAY_OF_WEEK && SPECIAL_WEEKDAY.matcher(term).matches()) {
-      rules.add(specialWeekday((On) PARSER.parse(term)));
+    } else if (position == Position.DAY_OF_WEEK && weekday.matches()) {
+      rules.add(specialWeekday(weekday.group(1), weekday.group(2)));
     } else if (position == Position.DAY_OF_WEEK && term.equals("L") && syntax == Syntax.QUARTZ) {
       values.set(6); // The last day of Quartz's week is Saturday.
     } else {
@@ -64,22 +55,12 @@ final class FieldReader {
     }
   }
 
-  private void addPlain(FieldExpression term) {
-    FieldExpression range = term;
-    int step = 1;
-    if (term instanceof Every every) {
-      range = every.getExpression();
-      step = checkedStep(every.getPeriod().getValue());
-    }
-    int first = position.start(syntax);
-    int last = position.max;
-    if (range instanceof On on) {
-      first = checked(on.getTime().getValue());
-      last = term instanceof Every ? position.max : first;
-    } else if (range instanceof Between between) {
-      first = checked((Integer) between.getFrom().getValue());
-      last = checked((Integer) between.getTo().getValue());
-    }
+  private void addRange(@Nullable String from, @Nullable String to, @Nullable String every) {
+    int step = every == null ? 1 : checkedStep(Integer.parseInt(every));
+    int first = from == null ? position.start(syntax) : checked(from);
+    // A number alone stands for itself, but with a step it runs to the field's end.
+    int openEnd = from != null && every == null ? first : position.max;
+    int last = to == null ? openEnd : checked(to);
     if (last < first) {
       if (position == Position.YEAR) {
         throw new IllegalArgumentException(
@@ -93,27 +74,26 @@ final class FieldReader {
   }
 
   private DayRule specialDay(String term) {
-    // cron-utils cannot read L-3W, so the W is taken off first.
+
     if (term.endsWith("W")) {
-      return new DayRule.NearestWeekday(specialDay(term.substring(0, term.length() - 1)));
+      return specialDay(term.substring(0, term.length() - 1)).nearestWeekday();
     }
-    On on = (On) PARSER.parse(term);
     if (!term.startsWith("L")) {
-      return new DayRule.Numbered(checked(on.getTime().getValue()));
+      return DayRule.numbered(checked(term));
     }
-    int days = term.equals("L") ? 0 : on.getNth().getValue();
-    return new DayRule.BeforeLast(within(days, 0, 30, "the number after L-"));
+    int days = term.equals("L") ? 0 : Integer.parseInt(term.substring(2));
+    return DayRule.beforeLast(within(days, 0, 30, "the number after L-"));
   }
 
-  private DayRule specialWeekday(On on) {
-    int weekday = position.standard(checked(on.getTime().getValue()), syntax);
-    int nth = on.getNth().getValue();
-    return nth < 0
-        ? new DayRule.LastOfMonth(weekday)
-        : new DayRule.NthOfMonth(weekday, within(nth, 1, 5, "the number after #"));
+  private DayRule specialWeekday(String day, @Nullable String nth) {
+    int weekday = position.standard(checked(day), syntax);
+    return nth == null
+        ? DayRule.lastOfMonth(weekday)
+        : DayRule.nthOfMonth(weekday, within(Integer.parseInt(nth), 1, 5, "the number after #"));
   }
 
-  private int checked(int value) {
+  private int checked(String digits) {
+    int value = Integer.parseInt(digits);
     return within(value, position.lowest(syntax), position.max, "the " + position.label());
   }
 

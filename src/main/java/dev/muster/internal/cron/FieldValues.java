@@ -16,7 +16,7 @@ record FieldValues(Position position, BitSet values, List<DayRule> rules) {
       return true;
     }
     for (DayRule rule : rules) {
-      if (rule.day(length, firstWeekday) == day) {
+      if (rule.finder().day(length, firstWeekday) == day) {
         return true;
       }
     }

@@ -45,16 +45,13 @@ public final class TypedText {
     try {
       return ZoneId.of(name);
     } catch (DateTimeException e) {
-      return ZoneId.getAvailableZoneIds().stream()
-          .filter(name::equalsIgnoreCase)
-          .findFirst()
-          .map(ZoneId::of)
-          .orElseThrow(
-              () ->
-                  new IllegalArgumentException(
-                      "Unknown time zone "
-                          + quote(name)
-                          + ". Use a name such as Europe/Berlin or UTC."));
+      for (String known : ZoneId.getAvailableZoneIds()) {
+        if (known.equalsIgnoreCase(name)) {
+          return ZoneId.of(known);
+        }
+      }
+      throw new IllegalArgumentException(
+          "Unknown time zone " + quote(name) + ". Use a name such as Europe/Berlin or UTC.");
     }
   }
 }

@@ -70,7 +70,7 @@ public final class ZonedCron implements Firings {
 
   @Override
   public Optional<Instant> previous(Instant before) {
-    Instant at = clamped(Seconds.roundedUp(before) - 1);
+    Instant at = clamped(Firings.roundedUp(before) - 1);
     while (true) {
       ZoneOffset offset = rules.getOffset(at);
       LocalDateTime from = LocalDateTime.ofInstant(at, offset);
