@@ -31,7 +31,7 @@ enum Action {
   final String label;
   final String question;
   final String consequence;
-  private final String notice;
+  final String notice;
 
   Action(String label, String notice) {
     this(label, notice, "", "");
@@ -42,10 +42,6 @@ enum Action {
     this.notice = notice;
     this.question = question;
     this.consequence = consequence;
-  }
-
-  String notice() {
-    return notice;
   }
 
   boolean destroys() {

@@ -111,9 +111,8 @@ final class Actions {
       String[] pair = lines.get(i).split("=", 2);
       if (pair.length < 2 || parameters.put(pair[0].strip(), pair[1].strip()) != null) {
         throw Refusal.malformed(
-            "Line "
-                + (i + 1)
-                + " of the parameters must be name=value, with a name of its own. Nothing was triggered.");
+            "Line %s of the parameters must be name=value, with a name of its own. Nothing was triggered."
+                .formatted(i + 1));
       }
     }
     TriggerRequest request = TriggerRequest.of(job).parameters(parameters);

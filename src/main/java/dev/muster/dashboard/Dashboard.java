@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,21 +22,17 @@ import org.slf4j.LoggerFactory;
  */
 public final class Dashboard implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Dashboard.class);
-  private static final int REQUEST_THREADS = 16;
 
   private final HttpServer server;
-  private final ExecutorService requests;
-  private final AdminCalls calls;
+  private final DashboardThreads threads = new DashboardThreads();
   private final URI uri;
   private final AtomicBoolean closed = new AtomicBoolean();
 
   Dashboard(Admin admin, InetSocketAddress socket, String prefix, Guard guard, boolean readOnly) {
-    Pages pages = new Pages(admin, new Templates(), readOnly);
+    Pages pages = new Pages(admin, readOnly);
     server = listen(socket);
-    requests = Pools.fixed("muster-dashboard-request", REQUEST_THREADS);
-    calls = new AdminCalls();
-    server.setExecutor(requests);
-    server.createContext("/", new Router(prefix, guard, pages, calls));
+    server.setExecutor(threads.requests);
+    server.createContext("/", new Router(prefix, guard, pages, threads));
     server.start();
     InetAddress address = socket.getAddress();
     String host = address.isAnyLocalAddress() ? "localhost" : address.getHostAddress();
@@ -73,8 +68,7 @@ public final class Dashboard implements AutoCloseable {
   public void close() {
     if (closed.compareAndSet(false, true)) {
       server.stop(0);
-      Pools.stop(requests);
-      calls.close();
+      threads.close();
     }
   }
 

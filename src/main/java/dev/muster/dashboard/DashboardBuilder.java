@@ -76,13 +76,9 @@ public final class DashboardBuilder {
 
   /** Serves under this path, such as {@code /muster}. A proxy that strips its path needs none. */
   public DashboardBuilder pathPrefix(String path) {
-    String clean =
-        ("/"
-                + Checks.exactName(
-                    "path prefix", "/" + Checks.given("path prefix", path).strip(), Checks.MAX_NAME)
-                + "/")
-            .replaceAll("/+", "/");
-    clean = clean.substring(0, clean.length() - 1);
+    String rooted = "/" + Checks.given("path prefix", path).strip();
+    Checks.exactName("path prefix", rooted, Checks.MAX_NAME);
+    String clean = rooted.replaceAll("/+", "/").replaceFirst("/\\z", "");
     if (!PREFIX.matcher(clean).matches()) {
       throw new IllegalArgumentException(
           "path prefix "

@@ -8,6 +8,8 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
 
 /** The list of jobs, and one job. */
 final class JobPages {
@@ -20,18 +22,14 @@ final class JobPages {
   static Model jobs(Visit visit) {
     String filter = visit.query().text("q");
     String after = visit.query().text("after");
-    List<JobInfo> jobs =
-        visit
-            .admin()
-            .jobs(JobQuery.all().nameContains(filter).after(after).limit(Visit.PAGE_SIZE + 1));
-    return new Model()
+    JobQuery query = JobQuery.all().nameContains(filter).after(after).limit(Visit.PAGE_SIZE + 1);
+    Function<String, String> link = name -> Links.to("jobs", "q", filter, "after", name);
+    List<JobInfo> jobs = visit.admin().jobs(query);
+    return Visit.paged("jobs", jobs, job -> row(visit, job), last -> link.apply(last.name()))
+        .with("first", after.isEmpty() ? "" : link.apply(""))
         .with("title", "Jobs")
         .with("q", filter)
-        .with("filtered", !filter.isBlank() || !after.isEmpty())
-        .list("jobs", Visit.page(jobs), job -> row(visit, job))
-        .with("first", after.isEmpty() ? "" : Links.to("jobs", "q", filter))
-        .with(
-            "next", Visit.next(jobs, last -> Links.to("jobs", "q", filter, "after", last.name())));
+        .with("filtered", !filter.isBlank() || !after.isEmpty());
   }
 
   static Model job(Visit visit) {
@@ -51,10 +49,8 @@ final class JobPages {
   }
 
   static JobInfo find(Visit visit, String name) {
-    return visit
-        .admin()
-        .findJob(name)
-        .orElseThrow(() -> Refusal.missing("job " + Texts.quote(name)));
+    Optional<JobInfo> job = visit.admin().findJob(name);
+    return job.orElseThrow(() -> Refusal.missing("job " + Texts.quote(name)));
   }
 
   private static Model row(Visit visit, JobInfo job) {
@@ -79,6 +75,7 @@ final class JobPages {
     for (int i = runs.size() - 1; i >= 0; i--) {
       RunInfo run = runs.get(i);
       long height = Math.max(MIN_BAR, BAR_HEIGHT * run.duration().toMillis() / longest);
+      String tip = Formats.label(run) + " " + Formats.state(run);
       bars.add(
           new Model()
               .with("x", bars.size() * BAR_STEP)
@@ -86,13 +83,7 @@ final class JobPages {
               .with("height", height)
               .with("state", Formats.state(run))
               .with("href", Links.run(run.id()))
-              .with(
-                  "tip",
-                  Formats.label(run)
-                      + " "
-                      + Formats.state(run)
-                      + ", "
-                      + Wording.spacedDuration(run.duration())));
+              .with("tip", tip + ", " + Wording.spacedDuration(run.duration())));
     }
     return bars;
   }

@@ -5,17 +5,7 @@ import dev.muster.job.MusterException;
 import java.util.function.Function;
 
 /** Finds a route's page and renders it in the common frame. */
-final class Pages {
-  private final Admin admin;
-  private final Templates templates;
-  private final boolean readOnly;
-
-  Pages(Admin admin, Templates templates, boolean readOnly) {
-    this.admin = admin;
-    this.templates = templates;
-    this.readOnly = readOnly;
-  }
-
+record Pages(Admin admin, boolean readOnly) {
   Response show(String route, Fields query, String token) {
     Function<Visit, Model> page =
         switch (route) {
@@ -32,7 +22,7 @@ final class Pages {
     Model model =
         page.apply(new Visit(admin, query, admin.cluster()))
             .with("token", token)
-            .with("notice", query.choice("done", Action.class).map(Action::notice));
+            .with("notice", query.choice("done", Action.class).map(action -> action.notice));
     return render(200, route.isEmpty() ? "cluster" : route, model, !route.equals("confirm"));
   }
 
@@ -41,24 +31,17 @@ final class Pages {
     return Response.redirect(Actions.perform(admin, query, form));
   }
 
-  Response health() {
-    admin.cluster();
-    return Response.of(200, "application/json", "{\"status\":\"up\"}\n");
-  }
-
   Response problem(Refusal refusal) {
-    Model model =
-        new Model().with("title", refusal.title).with("detail", refusal.detail).with("notice", "");
-    return render(refusal.status, "problem", model, false);
+    return render(refusal.status, "problem", message(refusal.title, refusal.detail), false);
   }
 
   Response databaseDown(MusterException cause, boolean acting) {
-    Model model =
-        new Model()
-            .with("title", "The database is not answering")
-            .with("detail", String.valueOf(cause.getMessage()))
-            .with("notice", "");
+    Model model = message("The database is not answering", String.valueOf(cause.getMessage()));
     return render(503, "down", model, !acting);
+  }
+
+  private static Model message(String title, String detail) {
+    return new Model().with("title", title).with("detail", detail).with("notice", "");
   }
 
   private Model confirm(Visit visit) {
@@ -83,6 +66,6 @@ final class Pages {
         .with("inCluster", page.equals("cluster"))
         .with("inJobs", page.startsWith("job"))
         .with("inRuns", page.startsWith("run") || page.startsWith("task"));
-    return Response.of(status, "text/html", templates.render(page, model));
+    return Response.of(status, "text/html", model.render(page));
   }
 }

@@ -12,25 +12,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes a request through the guard to its page, and turns each failure into an answer. */
-final class Router implements HttpHandler {
+record Router(String prefix, Guard guard, Pages pages, DashboardThreads threads)
+    implements HttpHandler {
   private static final Logger LOG = LoggerFactory.getLogger(Dashboard.class);
   private static final Map<String, Response> ASSETS =
       Map.of(
-          "muster.css", Response.of(200, "text/css", Templates.resource("muster.css")),
-          "muster.js", Response.of(200, "text/javascript", Templates.resource("muster.js")),
-          "muster.svg", Response.of(200, "image/svg+xml", Templates.resource("muster.svg")));
-
-  private final String prefix;
-  private final Guard guard;
-  private final Pages pages;
-  private final AdminCalls calls;
-
-  Router(String prefix, Guard guard, Pages pages, AdminCalls calls) {
-    this.prefix = prefix;
-    this.guard = guard;
-    this.pages = pages;
-    this.calls = calls;
-  }
+          "muster.css", Response.of(200, "text/css", Model.resource("muster.css")),
+          "muster.js", Response.of(200, "text/javascript", Model.resource("muster.js")),
+          "muster.svg", Response.of(200, "image/svg+xml", Model.resource("muster.svg")));
 
   @Override
   public void handle(HttpExchange exchange) throws IOException {
@@ -58,10 +47,10 @@ final class Router implements HttpHandler {
     if (route.contains("/")) {
       return Response.of(404, "text/plain", "Not found. The dashboard is at " + prefix + "/\n");
     }
-    return explained(exchange, route);
+    return routeOrExplain(exchange, route);
   }
 
-  private Response explained(HttpExchange exchange, String route) throws IOException {
+  private Response routeOrExplain(HttpExchange exchange, String route) throws IOException {
     try {
       return route(exchange, route);
     } catch (Refusal refusal) {
@@ -92,15 +81,16 @@ final class Router implements HttpHandler {
     if (route.equals("action")) {
       Fields form = Fields.ofForm(exchange.getRequestBody());
       guard.checkForm(exchange.getRequestHeaders(), form);
-      return calls.call(() -> pages.act(query, form));
+      return threads.withDatabase(() -> pages.act(query, form));
     }
-    return calls.call(() -> pages.show(route, query, guard.token()));
+    return threads.withDatabase(() -> pages.show(route, query, guard.token()));
   }
 
   /** Open to probes without a password, so it says no more than up or down. */
   private Response health() {
     try {
-      return calls.call(pages::health);
+      threads.withDatabase(pages.admin()::cluster);
+      return Response.of(200, "application/json", "{\"status\":\"up\"}\n");
     } catch (MusterException | RejectedExecutionException e) {
       return Response.of(503, "application/json", "{\"status\":\"down\"}\n");
     }

@@ -1,6 +1,7 @@
 package dev.muster.dashboard;
 
 import dev.muster.admin.Admin;
+import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.Progress;
@@ -14,6 +15,7 @@ import dev.muster.job.RunState;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** The list of runs, and one run. */
 final class RunPages {
@@ -30,18 +32,14 @@ final class RunPages {
     query = job.isEmpty() ? query : query.job(job);
     List<RunInfo> runs = visit.admin().runs(state.map(query::state).orElse(query));
     String chosen = state.map(Wording::word).orElse("");
-    return new Model()
+    Function<Object, String> link =
+        id -> Links.to("runs", "job", job, "state", chosen, "before", id);
+    return Visit.paged("runs", runs, visit::runRow, last -> link.apply(last.id()))
+        .with("first", before == Long.MAX_VALUE ? "" : link.apply(""))
         .with("title", "Runs")
         .with("q", job)
         .with("states", Visit.options(RunState.class, state))
-        .with("filtered", !job.isEmpty() || state.isPresent() || before != Long.MAX_VALUE)
-        .list("runs", Visit.page(runs), visit::runRow)
-        .with(
-            "first", before == Long.MAX_VALUE ? "" : Links.to("runs", "job", job, "state", chosen))
-        .with(
-            "next",
-            Visit.next(
-                runs, last -> Links.to("runs", "job", job, "state", chosen, "before", last.id())));
+        .with("filtered", !job.isEmpty() || state.isPresent() || before != Long.MAX_VALUE);
   }
 
   static Model run(Visit visit) {
@@ -51,6 +49,7 @@ final class RunPages {
     RunInfo run = progress.run();
     List<TableProgress> tables = admin.tables(id, MAX_TABLES);
     Optional<JobInfo> job = run.state().isOver() ? Optional.empty() : admin.findJob(run.job());
+    String taskRate = Formats.rate(progress.tasksPerSecond());
     return visit
         .runRow(run)
         .with("title", run.job() + " " + Formats.label(run))
@@ -61,35 +60,17 @@ final class RunPages {
         .with("jobPaused", job.map(JobInfo::paused))
         .with("fireTime", Wording.utcTime(run.fireTime()))
         .with("actions", actions(run))
-        .with(
-            "progress",
-            progress(progress).with("taskRate", Formats.rate(progress.tasksPerSecond())))
+        .with("progress", progress(progress).with("taskRate", taskRate))
         .with("counts", counts(progress))
         .list(
             "parameters",
             List.copyOf(run.parameters().entrySet()),
             entry -> new Model().with("name", entry.getKey()).with("value", entry.getValue()))
         .with("timeline", TimelineChart.of(id, admin.timeline(id)))
-        .list(
-            "tables",
-            tables,
-            table ->
-                progress(table)
-                    .with("table", table.table())
-                    .with("unfinished", table.unfinished())
-                    .with("state", state(table, run))
-                    .with("href", Links.to("tasks", "run", id, "q", table.table())))
+        .list("tables", tables, table -> table(run, table))
         .with("moreTables", tables.size() == MAX_TABLES)
         .list("failures", admin.failures(id), group -> failure(id, group))
-        .list(
-            "badRows",
-            admin.badRows(id, MAX_BAD_ROWS),
-            row ->
-                new Model()
-                    .with("task", row.task())
-                    .with("href", Links.task(id, row.taskId()))
-                    .with("key", row.key())
-                    .with("error", row.error()))
+        .list("badRows", admin.badRows(id, MAX_BAD_ROWS), row -> badRow(id, row))
         .with("badRowTotal", Wording.count(progress.badRows(), "row"));
   }
 
@@ -120,6 +101,14 @@ final class RunPages {
         .with("estimated", Wording.number(progress.rowsEstimated()))
         .with("rowRate", Formats.rate(progress.rowsPerSecond()))
         .with("left", progress.timeLeft().map(Wording::spacedDuration));
+  }
+
+  private static Model table(RunInfo run, TableProgress table) {
+    return progress(table)
+        .with("table", table.table())
+        .with("unfinished", table.unfinished())
+        .with("state", state(table, run))
+        .with("href", Links.to("tasks", "run", run.id(), "q", table.table()));
   }
 
   private static String state(TableProgress table, RunInfo run) {
@@ -163,5 +152,13 @@ final class RunPages {
         .with("several", group.count() > 1)
         .with("task", group.firstTask())
         .with("href", Links.task(runId, group.firstTaskId()));
+  }
+
+  private static Model badRow(long runId, BadRowInfo row) {
+    return new Model()
+        .with("task", row.task())
+        .with("href", Links.task(runId, row.taskId()))
+        .with("key", row.key())
+        .with("error", row.error());
   }
 }

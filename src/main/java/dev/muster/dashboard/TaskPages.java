@@ -9,6 +9,7 @@ import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** A run's tasks, and one task with its attempts. */
 final class TaskPages {
@@ -23,45 +24,30 @@ final class TaskPages {
         TaskQuery.ofRun(run.id()).nameContains(filter).after(after).limit(Visit.PAGE_SIZE + 1);
     List<TaskInfo> tasks = visit.admin().tasks(state.map(query::state).orElse(query));
     String chosen = state.map(Wording::word).orElse("");
-    return new Model()
+    Function<Object, String> link =
+        id -> Links.to("tasks", "run", run.id(), "q", filter, "state", chosen, "after", id);
+    return Visit.paged("tasks", tasks, TaskPages::row, last -> link.apply(last.id()))
+        .with("first", after == 0 ? "" : link.apply(""))
         .with("title", "Tasks of " + run.job() + " " + Formats.label(run))
         .with("run", visit.runRow(run))
         .with("runId", run.id())
         .with("q", filter)
-        .with("states", Visit.options(TaskState.class, state))
-        .list("tasks", Visit.page(tasks), TaskPages::row)
-        .with(
-            "first",
-            after == 0 ? "" : Links.to("tasks", "run", run.id(), "q", filter, "state", chosen))
-        .with(
-            "next",
-            Visit.next(
-                tasks,
-                last ->
-                    Links.to(
-                        "tasks", "run", run.id(), "q", filter, "state", chosen, "after",
-                        last.id())));
+        .with("states", Visit.options(TaskState.class, state));
   }
 
   static Model task(Visit visit) {
     RunInfo run = visit.run(visit.query().number("run"));
     long id = visit.query().number("id");
-    TaskInfo task =
-        visit
-            .admin()
-            .findTask(run.id(), id)
-            .orElseThrow(() -> Refusal.missing("task " + id + " in run " + run.id()));
+    Optional<TaskInfo> found = visit.admin().findTask(run.id(), id);
+    TaskInfo task = found.orElseThrow(() -> Refusal.missing("task " + id + " in run " + run.id()));
+    String reported = Wording.number(task.done()) + " of " + Wording.number(task.total());
     return row(task)
         .with("title", task.name())
         .with("run", visit.runRow(run))
         .with("runId", run.id())
         .with("losses", task.losses())
         .with("due", task.dueAt().map(visit::time))
-        .with(
-            "reported",
-            task.total() == 0
-                ? ""
-                : Wording.number(task.done()) + " of " + Wording.number(task.total()))
+        .with("reported", task.total() == 0 ? "" : reported)
         .list("attempts", visit.admin().attempts(run.id(), id), attempt -> attempt(visit, attempt));
   }
 

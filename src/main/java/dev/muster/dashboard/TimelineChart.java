@@ -46,12 +46,11 @@ final class TimelineChart {
   }
 
   static Optional<Model> of(long runId, RunTimeline timeline) {
-    return timeline.attempts().isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            new TimelineChart(runId, timeline.attempts())
-                .draw()
-                .with("sampled", !timeline.complete()));
+    if (timeline.attempts().isEmpty()) {
+      return Optional.empty();
+    }
+    Model chart = new TimelineChart(runId, timeline.attempts()).draw();
+    return Optional.of(chart.with("sampled", !timeline.complete()));
   }
 
   private Model draw() {
@@ -138,14 +137,12 @@ final class TimelineChart {
 
   /** One note for each pair of nodes, since a dead node loses all its tasks at once. */
   private static List<Model> summaries(List<Model> takeovers) {
-    return takeovers.stream()
-        .collect(
-            Collectors.groupingBy(
-                takeover -> takeover.get("from") + "\n" + takeover.get("node"),
-                TreeMap::new,
-                Collectors.toList()))
-        .values()
-        .stream()
+    Map<String, List<Model>> byPair = new TreeMap<>();
+    for (Model takeover : takeovers) {
+      String pair = takeover.get("from") + "\n" + takeover.get("node");
+      byPair.computeIfAbsent(pair, key -> new ArrayList<>()).add(takeover);
+    }
+    return byPair.values().stream()
         .limit(MAX_NOTES)
         .map(same -> same.get(0).with("others", same.size() - 1))
         .toList();

@@ -14,14 +14,13 @@ import java.util.function.Function;
 record Visit(Admin admin, Fields query, ClusterInfo cluster) {
   static final int PAGE_SIZE = 50;
 
-  /** Of rows read with one to spare, those to show. */
-  static <T> List<T> page(List<T> rows) {
-    return rows.subList(0, Math.min(rows.size(), PAGE_SIZE));
-  }
-
-  /** Of rows read with one to spare, the link to the rest. */
-  static <T> String next(List<T> rows, Function<T, String> linkAfter) {
-    return rows.size() > PAGE_SIZE ? linkAfter.apply(rows.get(PAGE_SIZE - 1)) : "";
+  /** A page of rows, which were read with one to spare, and the link to the rest. */
+  static <T> Model paged(
+      String name, List<T> rows, Function<T, Model> row, Function<T, String> linkAfter) {
+    boolean more = rows.size() > PAGE_SIZE;
+    return new Model()
+        .list(name, more ? rows.subList(0, PAGE_SIZE) : rows, row)
+        .with("next", more ? linkAfter.apply(rows.get(PAGE_SIZE - 1)) : "");
   }
 
   static <E extends Enum<E>> List<Model> options(Class<E> type, Optional<E> chosen) {

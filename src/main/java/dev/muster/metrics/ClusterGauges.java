@@ -15,18 +15,20 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiConsumer;
+import java.util.function.ObjDoubleConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The gauges in one registry. While the database is down they are NaN or absent, never stale. */
 final class ClusterGauges {
   private final MeterRegistry registry;
-  private final JobTags tags;
+
+  private final EventMeters counters;
   private final List<Gauge> fixed = new ArrayList<>();
   private final Map<Series, Gauge> byJob = new HashMap<>();
   private volatile Map<Series, Double> values = Map.of();
-  private volatile Optional<ClusterInfo> cluster = Optional.empty();
+  private volatile double liveMembers = Double.NaN;
+  private volatile double leaders = Double.NaN;
   private volatile double up = Double.NaN;
   private boolean removed;
 
@@ -60,38 +62,34 @@ final class ClusterGauges {
 
   private record Series(Measure measure, Tags job) {}
 
-  ClusterGauges(MeterRegistry registry, JobTags tags, AtomicBoolean leading) {
-    this.registry = registry;
-    this.tags = tags;
-    fix("muster.leader", "1 while this node is the leader", () -> leading.get() ? 1 : 0);
-    fix("muster.database.up", "1 if the last read of the cluster worked", () -> up);
-    fix(
-        "muster.cluster.members",
-        "Live members",
-        () ->
-            cluster
-                .map(now -> (double) now.members().stream().filter(MemberInfo::live).count())
-                .orElse(Double.NaN));
-    fix(
-        "muster.cluster.leaders",
-        "1 while the cluster has a live leader",
-        () -> cluster.map(now -> now.leader().isPresent() ? 1.0 : 0.0).orElse(Double.NaN));
-    EventMeters.elections(registry, tags);
+  /** What the gauges show, from one pass over the database. */
+  record Reading(List<JobInfo> jobs, List<QueueInfo> queues, ClusterInfo cluster) {}
+
+  ClusterGauges(EventMeters counters, AtomicBoolean leading) {
+    this.registry = counters.registry();
+
+    this.counters = counters;
+    addFixed("muster.leader", "1 while this node is the leader", () -> leading.get() ? 1 : 0);
+    addFixed("muster.database.up", "1 if the last read of the cluster worked", () -> up);
+    addFixed("muster.cluster.members", "Live members", () -> liveMembers);
+    addFixed("muster.cluster.leaders", "1 while the cluster has a live leader", () -> leaders);
+    counters.elections();
   }
 
-  synchronized void show(Optional<ClusterReading> reading) {
+  synchronized void show(Optional<Reading> reading) {
     if (removed) {
       return;
     }
-    Map<Series, Double> next = new HashMap<>();
-    reading.ifPresent(taken -> taken.jobs().forEach(job -> measure(taken, job, next)));
+    Map<Series, Double> next = reading.map(this::measure).orElse(Map.of());
     values = next;
     next.keySet().forEach(series -> byJob.computeIfAbsent(series, this::register));
     for (Series gone :
         byJob.keySet().stream().filter(series -> !next.containsKey(series)).toList()) {
       registry.remove(Objects.requireNonNull(byJob.remove(gone)));
     }
-    cluster = reading.map(ClusterReading::cluster);
+    Optional<ClusterInfo> cluster = reading.map(Reading::cluster);
+    liveMembers = cluster.map(ClusterGauges::countLive).orElse(Double.NaN);
+    leaders = cluster.map(now -> now.leader().isPresent() ? 1.0 : 0.0).orElse(Double.NaN);
     up = reading.isPresent() ? 1 : 0;
   }
 
@@ -101,25 +99,32 @@ final class ClusterGauges {
     removed = true;
   }
 
-  private void measure(ClusterReading reading, JobInfo job, Map<Series, Double> into) {
-    Tags own = tags.of(job.name());
-    BiConsumer<Measure, Double> put =
-        (measure, value) -> into.merge(new Series(measure, own), value, measure::merge);
-    put.accept(Measure.DEPTH, reading.ofQueue(job, QueueInfo::waitingTasks));
-    put.accept(Measure.RUNNING, reading.ofQueue(job, QueueInfo::runningTasks));
-    put.accept(Measure.WAITING_RUNS, reading.ofQueue(job, QueueInfo::waitingRuns));
-    put.accept(
-        Measure.OLDEST_WAIT, reading.ofQueue(job, queue -> queue.oldestWait().toMillis() / 1e3));
-    put.accept(Measure.NODES, (double) job.liveNodes());
-    job.lastSuccess()
-        .ifPresent(
-            at ->
-                put.accept(
-                    Measure.SINCE_SUCCESS,
-                    Duration.between(at, reading.cluster().now()).toMillis() / 1e3));
-    // A counter that first appears at 1 shows no increase, and its alert would miss the event.
-    EventMeters.requeues(registry, own);
-    EventMeters.skips(registry, own);
+  private Map<Series, Double> measure(Reading reading) {
+    Map<String, QueueInfo> queues = new HashMap<>();
+    reading.queues().forEach(queue -> queues.put(queue.job(), queue));
+    Map<Series, Double> all = new HashMap<>();
+    for (JobInfo job : reading.jobs()) {
+      Tags own = counters.tags().of(job.name());
+      ObjDoubleConsumer<Measure> put =
+          (measure, value) -> all.merge(new Series(measure, own), value, measure::merge);
+      QueueInfo queue = queues.get(job.name());
+      put.accept(Measure.DEPTH, queue == null ? 0 : (double) queue.waitingTasks());
+      put.accept(Measure.RUNNING, queue == null ? 0 : (double) queue.runningTasks());
+      put.accept(Measure.WAITING_RUNS, queue == null ? 0 : (double) queue.waitingRuns());
+      put.accept(Measure.OLDEST_WAIT, queue == null ? 0 : queue.oldestWait().toMillis() / 1e3);
+      put.accept(Measure.NODES, job.liveNodes());
+      job.lastSuccess()
+          .map(at -> Duration.between(at, reading.cluster().now()))
+          .ifPresent(since -> put.accept(Measure.SINCE_SUCCESS, since.toMillis() / 1e3));
+      // A counter that first appears at 1 shows no increase, and its alert would miss the event.
+      counters.requeues(own);
+      counters.skips(own);
+    }
+    return all;
+  }
+
+  private static double countLive(ClusterInfo cluster) {
+    return (double) cluster.members().stream().filter(MemberInfo::live).count();
   }
 
   private Gauge register(Series series) {
@@ -131,11 +136,11 @@ final class ClusterGauges {
         .register(registry);
   }
 
-  private void fix(String name, String description, Supplier<Number> value) {
+  private void addFixed(String name, String description, Supplier<Number> value) {
     fixed.add(
         Gauge.builder(name, value)
             .description(description)
-            .tags(tags.scheduler())
+            .tags(counters.tags().scheduler())
             .register(registry));
   }
 }

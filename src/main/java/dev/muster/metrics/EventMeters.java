@@ -8,87 +8,56 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
-import java.time.Duration;
 import java.util.Locale;
 
 /** The counters and timers of what this node does, in one registry. */
-final class EventMeters {
-  private final MeterRegistry registry;
-  private final JobTags tags;
-
-  EventMeters(MeterRegistry registry, JobTags tags) {
-    this.registry = registry;
-    this.tags = tags;
-  }
-
-  boolean isIn(MeterRegistry other) {
-    return registry.equals(other);
-  }
-
+record EventMeters(MeterRegistry registry, JobTags tags) {
   void record(TaskEvent event) {
     if (event.type() == TaskEvent.Type.REQUEUED) {
-      requeues(registry, tags.of(event.job())).increment();
+      requeues(tags.of(event.job())).increment();
     } else if (event.type() != TaskEvent.Type.STARTED) {
-      time(
-          "muster.task.duration",
-          "Attempts that ended on this node",
-          event.job(),
-          event.type(),
-          event.duration());
+      timer("muster.task.duration", "Attempts that ended on this node", event.job(), event.type())
+          .record(event.duration());
     }
   }
 
   void record(RunEvent event) {
     if (event.state() == RunState.SKIPPED) {
-      skips(registry, tags.of(event.job())).increment();
-    } else {
-      event
-          .result()
-          .ifPresent(
-              result ->
-                  time(
-                      "muster.run.duration",
-                      "Runs that this node closed",
-                      event.job(),
-                      event.state(),
-                      result.duration()));
+      skips(tags.of(event.job())).increment();
+    } else if (event.result().isPresent()) {
+      timer("muster.run.duration", "Runs that this node closed", event.job(), event.state())
+          .record(event.result().get().duration());
     }
   }
 
   void record(LeaderEvent event) {
     if (event.elected()) {
-      elections(registry, tags).increment();
+      elections().increment();
     }
   }
 
-  static Counter requeues(MeterRegistry registry, Tags job) {
-    return Counter.builder("muster.task.requeues")
-        .description("Tasks that lost their owner or hung")
-        .tags(job)
-        .register(registry);
+  Counter requeues(Tags job) {
+    return counter("muster.task.requeues", "Tasks that lost their owner or hung", job);
   }
 
-  static Counter skips(MeterRegistry registry, Tags job) {
-    return Counter.builder("muster.firings.skipped")
-        .description("Firings that the overlap or misfire policy passed over")
-        .tags(job)
-        .register(registry);
+  Counter skips(Tags job) {
+    return counter(
+        "muster.firings.skipped", "Firings that the overlap or misfire policy passed over", job);
   }
 
-  static Counter elections(MeterRegistry registry, JobTags tags) {
-    return Counter.builder("muster.leader.elections")
-        .description("Times that this node was elected")
-        .tags(tags.scheduler())
-        .register(registry);
+  Counter elections() {
+    return counter("muster.leader.elections", "Times that this node was elected", tags.scheduler());
   }
 
-  private void time(
-      String name, String description, String job, Enum<?> outcome, Duration duration) {
-    Timer.builder(name)
+  private Counter counter(String name, String description, Tags own) {
+    return Counter.builder(name).description(description).tags(own).register(registry);
+  }
+
+  private Timer timer(String name, String description, String job, Enum<?> outcome) {
+    return Timer.builder(name)
         .description(description)
         .tags(tags.of(job))
         .tag("outcome", outcome.name().toLowerCase(Locale.ROOT))
-        .register(registry)
-        .record(duration);
+        .register(registry);
   }
 }

@@ -1,6 +1,8 @@
 package dev.muster.metrics;
 
 import dev.muster.admin.Admin;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.JobQuery;
 import dev.muster.event.ClusterListener;
 import dev.muster.event.LeaderEvent;
 import dev.muster.event.RunEvent;
@@ -69,11 +71,12 @@ public final class MusterMetrics implements MeterBinder, ClusterListener, AutoCl
     if (reader.isShutdown()) {
       throw new IllegalStateException("These metrics are closed; make new ones");
     }
-    if (events.stream().anyMatch(bound -> bound.isIn(registry))) {
+    var meters = new EventMeters(registry, tags);
+    if (events.contains(meters)) {
       return;
     }
-    events.add(new EventMeters(registry, tags));
-    gauges.add(new ClusterGauges(registry, tags, leading));
+    events.add(meters);
+    gauges.add(new ClusterGauges(meters, leading));
     if (reading != null) {
       reading.cancel(false);
     }
@@ -112,17 +115,32 @@ public final class MusterMetrics implements MeterBinder, ClusterListener, AutoCl
   }
 
   private void read() {
-    Optional<ClusterReading> cluster = ClusterReading.take(admin);
+    Optional<ClusterGauges.Reading> cluster = takeReading();
     for (ClusterGauges bound : gauges) {
       try {
         bound.show(cluster);
       } catch (RuntimeException e) {
         // Left to the executor, this would end all further reads without a word.
-        LOG.warn(
-            "Cannot update the gauges of scheduler {}: {}",
-            Texts.quote(admin.scheduler()),
-            Errors.summary(e));
+        warn("update the gauges", e);
       }
     }
+  }
+
+  private Optional<ClusterGauges.Reading> takeReading() {
+    try {
+      List<JobInfo> jobs = admin.jobs(JobQuery.all().limit(10_000));
+      return Optional.of(new ClusterGauges.Reading(jobs, admin.queues(), admin.cluster()));
+    } catch (RuntimeException e) {
+      warn("read the metrics", e);
+      return Optional.empty();
+    }
+  }
+
+  private void warn(String what, RuntimeException cause) {
+    LOG.warn(
+        "Cannot {} of scheduler {}: {}",
+        what,
+        Texts.quote(admin.scheduler()),
+        Errors.summary(cause));
   }
 }
