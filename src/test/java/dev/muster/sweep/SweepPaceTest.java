@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Progress;
+import dev.muster.fixture.TestCluster;
 import dev.muster.job.DailyWindow;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
@@ -82,27 +83,70 @@ class SweepPaceTest extends SweepCase {
   }
 
   @Test
-  void holdsBatchesAndRowsToTheirLimitsAcrossNodes() {
+  void runsAsManyBatchesAsItsLimitAndNoMoreAcrossNodes() {
     String table = rig.table(600);
     AtomicInteger running = new AtomicInteger();
     AtomicInteger most = new AtomicInteger();
     Job.Builder job =
         rig.sweep(table)
             .maxConcurrentBatches(2)
-            .maxRowsPerSecond(200)
             .job(
                 "job",
                 batch -> {
                   most.accumulateAndGet(running.incrementAndGet(), Math::max);
+                  TestCluster.await("a second batch beside the first", () -> most.get() >= 2);
                   batch.execute(INCREMENT + " AND (SELECT pg_sleep(0.02)) IS NOT NULL");
                   running.decrementAndGet();
-                });
+                })
+            .retry(RetryPolicy.NONE);
     rig.start(3, job);
-    RunResult result = succeeded(rig.run(3, job));
-    assertThat(most.get()).isBetween(1, 2);
-    // No load on the machine can make this shorter.
-    assertThat(result.duration()).isGreaterThan(Duration.ofMillis(2_900));
+    succeeded(rig.run(3, job));
+    assertThat(most.get()).isEqualTo(2);
     assertThat(rig.counts(table)).isEqualTo("1=600");
+  }
+
+  /** A trigger records each turn that a task books, so the test need not time anything. */
+  @Test
+  void everyBatchWaitsForATurnThatFitsTheRateAcrossNodes() {
+    rig.database.execute(
+        """
+        CREATE TABLE muster.turns (id serial, during tstzrange);
+        CREATE FUNCTION muster.note_turn() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+          INSERT INTO muster.turns (during) VALUES (tstzrange(greatest(OLD.free_at, now()), NEW.free_at));
+          RETURN NULL;
+        END $$;
+        CREATE TRIGGER note_turn AFTER INSERT OR UPDATE ON muster.muster_throttles
+        FOR EACH ROW EXECUTE FUNCTION muster.note_turn()""");
+    String table = rig.table(400);
+    AtomicInteger begun = new AtomicInteger();
+    Job.Builder job =
+        rig.sweep(table)
+            .maxRowsPerSecond(200)
+            .job(
+                "job",
+                batch -> {
+                  int batches = begun.incrementAndGet();
+                  assertThat(
+                          rig.database.queryLong(
+                              "SELECT count(*) FROM muster.turns WHERE lower(during) <= now()"))
+                      .as("turns that have come")
+                      .isGreaterThanOrEqualTo(batches);
+                  batch.execute(INCREMENT);
+                })
+            .retry(RetryPolicy.NONE);
+    rig.start(3, job);
+    succeeded(rig.run(3, job));
+    assertThat(
+            rig.database.queryLong(
+                "SELECT round(200 * extract(epoch FROM sum(upper(during) - lower(during)))) FROM muster.turns"))
+        .as("rows that the turns allow")
+        .isGreaterThanOrEqualTo(400);
+    assertThat(
+            rig.database.rows(
+                "SELECT * FROM muster.turns a JOIN muster.turns b ON a.id < b.id AND a.during && b.during"))
+        .as("turns that overlap")
+        .isEmpty();
+    assertThat(rig.counts(table)).isEqualTo("1=400");
   }
 
   @Test
