@@ -61,8 +61,8 @@ public final class SweepPreview {
    *
    * @param parameters stand in for the run's
    * @return empty if every table is empty or locked
-   * @throws MusterException if the SQL fails, does not fit a table, never uses the swept table, or
-   *     reaches outside its batch as a forgotten join does
+   * @throws MusterException if the SQL fails, does not fit a table, would miss rows of another
+   *     table, or reaches outside its batch as a forgotten join does
    */
   public Optional<BatchTrial> tryBatch(String sql, Map<String, String> parameters) {
     return Trial.of(settings, sql, parameters)

@@ -141,6 +141,31 @@ class SweepTrialTest extends SweepCase {
   }
 
   @Test
+  void aTableThatSharesTheKeyMayStandInUnlessItHasKeysBeyond() {
+    String swept = rig.table(30);
+    String sibling = rig.table(20);
+    String larger = rig.table(90);
+    String update = "UPDATE " + sibling + " SET n = 1 WHERE {range}";
+    String joined = "UPDATE %s s SET n = 1 FROM %s l WHERE l.id = s.id AND {range:s}";
+    String copy = "INSERT INTO %s SELECT * FROM %s WHERE {range}".formatted(rig.table(0), larger);
+
+    assertThat(changed(update, swept)).isEqualTo(10);
+    assertThat(changed(joined.formatted(sibling, larger), swept)).isEqualTo(10);
+    assertThatThrownBy(() -> changed(copy, swept)).hasMessageContaining("the rows of " + larger);
+    assertThat(
+            rig.sweep(swept)
+                .toKey(25)
+                .preview()
+                .tryBatch(copy, Map.of())
+                .orElseThrow()
+                .changedRows())
+        .isEqualTo(10);
+
+    rig.database.execute("INSERT INTO " + sibling + " (id) VALUES (-1)");
+    assertThatThrownBy(() -> changed(update, swept)).hasMessageContaining("the rows of " + sibling);
+  }
+
+  @Test
   void aValueInQuotesIsJudgedByAllTheStatements() {
     SweepPreview preview = rig.sweep(rig.table(30)).preview();
     String quoted = INCREMENT + " AND n::text <> '{k}'";

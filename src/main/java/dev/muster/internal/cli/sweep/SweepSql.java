@@ -1,5 +1,6 @@
 package dev.muster.internal.cli.sweep;
 
+import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.sweep.template.SqlStatement;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -103,7 +104,7 @@ public record SweepSql(List<SqlStatement> statements) {
               statement.depths().get(i) == 0
                   && statement.word(i - 1).matches("set|,")
                   && statement.word(i + 1).equals("=");
-          (assigned ? set : read).add(SqlStatement.unquoted(statement.word(i)));
+          (assigned ? set : read).add(Identifiers.read(statement.word(i)));
         }
       }
     }

@@ -6,6 +6,7 @@ import dev.muster.job.TaskSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A sweep task's payload: the range that is its to walk.
@@ -71,7 +72,12 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
     return new Assignment(label, table, newRange, newRows);
   }
 
-  public Assignment with(KeyedTable checked) {
-    return new Assignment(label, checked, range, rows);
+  /** With the route that a check of its table found, or null to have the table checked again. */
+  public Assignment by(@Nullable Route route) {
+    return new Assignment(label, table.by(route), range, rows);
+  }
+
+  public boolean isChecked() {
+    return table.checked() != null;
   }
 }

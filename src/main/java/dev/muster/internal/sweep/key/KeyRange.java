@@ -30,11 +30,7 @@ public record KeyRange(List<String> low, boolean includesLow, List<String> high)
 
   @Override
   public String toString() {
-    return equals(UNKNOWN)
-        ? "not yet known"
-        : (includesLow ? "from " : "after ")
-            + Texts.quote(show(low))
-            + " to "
-            + Texts.quote(show(high));
+    String start = (includesLow ? "from " : "after ") + Texts.quote(show(low));
+    return equals(UNKNOWN) ? "not yet known" : start + " to " + Texts.quote(show(high));
   }
 }

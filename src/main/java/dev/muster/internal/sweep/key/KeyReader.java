@@ -1,28 +1,32 @@
 package dev.muster.internal.sweep.key;
 
 import dev.muster.internal.catalog.Identifiers;
+import dev.muster.internal.catalog.TableKeys;
 import dev.muster.internal.sweep.template.BoundSql;
-import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.text.ErrorCode;
+import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.DoNotRetryException;
 import dev.muster.sweep.RowReader;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Reads keys from a table, in an open transaction and in one round trip a call.
+ * Walks a table by a unique key without nulls, upwards, in one round trip a query.
  *
  * <p>Each query runs in a savepoint with settings of its own, which the handler's statements never
  * see. They make a key's text the same in every session, and keep the query on the index even if
  * the table was never analyzed.
  */
-public final class KeyReader {
+final class KeyReader implements RangeReader {
   private static final String ENTER =
       """
       SAVEPOINT muster_key;
@@ -33,154 +37,124 @@ public final class KeyReader {
       """;
   private static final String LEAVE = "; ROLLBACK TO muster_key; RELEASE muster_key";
 
+  private static final String CORRECT_BOUNDS =
+      ErrorCode.BOUNDS_UNFIT.advise("correct fromKey and toKey");
+
   private final KeyedTable table;
   private final Connection connection;
   private BoundSql pending;
 
-  /**
-   * Prepares to read.
-   *
-   * @param opening statements that set the transaction up; they and the table's guard go with the
-   *     first query
-   */
-  public KeyReader(KeyedTable table, Connection connection, BoundSql opening) {
+  KeyReader(KeyedTable table, Connection connection, BoundSql opening) {
     this.table = table;
     this.connection = connection;
     this.pending = new BoundSql().add(opening).add(table.guard());
   }
 
-  /** A range with its number of rows. */
-  public record Counted(KeyRange range, int rows) {}
+  @Override
+  public Optional<KeyRange> extent(SweepSettings settings, String name) throws SQLException {
+    if (Math.max(settings.fromKey().size(), settings.toKey().size()) > table.key().size()) {
+      throw badBounds(name, "they have more values than it has columns", CORRECT_BOUNDS);
+    }
+    try {
+      Optional<KeyRange> extent = ends(settings.fromKey(), settings.toKey());
+      if (extent.isEmpty() && isAbove(settings.fromKey(), settings.toKey())) {
+        String advice = "fromKey sorts after toKey, so correct them";
+        throw badBounds(name, "they are reversed", ErrorCode.BOUNDS_REVERSED.advise(advice));
+      }
+      return extent;
+    } catch (SQLException e) {
+      if (Errors.sqlState(e).startsWith("22")) {
+        throw badBounds(name, Errors.summary(e), CORRECT_BOUNDS);
+      }
+      throw e;
+    }
+  }
 
-  /** The range from the least key to the greatest, within bounds on the key's leading columns. */
-  Optional<KeyRange> extent(List<String> from, List<String> to) throws SQLException {
-    BoundSql bounds = new BoundSql().add(table.part("t.") + "true");
-    if (!from.isEmpty()) {
-      bounds.add(" AND ").add(table.compare("t.", ">=", from, 0, from.size()));
-    }
-    if (!to.isEmpty()) {
-      bounds.add(" AND ").add(table.compare("t.", "<=", to, 0, to.size()));
-    }
-    BoundSql ends =
-        new BoundSql()
-            .add("SELECT %s, %s FROM (".formatted(asText("low."), asText("high.")))
-            .add(ordered(bounds, ""))
-            .add(" LIMIT 1) low, (")
-            .add(ordered(bounds, " DESC"))
-            .add(" LIMIT 1) high");
-    return query(ends, row -> new KeyRange(key(row, 0), true, key(row, table.key().size())))
-        .stream()
+  private DoNotRetryException badBounds(String name, String why, String advice) {
+    String key = Texts.quote(KeyRange.show(table.columnNames()));
+    return new DoNotRetryException(
+        "the key bounds do not fit the key %s of table %s: %s; %s, or exclude the table"
+            .formatted(key, Texts.quote(name), why, advice));
+  }
+
+  private Optional<KeyRange> ends(List<String> from, List<String> to) throws SQLException {
+    BoundSql bounds = table.bounded(from, to);
+    BoundSql ends = new BoundSql("SELECT %s, %s FROM (".formatted(asText("low."), asText("high.")));
+    ends.add(ordered(bounds, "")).add(" LIMIT 1) low, (");
+    ends.add(ordered(bounds, " DESC")).add(" LIMIT 1) high");
+    int columns = table.key().size();
+    return query(ends, row -> new KeyRange(key(row, 0), true, key(row, columns))).stream()
         .findFirst();
   }
 
-  /** Whether any of these columns holds a null, which no range would take in. */
-  boolean hasNulls(Collection<String> columns) throws SQLException {
+  /** Old rows can have nulls in the key, under a NOT NULL that was never validated. */
+  @Override
+  public boolean missesRows() throws SQLException {
+    Set<String> unproven = TableKeys.unprovenNotNull(table.route().oid(), connection);
     String any =
-        columns.stream()
+        table.columnNames().stream()
+            .filter(unproven::contains)
             .map(name -> "t." + Identifiers.quote(name) + " IS NULL")
             .collect(Collectors.joining(" OR "));
-    return !columns.isEmpty()
-        && !query(
-                new BoundSql()
-                    .add(
-                        "SELECT FROM "
-                            + table.sql()
-                            + " t WHERE "
-                            + table.part("t.")
-                            + "("
-                            + any
-                            + ") LIMIT 1"),
-                row -> true)
-            .isEmpty();
+    BoundSql sql = new BoundSql("SELECT" + table.fromWhere() + "(" + any + ") LIMIT 1");
+    return !any.isEmpty() && !query(sql, row -> true).isEmpty();
   }
 
   /** Whether one bound sorts after the other, in the leading columns that both have. */
-  boolean isAbove(List<String> from, List<String> to) throws SQLException {
+  private boolean isAbove(List<String> from, List<String> to) throws SQLException {
     int columns = Math.min(from.size(), to.size());
     if (columns == 0) {
       return false;
     }
     // The union gives the values their columns' names and collations.
-    BoundSql names = new BoundSql();
-    BoundSql values = new BoundSql();
-    for (int i = 0; i < columns; i++) {
-      String before = i == 0 ? "SELECT " : ", ";
-      names.add(before + Identifiers.quote(table.key().get(i).name()));
-      values
-          .add(before)
-          .bind(table.key().get(i).parameter(), SqlValues.key(table.key().get(i), from.get(i)));
-    }
-    BoundSql sql =
-        new BoundSql()
-            .add("SELECT ")
-            .add(table.compare("t.", ">", to, 0, columns))
-            .add(" FROM (")
-            .add(names)
-            .add(" FROM " + table.sql() + " WHERE false UNION ALL ")
-            .add(values)
-            .add(") t");
+    String names = table.list(0, columns, column -> Identifiers.quote(column.name()));
+    String union =
+        " FROM (SELECT " + names + " FROM " + table.sql() + " WHERE false UNION ALL SELECT ";
+    BoundSql sql = new BoundSql("SELECT ").add(table.compare("t.", ">", to, 0, columns));
+    sql.add(table.values(union, from, 0, columns)).add(") t");
     return query(sql, row -> row.getBoolean(1)).get(0);
   }
 
-  /** The start of the range, with {@code size} rows or as many as there are. */
-  public Counted next(KeyRange range, int size) throws SQLException {
-    Optional<List<String>> last = keyAt(range, size);
-    return last.isPresent()
-        ? new Counted(range.upTo(last.get()), size)
-        : new Counted(range, count(range, size));
-  }
-
-  /** The range's nth key, counting from 1. */
+  @Override
   public Optional<List<String>> keyAt(KeyRange range, int n) throws SQLException {
-    BoundSql sql =
-        new BoundSql()
-            .add("SELECT " + asText("k.") + " FROM (")
-            .add(ordered(table.within(range, "t."), ""))
-            .add(" OFFSET " + (n - 1) + " LIMIT 1) k");
+    BoundSql sql = select(asText("k."), range, "OFFSET " + (n - 1) + " LIMIT 1");
     return query(sql, row -> key(row, 0)).stream().findFirst();
   }
 
-  /** How many rows the range has, looking at no more than {@code most}. */
+  @Override
   public int count(KeyRange range, int most) throws SQLException {
-    BoundSql sql =
-        new BoundSql()
-            .add("SELECT count(*) FROM (")
-            .add(ordered(table.within(range, "t."), ""))
-            .add(" LIMIT " + most + ") k");
-    return query(sql, row -> row.getInt(1)).get(0);
+    return query(select("count(*)", range, "LIMIT " + most), row -> row.getInt(1)).get(0);
   }
 
-  /** How many rows the range has, judging by that share of the table's pages. */
+  @Override
   public long estimate(KeyRange range, double share) throws SQLException {
-    BoundSql sql = new BoundSql().add("SELECT count(*)").add(sampled(range, share));
+    BoundSql sql = sampled("SELECT count(*)", range, share);
     return Math.round(query(sql, row -> row.getLong(1)).get(0) / share);
   }
 
-  /** Rising keys that cut the range into about equal parts, judging by that share of the pages. */
+  @Override
   public List<List<String>> cuts(KeyRange range, int parts, double share) throws SQLException {
-    BoundSql sql =
-        new BoundSql()
-            .add("SELECT " + asText("k.") + " FROM (SELECT " + aliased())
-            .add(
-                ", row_number() OVER (ORDER BY "
-                    + table.order("t.", "")
-                    + ") AS n, count(*) OVER () AS total")
-            .add(sampled(range, share))
-            .add(
-                ") k WHERE n < total AND n * %1$s / total > (n - 1) * %1$s / total ORDER BY n"
-                    .formatted(parts));
-    return query(sql, row -> key(row, 0));
+    String numbered =
+        "SELECT %s FROM (SELECT %s, row_number() OVER (ORDER BY %s) AS n, count(*) OVER () AS total"
+            .formatted(asText("k."), aliased(), table.order("t.", ""));
+    String ends = ") k WHERE n < total AND n * %1$s / total > (n - 1) * %1$s / total ORDER BY n";
+    return query(sampled(numbered, range, share).add(ends.formatted(parts)), row -> key(row, 0));
   }
 
-  private BoundSql sampled(KeyRange range, double share) {
-    return new BoundSql()
+  private BoundSql sampled(String select, KeyRange range, double share) {
+    return new BoundSql(select)
         .bind(" FROM " + table.sql() + " t TABLESAMPLE SYSTEM (?) WHERE ", share * 100)
-        .add(table.within(range, "t."));
+        .add(table.part("t."))
+        .add(table.between(range, "t."));
+  }
+
+  private BoundSql select(String what, KeyRange range, String limit) {
+    BoundSql keys = ordered(table.between(range, "t."), "");
+    return new BoundSql("SELECT " + what + " FROM (").add(keys).add(" " + limit + ") k");
   }
 
   private BoundSql ordered(BoundSql condition, String direction) {
-    return new BoundSql()
-        .add("SELECT " + aliased() + " FROM " + table.sql() + " t WHERE ")
+    return new BoundSql("SELECT " + aliased() + table.fromWhere())
         .add(condition)
         .add(" ORDER BY " + table.order("t.", direction));
   }

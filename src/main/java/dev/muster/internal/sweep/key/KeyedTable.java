@@ -1,11 +1,14 @@
 package dev.muster.internal.sweep.key;
 
+import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.KeyColumn;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlValues;
 import dev.muster.job.TableName;
+import java.sql.Connection;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -23,12 +26,18 @@ public record KeyedTable(
     boolean alone,
     List<KeyColumn> key,
     @Nullable Route checked) {
-  public KeyedTable by(Route route) {
-    return new KeyedTable(name, oid, route.facts().hasHeirs(), alone, key, route);
+  public KeyedTable by(@Nullable Route route) {
+    boolean heirs = route == null ? hasHeirs : route.facts().hasHeirs();
+    return new KeyedTable(name, oid, heirs, alone, key, route);
   }
 
   public Route route() {
     return Objects.requireNonNull(checked);
+  }
+
+  /** Reads its ranges. The statements that set the transaction up go with the first query. */
+  public RangeReader reader(Connection connection, BoundSql opening) {
+    return new KeyReader(this, connection, opening);
   }
 
   /** The table itself, as it goes after FROM or UPDATE. */
@@ -41,16 +50,19 @@ public record KeyedTable(
     return route().detour().map(Parent::quoted).orElse(own());
   }
 
-  /** Nothing, or a condition to go before others. */
-  public String part(String qualifier) {
+  /** The condition that picks its rows from a parent, followed by AND; or else nothing. */
+  String part(String qualifier) {
     return route().detour().map(parent -> parent.filter().sql(qualifier) + " AND ").orElse("");
+  }
+
+  /** Selects its rows under the alias {@code t}. A condition must follow. */
+  public String fromWhere() {
+    return " FROM " + sql() + " t WHERE " + part("t.");
   }
 
   /** Locks the table until the transaction ends, and then checks it. */
   BoundSql guard() {
-    return new BoundSql()
-        .add("SELECT FROM " + sql() + " t WHERE " + part("t.") + "true LIMIT 0; ")
-        .add(route().check());
+    return new BoundSql("SELECT" + fromWhere() + "true LIMIT 0; ").add(route().check());
   }
 
   public List<String> columnNames() {
@@ -59,34 +71,44 @@ public record KeyedTable(
 
   /** The key as it goes after ORDER BY. */
   public String order(String qualifier, String direction) {
-    return key.stream()
-        .map(column -> column.expression(qualifier) + direction)
-        .collect(Collectors.joining(", "));
+    return list(0, key.size(), column -> column.expression(qualifier) + direction);
+  }
+
+  /** The key's columns as they go after SELECT. */
+  public String columns() {
+    return list(0, key.size(), column -> Identifiers.quote(column.name()));
+  }
+
+  String list(int start, int end, Function<KeyColumn, String> sql) {
+    return key.subList(start, end).stream().map(sql).collect(Collectors.joining(", "));
+  }
+
+  /** True for the rows of {@code t} within bounds on the key's leading columns. */
+  public BoundSql bounded(List<String> from, List<String> to) {
+    BoundSql bounds = new BoundSql("true");
+    if (!from.isEmpty()) {
+      bounds.add(" AND ").add(compare("t.", ">=", from, 0, from.size()));
+    }
+    return to.isEmpty() ? bounds : bounds.add(" AND ").add(compare("t.", "<=", to, 0, to.size()));
   }
 
   /** True for the range's keys, in the form that suits reading them in order. */
-  BoundSql within(KeyRange range, String qualifier) {
-    return new BoundSql().add(part(qualifier)).add(between(range, qualifier));
-  }
-
-  private BoundSql between(KeyRange range, String qualifier) {
+  BoundSql between(KeyRange range, String qualifier) {
     BoundSql sql = new BoundSql();
     int shared = sharedColumns(range);
     // An index scan ends on a row comparison's first column alone, so equal ones are taken out.
     for (int i = 0; i < shared; i++) {
       sql.add(compare(qualifier, "=", range.low(), i, i + 1)).add(" AND ");
     }
-    return sql.add(
-            compare(qualifier, range.includesLow() ? ">=" : ">", range.low(), shared, key.size()))
-        .add(" AND ")
-        .add(compare(qualifier, "<=", range.high(), shared, key.size()));
+    String above = range.includesLow() ? ">=" : ">";
+    sql.add(compare(qualifier, above, range.low(), shared, key.size())).add(" AND ");
+    return sql.add(compare(qualifier, "<=", range.high(), shared, key.size()));
   }
 
   /**
-   * As {@link #within} without {@link #part}, for a statement that reads the whole range. The
-   * planner judges a row comparison by its first column, and would scan the table for a batch that
-   * crosses from one large tenant to the next. So the range is said again as three that it can
-   * estimate.
+   * As {@link #between}, for a statement that reads the whole range. The planner judges a row
+   * comparison by its first column, and would scan the table for a batch that crosses from one
+   * large tenant to the next. So the range is said again as three that it can estimate.
    */
   public BoundSql covering(KeyRange range, String qualifier) {
     BoundSql sql = between(range, qualifier);
@@ -112,16 +134,18 @@ public record KeyedTable(
 
   /** Compares the key's columns from {@code start} until {@code end} with those of the values. */
   BoundSql compare(String qualifier, String operator, List<String> values, int start, int end) {
-    BoundSql sql = new BoundSql();
+    String columns = list(start, end, column -> column.expression(qualifier));
+    return values("(" + columns + ") " + operator + " (", values, start, end).add(")");
+  }
+
+  /** Adds to the SQL the values for those of the key's columns. */
+  BoundSql values(String before, List<String> values, int start, int end) {
+    BoundSql sql = new BoundSql(before);
     for (int i = start; i < end; i++) {
-      sql.add(i == start ? "(" : ", ").add(key.get(i).expression(qualifier));
+      KeyColumn column = key.get(i);
+      sql.bind((i == start ? "" : ", ") + column.parameter(), SqlValues.key(column, values.get(i)));
     }
-    sql.add(") " + operator);
-    for (int i = start; i < end; i++) {
-      sql.add(i == start ? " (" : ", ")
-          .bind(key.get(i).parameter(), SqlValues.key(key.get(i), values.get(i)));
-    }
-    return sql.add(")");
+    return sql;
   }
 
   /** Equal text means equal values. Unequal text says nothing: 1.0 is 1.00. */

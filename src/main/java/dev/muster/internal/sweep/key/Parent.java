@@ -3,6 +3,7 @@ package dev.muster.internal.sweep.key;
 import dev.muster.internal.catalog.CatalogEntry;
 import dev.muster.internal.catalog.TableFacts;
 import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.Rollback;
 import dev.muster.internal.sweep.template.TableChangedException;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -62,40 +63,25 @@ public record Parent(
   /** Asks an auto-commit connection, and waits that long for a lock on the part. */
   static Parent read(TableFacts part, CatalogEntry parent, Duration patience, Connection connection)
       throws SQLException {
-    // In simple query mode the driver would commit the settings before the query.
-    connection.setAutoCommit(false);
-    try {
-      return query(part, parent, patience, connection);
-    } finally {
-      if (!connection.isClosed()) {
-        connection.rollback();
-        connection.setAutoCommit(true);
-      }
-    }
+    long oid = part.table().oid();
+    BoundSql sql =
+        new BoundSql(SETTINGS.formatted(Math.min(patience.toMillis(), Integer.MAX_VALUE)))
+            .add(READ.formatted(part.keyColumns(), oid, parent.oid()));
+    // Without a transaction, the driver's simple query mode would commit the settings first.
+    return Rollback.after(connection, open -> sql.query(open, row -> of(parent, oid, row))).stream()
+        .findFirst()
+        .orElseThrow(() -> new TableChangedException("it was dropped as it was being checked"));
   }
 
-  private static Parent query(
-      TableFacts part, CatalogEntry parent, Duration patience, Connection connection)
-      throws SQLException {
-    long oid = part.table().oid();
-    return new BoundSql()
-            .add(SETTINGS.formatted(Math.min(patience.toMillis(), Integer.MAX_VALUE)))
-            .add(READ.formatted(part.keyColumns(), oid, parent.oid()))
-            .query(
-                connection,
-                row ->
-                    new Parent(
-                        parent.quoted(),
-                        parent.oid(),
-                        row.getBoolean(1),
-                        row.getBoolean(2),
-                        texts(row, 3).equals(texts(row, 4)),
-                        row.getBoolean(5),
-                        PartFilter.of(
-                            oid, row.getString(6), texts(row, 7), Set.copyOf(texts(row, 3)))))
-            .stream()
-            .findFirst()
-            .orElseThrow(() -> new TableChangedException("it was dropped as it was being checked"));
+  private static Parent of(CatalogEntry parent, long part, ResultSet row) throws SQLException {
+    return new Parent(
+        parent.quoted(),
+        parent.oid(),
+        row.getBoolean(1),
+        row.getBoolean(2),
+        texts(row, 3).equals(texts(row, 4)),
+        row.getBoolean(5),
+        PartFilter.of(part, row.getString(6), texts(row, 7), Set.copyOf(texts(row, 3))));
   }
 
   private static List<String> texts(ResultSet row, int column) throws SQLException {

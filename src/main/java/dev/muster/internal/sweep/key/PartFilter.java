@@ -18,7 +18,7 @@ public record PartFilter(List<SqlLexer.Token> tokens, Set<String> columns) {
   private static final Set<String> BEFORE_A_COLUMN =
       Set.of("and", "or", "not", "from", "case", "when", "then", "else");
 
-  /** A CHECK also passes a row for which it is null, which one of these on a value never is. */
+  /** A CHECK lets a row in if it gives null. These never do, on a column without nulls. */
   private static final Pattern PLAIN_COMPARISONS =
       Pattern.compile(
           "(?:[()<>=:,\\[\\] ]|\\b(?:and|or|any|array)\\b|\\b(?!null\\b)\\w++(?!\\())*+");
@@ -30,14 +30,10 @@ public record PartFilter(List<SqlLexer.Token> tokens, Set<String> columns) {
    */
   static PartFilter of(
       long oid, @Nullable String bounds, List<String> checks, Set<String> columns) {
-    String condition =
-        bounds != null
-            ? bounds
-            : Stream.concat(
-                    Stream.of("tableoid = " + oid + "::oid"),
-                    checks.stream().filter(PartFilter::isPlain))
-                .collect(Collectors.joining(" AND "));
-    return new PartFilter(SqlLexer.tokens(condition), columns);
+    Stream<String> plain =
+        checks.stream().filter(PartFilter::isPlain).map(check -> " AND " + check);
+    String heir = "tableoid = " + oid + "::oid" + plain.collect(Collectors.joining());
+    return new PartFilter(SqlLexer.tokens(bounds != null ? bounds : heir), columns);
   }
 
   /** The condition, with the qualifier before each column. */
@@ -57,24 +53,20 @@ public record PartFilter(List<SqlLexer.Token> tokens, Set<String> columns) {
               && (token.text().equals(name) || token.text().startsWith("\""));
       sql.append(column && follows && !leads && !unit ? qualifier : "")
           .append(token.is("?") ? "??" : token.text());
-      if (token.kind() != SqlLexer.Kind.BLANK) {
+      if (!token.isBlank()) {
         unit = previous.equals("extract");
-        previous = token.text().toLowerCase(Locale.ROOT);
+        previous = token.lowerCase();
       }
     }
     return sql.append(")").toString();
   }
 
   private static boolean isPlain(String check) {
-    return PLAIN_COMPARISONS
-        .matcher(
-            SqlLexer.tokens(check).stream()
-                .map(
-                    token ->
-                        token.kind() == SqlLexer.Kind.QUOTED
-                            ? token.text().contains("NULL") ? "null" : "x"
-                            : token.text().toLowerCase(Locale.ROOT))
-                .collect(Collectors.joining()))
-        .matches();
+    StringBuilder code = new StringBuilder();
+    for (SqlLexer.Token token : SqlLexer.tokens(check)) {
+      String literal = token.text().contains("NULL") ? "null" : "x";
+      code.append(token.kind() == SqlLexer.Kind.QUOTED ? literal : token.text());
+    }
+    return PLAIN_COMPARISONS.matcher(code.toString().toLowerCase(Locale.ROOT)).matches();
   }
 }

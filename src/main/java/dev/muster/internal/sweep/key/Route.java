@@ -27,12 +27,8 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
       Connection connection)
       throws SQLException {
     refuseHiddenRows(settings, facts, parent);
-    return new Route(
-        facts,
-        parent.isEmpty()
-            ? Optional.empty()
-            : Optional.of(Parent.read(facts, parent.get(), patience, connection)),
-        settings.rowSecurityAllowed());
+    Parent read = parent.isEmpty() ? null : Parent.read(facts, parent.get(), patience, connection);
+    return new Route(facts, Optional.ofNullable(read), settings.rowSecurityAllowed());
   }
 
   /** A sweep would pass over the rows that a policy hides, and still succeed. */
@@ -49,36 +45,27 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
     return parent.filter(found -> !found.bypassable());
   }
 
-  /** Statements that fail unless all this still holds. They must follow a lock on the table. */
-  BoundSql check() {
-    BoundSql check =
-        new BoundSql()
-            .expect(
-                new BoundSql().add(facts.shapeSql()),
-                facts.shape(),
-                "its definition keeps changing, or its connections reach different databases");
-    long oid = parent.map(Parent::oid).orElse(facts.table().oid());
-    return rowSecurityAllowed
-        ? check
-        : check.expect(
-            new BoundSql().add("row_security_active(" + oid + "::oid)"),
-            "false",
-            hiddenRows(facts.table().taskName()));
+  /** The table's oid now, which a restore may have changed since planning. */
+  public long oid() {
+    return facts.table().oid();
   }
 
-  /**
-   * A statement that fails if the name has passed to another table, as no lock keeps a schema's.
-   */
+  /** Statements that fail unless all this still holds. They must follow a lock on the table. */
+  BoundSql check() {
+    String why = "its definition keeps changing, or its connections reach different databases";
+    BoundSql check = new BoundSql(facts.shapeSql()).mustGive(facts.shape(), why);
+    if (!rowSecurityAllowed) {
+      String active = "row_security_active(" + parent.map(Parent::oid).orElse(oid()) + "::oid)";
+      check.add(new BoundSql(active).mustGive("false", hiddenRows(facts.table().taskName())));
+    }
+    return check;
+  }
+
+  /** A statement that fails if the name has passed to another table, as by a schema's renaming. */
   public BoundSql checkName() {
-    return new BoundSql()
-        .expect(
-            new BoundSql()
-                .bind(
-                    "to_regclass(?)::oid",
-                    SqlValues.typed(
-                        "text", detour().map(Parent::quoted).orElse(facts.table().quoted()))),
-            Long.toString(detour().map(Parent::oid).orElse(facts.table().oid())),
-            "its schema was renamed");
+    String name = detour().map(Parent::quoted).orElse(facts.table().quoted());
+    return new BoundSql("to_regclass(?)::oid", SqlValues.typed("text", name))
+        .mustGive(detour().map(Parent::oid).orElse(oid()).toString(), "its schema was renamed");
   }
 
   private static String hiddenRows(String table) {

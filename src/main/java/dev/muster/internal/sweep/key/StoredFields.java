@@ -7,10 +7,10 @@ import java.util.stream.Stream;
 
 /** A list of any strings as one text, each after its length: {@code 1:7 5:a b c}. */
 public final class StoredFields {
-  private static final String FIRST = "1";
+  private static final String VERSION = "1";
 
   /** The same fields, in a task that a node of 0.1.0 would get wrong. It refuses this version. */
-  private static final String SECOND = "2";
+  private static final String NEWER_VERSION = "2";
 
   private final String text;
   private int at;
@@ -26,7 +26,7 @@ public final class StoredFields {
 
   public static String write(List<?> fields, boolean forAnyNode) {
     return Stream.concat(
-            Stream.of(forAnyNode ? FIRST : SECOND), fields.stream().map(String::valueOf))
+            Stream.of(forAnyNode ? VERSION : NEWER_VERSION), fields.stream().map(String::valueOf))
         .map(field -> field.length() + ":" + field + " ")
         .collect(Collectors.joining());
   }

@@ -12,7 +12,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Sweep} as it stood when a job or a preview was made from it. A limit of 0 is none.
+ * A {@code Sweep} as it stood when a job or a preview was made from it. A limit of 0 is none.
  *
  * @param columns as they go after SELECT
  */
@@ -36,15 +36,13 @@ public record SweepSettings(
     int maxBadRows) {
   /** The statements with which each batch's transaction begins. */
   public BoundSql opening() {
-    return new BoundSql()
-        .add(readOnly ? "SET TRANSACTION READ ONLY; " : "")
+    return new BoundSql(readOnly ? "SET TRANSACTION READ ONLY; " : "")
         .add(timeouts(lockTimeout, statementTimeout));
   }
 
   public static BoundSql timeouts(Duration lock, Duration statement) {
-    return new BoundSql()
-        .add("SET LOCAL lock_timeout = " + millis(lock))
-        .add("; SET LOCAL statement_timeout = " + millis(statement) + "; ");
+    String sql = "SET LOCAL lock_timeout = %s; SET LOCAL statement_timeout = %s; ";
+    return new BoundSql(sql.formatted(millis(lock), millis(statement)));
   }
 
   /** The named values of a run. Its parameters win over the sweep's own. */

@@ -3,16 +3,12 @@ package dev.muster.internal.sweep.plan;
 import dev.muster.internal.catalog.Listing;
 import dev.muster.internal.catalog.Survey;
 import dev.muster.internal.sweep.key.SweepSettings;
-import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -23,14 +19,9 @@ import javax.sql.DataSource;
  *
  * @param identity equal for two names of one database
  * @param keyless the names of the tables that have no usable key
- * @param filtered the quoted names of those whose row-level security applies
  */
 public record DatabasePlan(
-    String identity,
-    Listing listing,
-    List<PlannedTable> tables,
-    List<String> keyless,
-    Set<String> filtered) {
+    String identity, Listing listing, List<PlannedTable> tables, List<String> keyless) {
   /** Plans the databases that the patterns reach, each on a thread of its own. */
   public static Survey<DatabasePlan> survey(
       SweepSettings settings, Map<String, DataSource> databases, int threads)
@@ -40,8 +31,7 @@ public record DatabasePlan(
             databases,
             settings.selection()::reaches,
             settings.databases().planningTimeout(),
-            (database, connection) ->
-                new TablePlanner(settings, connection, threads).plan(database));
+            (name, connection) -> new TablePlanner(settings, connection, threads).plan(name));
     for (Throwable failure : survey.failures().values()) {
       if (failure instanceof DoNotRetryException refusal) {
         throw refusal;
@@ -53,16 +43,6 @@ public record DatabasePlan(
     return survey;
   }
 
-  /**
-   * The start time tells servers apart even if one is a clone of the other, and any role sees it.
-   */
-  static String identity(Connection connection) throws SQLException {
-    return new BoundSql()
-        .add("SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()")
-        .query(connection, row -> row.getString(1))
-        .get(0);
-  }
-
   /** Under row-level security, each name may well see rows of its own. */
   private static void refuseRepeats(Survey<DatabasePlan> survey) {
     Map<List<String>, PlannedTable> seen = new HashMap<>();
@@ -70,11 +50,7 @@ public record DatabasePlan(
       for (PlannedTable table : plan.tables()) {
         String quoted = table.table().name().quoted();
         PlannedTable first = seen.put(List.of(plan.identity(), quoted), table);
-        if (first != null
-            && !(plan.filtered().contains(quoted)
-                && Objects.requireNonNull(survey.answers().get(first.table().name().database()))
-                    .filtered()
-                    .contains(quoted))) {
+        if (first != null && !(first.filtered() && table.filtered())) {
           throw new DoNotRetryException(
               "%s and %s are one table, whose rows would be changed twice; name each database once, or exclude one of the two"
                   .formatted(Texts.quote(first.name()), Texts.quote(table.name())));
@@ -98,12 +74,10 @@ public record DatabasePlan(
   }
 
   public static List<PlannedTable> tables(Survey<DatabasePlan> survey) {
+    Comparator<PlannedTable> smallestFirst = Comparator.comparingLong(PlannedTable::rows);
     return survey.answers().values().stream()
         .flatMap(plan -> plan.tables().stream())
-        .sorted(
-            Comparator.comparingLong(PlannedTable::rows)
-                .reversed()
-                .thenComparing(PlannedTable::name))
+        .sorted(smallestFirst.reversed().thenComparing(PlannedTable::name))
         .toList();
   }
 

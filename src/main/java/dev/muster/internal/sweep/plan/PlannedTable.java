@@ -12,12 +12,17 @@ import java.util.List;
  *
  * @param rows an estimate, within the sweep's key bounds
  * @param ranges none if it has no rows
+ * @param filtered whether row-level security applies to it
  */
 public record PlannedTable(
-    String name, KeyedTable table, long rows, List<KeyRange> ranges, TableRecord record) {
-  /** Whether a lock kept planning from finding its keys and its route. */
-  boolean wasLocked() {
-    return ranges.contains(KeyRange.UNKNOWN);
+    String name,
+    KeyedTable table,
+    long rows,
+    List<KeyRange> ranges,
+    TableRecord record,
+    boolean filtered) {
+  boolean hasRows() {
+    return !ranges.isEmpty();
   }
 
   List<Assignment> tasks() {

@@ -29,17 +29,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A sweep's task source: a task for each range of each table that has rows. */
-public final class SweepPlanner implements TaskSource {
+public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
+    implements TaskSource {
   private static final Logger LOG = LoggerFactory.getLogger(SweepPlanner.class);
   private static final int MAX_NAMED = 20;
-
-  private final SweepSettings settings;
-  private final @Nullable SqlTemplate sql;
-
-  public SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql) {
-    this.settings = settings;
-    this.sql = sql;
-  }
 
   @Override
   public Optional<Databases> databases() {
@@ -71,22 +64,7 @@ public final class SweepPlanner implements TaskSource {
     DatabasePlan.requireMatches(settings, all.keySet(), survey, deferred.isPresent());
     checkKeys(DatabasePlan.keyless(survey));
     TableRecords records = ranges.newRecords();
-    survey
-        .answers()
-        .forEach(
-            (database, found) -> {
-              if (!settings.readOnly() && !found.tables().isEmpty()) {
-                ranges.checkTransactions(database);
-              }
-              List<TableRecord> tables =
-                  found.tables().stream()
-                      .filter(table -> !table.tasks().isEmpty())
-                      .map(PlannedTable::record)
-                      .toList();
-              if (!tables.isEmpty()) {
-                records.record(database, tables);
-              }
-            });
+    survey.answers().forEach((database, found) -> record(database, found, ranges, records));
     if (deferred.isPresent() && !settings.readOnly()) {
       refuseNamesakes(deferred.get(), records);
     }
@@ -97,6 +75,17 @@ public final class SweepPlanner implements TaskSource {
         .forEachOrdered(range -> ranges.add(range.task(range.label()), range.rows()));
   }
 
+  private void record(String database, DatabasePlan found, RangePlan ranges, TableRecords records) {
+    if (!settings.readOnly() && !found.tables().isEmpty()) {
+      ranges.checkTransactions(database);
+    }
+    List<TableRecord> tables =
+        found.tables().stream().filter(PlannedTable::hasRows).map(PlannedTable::record).toList();
+    if (!tables.isEmpty()) {
+      records.record(database, tables);
+    }
+  }
+
   /**
    * Surveys a late database together with those that it may be another name of, since only two live
    * answers tell a server from its clone. Each records its tables first, so two cannot miss each
@@ -104,11 +93,9 @@ public final class SweepPlanner implements TaskSource {
    */
   private void refuseNamesakes(String late, TableRecords records)
       throws SQLException, InterruptedException {
-    Map<String, DataSource> together =
-        new HashMap<>(Map.of(late, settings.databases().dataSource(late)));
-    records
-        .namesakes(late)
-        .forEach(other -> together.put(other, settings.databases().dataSource(other)));
+    Map<String, DataSource> together = new HashMap<>();
+    Stream.concat(Stream.of(late), records.namesakes(late).stream())
+        .forEach(name -> together.put(name, settings.databases().dataSource(name)));
     if (together.size() > 1) {
       DatabasePlan.survey(settings, together, 1).requireAll();
     }

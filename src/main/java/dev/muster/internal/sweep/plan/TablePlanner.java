@@ -8,12 +8,13 @@ import dev.muster.internal.catalog.PostgresCatalog;
 import dev.muster.internal.catalog.TableFacts;
 import dev.muster.internal.catalog.TableKeys;
 import dev.muster.internal.store.task.TableRecord;
-import dev.muster.internal.sweep.key.Extent;
 import dev.muster.internal.sweep.key.KeyRange;
-import dev.muster.internal.sweep.key.KeyReader;
 import dev.muster.internal.sweep.key.KeyedTable;
+import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.Route;
 import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.Rollback;
 import dev.muster.internal.sweep.template.TableChangedException;
 import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.ReplicaLag;
@@ -25,8 +26,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumSet;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,9 +40,16 @@ final class TablePlanner {
   /** A table that stays locked for longer gets one task, which finds its keys when it can. */
   private static final Duration LOCK_PATIENCE = Duration.ofMillis(200);
 
+  /** The start time tells a server from its clone, and any role sees it. */
+  private static final String IDENTITY =
+      "SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()";
+
   private final SweepSettings settings;
   private final Connection connection;
   private final int threads;
+  private final List<PlannedTable> tables = new ArrayList<>();
+  private final List<String> keyless = new ArrayList<>();
+
   private long allBytes;
 
   TablePlanner(SweepSettings settings, Connection connection, int threads) {
@@ -65,116 +71,86 @@ final class TablePlanner {
     Map<Long, List<KeyColumn>> keys = TableKeys.of(listing.entries(), connection);
     Place place = Place.of(connection);
     allBytes = listing.entries().stream().mapToLong(CatalogEntry::bytes).sum();
-    DatabasePlan plan =
-        new DatabasePlan(
-            DatabasePlan.identity(connection),
-            listing,
-            new ArrayList<>(),
-            new ArrayList<>(),
-            new HashSet<>());
+    boolean alone = listing.entries().size() == 1;
     for (CatalogEntry entry : listing.entries()) {
       try {
-        add(plan, entry, keys.getOrDefault(entry.oid(), List.of()), place);
+        add(entry, keys.getOrDefault(entry.oid(), List.of()), place, alone);
       } catch (SQLException e) {
         throw new SQLException(
             "table " + Texts.quote(entry.taskName()) + ": " + e.getMessage(), e.getSQLState(), e);
       }
     }
-    return plan;
+    String identity = new BoundSql(IDENTITY).one(connection, row -> row.getString(1));
+    return new DatabasePlan(identity, listing, tables, keyless);
   }
 
-  private void add(DatabasePlan plan, CatalogEntry entry, List<KeyColumn> key, Place place)
+  private void add(CatalogEntry entry, List<KeyColumn> key, Place place, boolean alone)
       throws SQLException {
     Optional<TableFacts> named =
         TableFacts.named(entry.database(), entry.schema(), entry.table(), key, connection);
     if (named.isEmpty() && !TableKeys.exists(entry.oid(), connection)) {
       return; // dropped since it was listed
     }
-    TableFacts facts =
-        named
-            .filter(found -> found.table().oid() == entry.oid())
-            .orElseThrow(
-                () ->
-                    new TableChangedException(
-                        "it was renamed or replaced as it was being planned"));
+    if (named.isEmpty() || named.get().table().oid() != entry.oid()) {
+      throw new TableChangedException("it was renamed or replaced as it was being planned");
+    }
+    TableFacts facts = named.get();
     Optional<CatalogEntry> parent = settings.selection().parent(facts);
     Route.refuseHiddenRows(settings, facts, parent);
     if (key.isEmpty()) {
-      plan.keyless().add(entry.taskName());
+      keyless.add(entry.taskName());
       return;
     }
-    if (facts.underRowSecurity().contains(parent.orElse(entry).oid())) {
-      plan.filtered().add(entry.quoted());
-    }
+    boolean filtered = facts.underRowSecurity().contains(parent.orElse(entry).oid());
     TableName name = TableName.of(entry.database(), entry.schema(), entry.table());
-    KeyedTable table =
-        new KeyedTable(
-            name, entry.oid(), facts.hasHeirs(), plan.listing().entries().size() == 1, key, null);
+    KeyedTable table = new KeyedTable(name, entry.oid(), facts.hasHeirs(), alone, key, null);
     TableRecord record = TableCheck.record(place, facts, parent);
     try {
-      measure(
-          entry,
-          table.by(Route.of(settings, facts, parent, LOCK_PATIENCE, connection)),
-          record,
-          plan);
+      KeyedTable routed = table.by(Route.of(settings, facts, parent, LOCK_PATIENCE, connection));
+      // In a transaction of its own, so that locks do not pile up.
+      Rollback.after(connection, open -> measure(entry, routed, record, filtered))
+          .ifPresentOrElse(tables::add, () -> keyless.add(entry.taskName()));
     } catch (SQLException e) {
-      if (!EnumSet.of(BatchFailure.LOCK_TIMEOUT, BatchFailure.TABLE_CHANGED)
-              .contains(BatchFailure.of(e))
-          && TableKeys.exists(entry.oid(), connection)) {
+      BatchFailure failure = BatchFailure.of(e);
+      boolean busy = failure == BatchFailure.LOCK_TIMEOUT || failure == BatchFailure.TABLE_CHANGED;
+      if (!busy && TableKeys.exists(entry.oid(), connection)) {
         throw e;
       }
-      plan.tables()
-          .add(
-              new PlannedTable(
-                  entry.taskName(),
-                  table,
-                  Math.max(0, entry.rows()),
-                  List.of(KeyRange.UNKNOWN),
-                  record));
+      long rows = Math.max(0, entry.rows());
+      tables.add(
+          new PlannedTable(
+              entry.taskName(), table, rows, List.of(KeyRange.UNKNOWN), record, filtered));
     }
   }
 
-  /** In a transaction of its own, so that locks do not pile up. */
-  private void measure(CatalogEntry entry, KeyedTable table, TableRecord record, DatabasePlan plan)
+  /** Empty if the key turns out not to reach every row. */
+  private Optional<PlannedTable> measure(
+      CatalogEntry entry, KeyedTable table, TableRecord record, boolean filtered)
       throws SQLException {
-    Extent extent = new Extent(settings, table, entry.taskName());
-    KeyReader reader =
-        new KeyReader(
-            table,
-            connection,
-            SweepSettings.timeouts(LOCK_PATIENCE, settings.databases().planningTimeout()));
-    connection.setAutoCommit(false);
-    try {
-      if (extent.hasNullKeys(reader, connection)) {
-        plan.keyless().add(entry.taskName());
-        return;
-      }
-      Optional<KeyRange> whole = extent.read(reader);
-      long rows = whole.isEmpty() ? 0 : estimate(entry, reader, whole.get());
-      List<KeyRange> ranges = whole.isEmpty() ? List.of() : cut(entry, reader, whole.get(), rows);
-      plan.tables().add(new PlannedTable(entry.taskName(), table, rows, ranges, record));
-    } finally {
-      if (!connection.isClosed()) {
-        connection.rollback();
-        connection.setAutoCommit(true);
-      }
+    Duration limit = settings.databases().planningTimeout();
+    RangeReader reader = table.reader(connection, SweepSettings.timeouts(LOCK_PATIENCE, limit));
+    if (reader.missesRows()) {
+      return Optional.empty();
     }
+    Optional<KeyRange> whole = reader.extent(settings, entry.taskName());
+    long rows = whole.isEmpty() ? 0 : estimate(entry, reader, whole.get());
+    List<KeyRange> ranges = whole.isEmpty() ? List.of() : cut(entry, reader, whole.get(), rows);
+    return Optional.of(new PlannedTable(entry.taskName(), table, rows, ranges, record, filtered));
   }
 
-  private long estimate(CatalogEntry entry, KeyReader reader, KeyRange range) throws SQLException {
+  private long estimate(CatalogEntry entry, RangeReader reader, KeyRange range)
+      throws SQLException {
     boolean whole = settings.fromKey().isEmpty() && settings.toKey().isEmpty();
     if (whole && entry.rows() > 0 && entry.bytes() > COUNTED_BYTES) {
       return entry.rows();
     }
     // A sample can miss a narrow range altogether.
     int least = reader.count(range, 10_000);
-    return least < 10_000
-        ? least
-        : Math.max(least, reader.estimate(range, share(entry, SAMPLED_BYTES)));
+    return least < 10_000 ? least : Math.max(least, reader.estimate(range, sampledShare(entry)));
   }
 
   /** Aims at two ranges a thread. Splits while running even out the rest. */
-  private List<KeyRange> cut(CatalogEntry entry, KeyReader reader, KeyRange whole, long rows)
+  private List<KeyRange> cut(CatalogEntry entry, RangeReader reader, KeyRange whole, long rows)
       throws SQLException {
     long wanted =
         threads < 2 ? 1 : Math.round(2.0 * threads * entry.bytes() / Math.max(1, allBytes));
@@ -183,7 +159,7 @@ final class TablePlanner {
     List<KeyRange> ranges = new ArrayList<>();
     KeyRange rest = whole;
     if (parts > 1) {
-      for (List<String> key : reader.cuts(whole, parts, share(entry, SAMPLED_BYTES))) {
+      for (List<String> key : reader.cuts(whole, parts, sampledShare(entry))) {
         ranges.add(rest.upTo(key));
         rest = rest.after(key);
       }
@@ -192,7 +168,7 @@ final class TablePlanner {
     return ranges;
   }
 
-  private static double share(CatalogEntry entry, long bytes) {
-    return (double) bytes / Math.max(bytes, entry.bytes());
+  private static double sampledShare(CatalogEntry entry) {
+    return (double) SAMPLED_BYTES / Math.max(SAMPLED_BYTES, entry.bytes());
   }
 }

@@ -1,15 +1,16 @@
 package dev.muster.internal.sweep.plan;
 
 import dev.muster.internal.pool.Borrowing;
-import dev.muster.internal.sweep.key.Assignment;
-import dev.muster.internal.sweep.key.KeyReader;
+import dev.muster.internal.sweep.key.BatchKeys;
+import dev.muster.internal.sweep.key.KeyRange;
+import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.Rollback;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.walk.BatchFailure;
+import dev.muster.internal.sweep.walk.BatchSession;
 import dev.muster.internal.sweep.walk.OpenBatch;
-import dev.muster.internal.sweep.walk.RangeWalk;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
@@ -30,7 +31,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
   /** What the SQL did to one batch. */
   public record Result(
       PlannedTable table,
-      KeyReader.Counted keys,
+      BatchKeys keys,
       long changed,
       Duration duration,
       List<String> queryPlan) {}
@@ -50,7 +51,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
     TrialPlans plans = new TrialPlans(settings, run, sql);
     List<PlannedTable> ready = new ArrayList<>();
     for (PlannedTable table : tables) {
-      if (rolledBack(table, open -> plans.check(table, open)) && !table.ranges().isEmpty()) {
+      if (rolledBack(table, open -> plans.check(table, open)) && table.hasRows()) {
         ready.add(table);
       }
     }
@@ -70,25 +71,27 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
   }
 
   private Result measure(PlannedTable table, Connection connection) throws SQLException {
-    Assignment first = table.tasks().get(0);
-    KeyReader.Counted keys =
-        new KeyReader(first.table(), connection, settings.opening())
-            .next(first.range(), settings.batchSize());
-    BoundSql filled =
-        new OpenBatch(settings, run, first.table(), keys, connection).fill(sql, Map.of());
+    KeyRange range = table.ranges().get(0);
+    RangeReader reader = table.table().reader(connection, settings.opening());
+    BatchKeys keys = reader.next(range, settings.batchSize());
+    OpenBatch batch = new OpenBatch(settings, run, table.table(), keys, connection);
+    BoundSql filled = batch.target(sql).fill(sql, Map.of());
     List<SqlTemplate> statements = sql.statements();
     List<String> queryPlan =
         statements.size() == 1
-            ? new BoundSql().add("EXPLAIN ").add(filled).query(connection, row -> row.getString(1))
+            ? new BoundSql("EXPLAIN ").add(filled).query(connection, row -> row.getString(1))
             : List.of();
-    TrialReach reach = new TrialReach(settings, run, first, connection);
+    TrialReach reach = new TrialReach(settings, run, table.table(), range, connection);
     long changed = 0;
+    long nanos = 0;
     for (SqlTemplate statement : statements) {
-      changed += reach.execute(statement, keys);
+      TrialReach.Effect effect = reach.execute(statement, keys);
+      changed += effect.reported();
+      nanos += effect.nanos();
     }
     long start = System.nanoTime();
-    new BoundSql().add(RangeWalk.CHECK_DEFERRED).execute(connection);
-    Duration spent = reach.spent().plusNanos(System.nanoTime() - start);
+    new BoundSql(BatchSession.CHECK_DEFERRED).execute(connection);
+    Duration spent = Duration.ofNanos(nanos + System.nanoTime() - start);
     return new Result(table, keys, changed, spent, List.copyOf(queryPlan));
   }
 }

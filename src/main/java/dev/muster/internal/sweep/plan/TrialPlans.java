@@ -1,20 +1,21 @@
 package dev.muster.internal.sweep.plan;
 
 import dev.muster.internal.catalog.Identifiers;
+import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
-import dev.muster.internal.sweep.template.SqlStatement;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.walk.BatchFailure;
-import dev.muster.internal.sweep.walk.OpenBatch;
 import dev.muster.internal.sweep.walk.StatementTarget;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.RunContext;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,33 +26,41 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
   private static final Duration LOCK_WAIT = Duration.ofMillis(100);
   private static final Set<String> WITHOUT_PLAN = Set.of("call", "copy");
 
-  /** A table whose columns refer to the key under the key's own names has no keys beyond it. */
-  private static final String USED =
+  /** Planning locks each table that the SQL reaches, also through a view. */
+  private static final String LOCKED = "SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()";
+
+  /** The locked tables that could have the range: those with columns named and typed as the key. */
+  private static final String SIBLINGS =
       """
-      SELECT FROM pg_locks l, CAST(? AS oid) swept
-      WHERE l.pid = pg_backend_pid() AND (l.relation = swept OR EXISTS (
-        SELECT FROM pg_constraint k WHERE k.conrelid = l.relation AND k.confrelid = swept
-          AND ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = ANY (k.conkey))
-           @> ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = swept AND attnum = ANY (k.confkey))))""";
+      WITH locked AS (%s)
+      SELECT b.attrelid::regclass::text FROM pg_attribute a
+      JOIN pg_attribute b ON b.attname = a.attname AND b.attrelid IN (TABLE locked)
+      JOIN pg_class c ON c.oid = b.attrelid AND c.relkind IN ('r', 'p', 'm')
+      JOIN pg_type x ON x.oid = a.atttypid JOIN pg_type y ON y.oid = b.atttypid
+      WHERE a.attrelid = %s::oid AND a.attname = ANY (CAST(? AS name[]))
+        AND (x.oid = y.oid OR x.typcategory = y.typcategory AND x.typcategory IN ('N', 'S', 'D'))
+        AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND inhparent IN (TABLE locked))
+        AND has_schema_privilege(c.relnamespace, 'USAGE') AND has_column_privilege(c.oid, b.attnum, 'SELECT')
+      GROUP BY b.attrelid HAVING count(*) = %s""";
 
   /** Throws if the SQL does not fit the table. False if a lock kept it from being checked. */
   boolean check(PlannedTable swept, Connection connection) throws SQLException {
-    if (swept.wasLocked()) {
-      return false;
+    if (swept.ranges().contains(KeyRange.UNKNOWN)) {
+      return false; // it was locked at planning
     }
-    boolean hasRows = !swept.ranges().isEmpty();
-    if (!hasRows && !sql.uses().hasTable()) {
+
+    if (!swept.hasRows() && !sql.uses().hasTable()) {
       return true;
     }
     try {
       SweepSettings.timeouts(LOCK_WAIT, settings.statementTimeout()).execute(connection);
       if (explain(swept.table(), connection) && !sql.uses().hasTable()) {
-        requireUse(swept.table(), connection);
+        requireSameKeys(swept.table(), connection);
       }
       return true;
     } catch (SQLException e) {
       // A table without rows gets no batch, and so needs no grant.
-      boolean ungranted = !hasRows && Errors.sqlState(e).equals("42501");
+      boolean ungranted = !swept.hasRows() && Errors.sqlState(e).equals("42501");
       if (ungranted || BatchFailure.of(e) == BatchFailure.LOCK_TIMEOUT) {
         return false;
       }
@@ -61,47 +70,65 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
 
   /** Whether it got through all the statements. */
   private boolean explain(KeyedTable table, Connection connection) throws SQLException {
-    StatementTarget target = new StatementTarget(table, sql);
+    StatementTarget target =
+        new StatementTarget(settings, run, table, sql, qualifier -> anyKey(table, qualifier));
     List<SqlTemplate> statements = sql.statements();
-    int left = statements.size();
-    for (SqlTemplate statement : statements) {
-      SqlStatement outline = statement.outline();
-      if (WITHOUT_PLAN.contains(outline.word(0))) {
-        break;
+    for (int i = 0; i < statements.size(); i++) {
+      // A statement that is no write may make a temporary table, which the next one needs.
+      if (WITHOUT_PLAN.contains(statements.get(i).outline().word(0))
+          || (i > 0 && statements.get(i - 1).outline().writes().isEmpty())) {
+        return false;
       }
-      new BoundSql()
-          .add("EXPLAIN ")
-          .add(
-              OpenBatch.fill(
-                  settings,
-                  run,
-                  statement,
-                  target,
-                  Map.of(),
-                  qualifier -> anyKey(table, qualifier)))
-          .execute(connection);
-      left--;
-      if (outline.writes().isEmpty()) {
-        break; // it may make a temporary table that the next one needs
-      }
+      new BoundSql("EXPLAIN ").add(target.fill(statements.get(i), Map.of())).execute(connection);
     }
-    return left == 0;
+    return true;
   }
 
-  /** Planning locks each table that the SQL reaches, also through a view. */
-  private static void requireUse(KeyedTable table, Connection connection) throws SQLException {
-    if (new BoundSql().bind(USED, table.oid()).query(connection, row -> true).isEmpty()) {
-      throw new DoNotRetryException(
-          "the SQL never uses this table, so {range} would hold its keys against another table and miss the rows beyond them; sweep that table, or write {table}");
+  /** Refuses SQL on other tables if rows would be missed, whichever of them has the range. */
+  private void requireSameKeys(KeyedTable table, Connection connection) throws SQLException {
+    if (new BoundSql(LOCKED + " AND relation = " + table.oid() + "::oid").execute(connection) > 0) {
+      return;
     }
+    String siblings = SIBLINGS.formatted(LOCKED, table.oid(), table.key().size());
+    List<String> others =
+        new BoundSql(siblings, table.columnNames()).query(connection, row -> row.getString(1));
+    List<String> missed = new ArrayList<>();
+    for (String other : others) {
+      List<Boolean> beyond = endsBeyond(table, other).query(connection, row -> row.getBoolean(1));
+      if (beyond.contains(true)) {
+        missed.add(other);
+      } else if (!beyond.isEmpty()) {
+        return;
+      }
+    }
+    if (!missed.isEmpty()) {
+      throw new DoNotRetryException(
+          "the SQL never uses this table, and {range} would miss the rows of %s whose keys lie beyond this table's; sweep that table, or write {table}"
+              .formatted(Texts.oneLine(String.join(" or ", missed))));
+    }
+  }
+
+  /** Compares the tables' first keys, and their last, in one snapshot. No row if one is empty. */
+  private BoundSql endsBeyond(KeyedTable table, String other) {
+    String columns = table.columns();
+    BoundSql bounds = table.bounded(settings.fromKey(), settings.toKey());
+    BoundSql sql = new BoundSql();
+    for (String direction : List.of("", " DESC")) {
+      String end = " ORDER BY " + table.order("t.", direction) + " LIMIT 1)";
+      String test = direction.isEmpty() ? "SELECT (%s) < (%s)" : " UNION ALL SELECT (%s) > (%s)";
+      sql.add(test.formatted(table.order("other.", ""), table.order("swept.", "")));
+      sql.add(" FROM (SELECT " + columns + table.fromWhere()).add(bounds).add(end + " swept, ");
+      sql.add("(SELECT " + columns + " FROM " + other + " t WHERE ").add(anyKey(table, "t."));
+      sql.add(" AND ").add(bounds).add(end + " other");
+    }
+    return sql;
   }
 
   /** Stands in for a batch's keys, and names the same columns. */
   private static BoundSql anyKey(KeyedTable table, String qualifier) {
-    return new BoundSql()
-        .add(
-            table.columnNames().stream()
-                .map(key -> qualifier + Identifiers.quote(key) + " IS NOT NULL")
-                .collect(Collectors.joining(" AND ")));
+    return new BoundSql(
+        table.columnNames().stream()
+            .map(key -> qualifier + Identifiers.quote(key) + " IS NOT NULL")
+            .collect(Collectors.joining(" AND ")));
   }
 }

@@ -24,6 +24,14 @@ public final class BoundSql {
 
   private record Expectation(String value, String otherwise) {}
 
+  public BoundSql() {}
+
+  /** Starts with SQL that has a parameter for each value. */
+  public BoundSql(String sql, Object... values) {
+    text.append(sql);
+    this.values.addAll(List.of(values));
+  }
+
   public BoundSql add(String sql) {
     text.append(sql);
     return this;
@@ -42,10 +50,11 @@ public final class BoundSql {
     return add(sql);
   }
 
-  /** Adds a statement of its own that must give that text, or else the whole round trip throws. */
-  public BoundSql expect(BoundSql expression, String value, String otherwise) {
-    expectations.add(new Expectation(value, otherwise));
-    return add("SELECT (").add(expression).add(")::text AS " + EXPECTED + "; ");
+  /** This expression as a statement that must give that text, or its round trip throws. */
+  public BoundSql mustGive(String value, String otherwise) {
+    BoundSql check = new BoundSql("SELECT (").add(this).add(")::text AS " + EXPECTED + "; ");
+    check.expectations.add(new Expectation(value, otherwise));
+    return check;
   }
 
   String text() {
@@ -54,7 +63,7 @@ public final class BoundSql {
 
   /** Runs the statements in one round trip, and returns how many rows they changed or returned. */
   public long execute(Connection connection) throws SQLException {
-    try (PreparedStatement statement = prepare(connection)) {
+    try (PreparedStatement statement = RoundTrip.prepare(connection, text())) {
       List<ResultSet> results = new ArrayList<>();
       long count = run(statement, results);
       for (ResultSet result : results) {
@@ -66,17 +75,23 @@ public final class BoundSql {
 
   /** Runs the statements in one round trip, and returns the rows of the last that has a result. */
   public <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
-    try (PreparedStatement statement = prepare(connection)) {
+    try (PreparedStatement statement = RoundTrip.prepare(connection, text())) {
       List<ResultSet> results = new ArrayList<>();
       run(statement, results);
       return results.isEmpty() ? List.of() : read(results.get(results.size() - 1), reader);
     }
   }
 
-  /**
-   * Checks the expectations, collects the other results, and returns how many rows were changed.
-   */
+  /** As {@link #query}, for a result that always has one row. */
+  public <T> T one(Connection connection, RowReader<T> reader) throws SQLException {
+    return query(connection, reader).get(0);
+  }
+
+  /** Runs it, checks the expectations, collects the other results, and counts changed rows. */
   private long run(PreparedStatement statement, List<ResultSet> results) throws SQLException {
+    for (int i = 0; i < values.size(); i++) {
+      SqlValues.set(statement, i + 1, values.get(i));
+    }
     Iterator<Expectation> expected = expectations.iterator();
     long changed = 0;
     boolean hasRows = statement.execute();
@@ -107,18 +122,5 @@ public final class BoundSql {
       rows.add(reader.read(result));
     }
     return rows;
-  }
-
-  private PreparedStatement prepare(Connection connection) throws SQLException {
-    PreparedStatement statement = RoundTrip.prepare(connection, text());
-    try {
-      for (int i = 0; i < values.size(); i++) {
-        SqlValues.set(statement, i + 1, values.get(i));
-      }
-      return statement;
-    } catch (SQLException | RuntimeException e) {
-      statement.close();
-      throw e;
-    }
   }
 }

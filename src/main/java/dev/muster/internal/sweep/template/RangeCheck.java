@@ -1,11 +1,9 @@
 package dev.muster.internal.sweep.template;
 
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 
 /**
@@ -93,40 +91,30 @@ final class RangeCheck {
 
   private RangeCheck() {}
 
-  static void check(List<SqlLexer.Token> tokens) {
-    List<SqlLexer.Token> statement = new ArrayList<>();
-    boolean any = false;
-    for (SqlLexer.Token token : tokens) {
-      if (token.is(";") && !statement.isEmpty()) {
-        checkStatement(statement);
-        statement.clear();
-        any = true;
-      } else if (token.kind() != SqlLexer.Kind.BLANK && !token.is(";")) {
-        statement.add(token);
-      }
-    }
-    if (!any || !statement.isEmpty()) {
-      checkStatement(statement);
-    }
-  }
-
-  private static void checkStatement(List<SqlLexer.Token> tokens) {
-    if (tokens.stream().noneMatch(SqlTemplate::isRange)) {
+  static void check(List<SqlStatement> statements) {
+    if (statements.isEmpty()
+        || !statements.stream().allMatch(one -> one.words().contains("{range}"))) {
       throw new IllegalArgumentException(
           "a statement has no {range}, so every batch would run it on the whole table; add WHERE {range}");
     }
+    statements.forEach(RangeCheck::refuseEscapes);
+  }
+
+  private static void refuseEscapes(SqlStatement statement) {
     Deque<Level> outer = new ArrayDeque<>();
     Level level = new Level(false);
-    String previous = "";
-    for (SqlLexer.Token token : tokens) {
-      boolean keyword = token.kind() == SqlLexer.Kind.WORD && !previous.equals(".");
-      String word = keyword ? token.text().toLowerCase(Locale.ROOT) : "";
-      if (SqlTemplate.isRange(token)) {
+    for (int i = 0; i < statement.words().size(); i++) {
+      String previous = statement.word(i - 1);
+      String word = statement.word(i);
+      if (previous.equals(".") && word.matches("\\w+")) {
+        continue; // a column's name, even if it looks like a keyword
+      }
+      if (word.equals("{range}")) {
         level.and(Reach.CONFINED, previous.equals("not"));
-      } else if (token.is("(") || word.equals("case")) {
+      } else if (word.equals("(") || word.equals("case")) {
         outer.push(level);
         level = new Level(previous.equals("not"));
-      } else if ((token.is(")") || word.equals("end")) && !outer.isEmpty()) {
+      } else if ((word.equals(")") || word.equals("end")) && !outer.isEmpty()) {
         level.closeInto(outer.element());
         level = outer.pop();
       } else if (word.equals("or")) {
@@ -135,7 +123,6 @@ final class RangeCheck {
         level.endClause();
         level.clause = word;
       }
-      previous = token.text().toLowerCase(Locale.ROOT);
     }
     level.endClause();
   }

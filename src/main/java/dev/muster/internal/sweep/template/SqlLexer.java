@@ -2,13 +2,28 @@ package dev.muster.internal.sweep.template;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Cuts PostgreSQL's SQL into just enough tokens to tell code from literals and comments. */
 public final class SqlLexer {
-  private static final Pattern DOLLAR_TAG =
-      Pattern.compile("\\$(?:[A-Za-z_\\P{ASCII}][\\w\\P{ASCII}]*)?\\$");
+  /** Each kind of token has a group of its name. */
+  private static final Pattern TOKEN =
+      Pattern.compile(
+          """
+          (?<BLANK> \\p{javaWhitespace} | --[^\\r\\n]*+ | /\\* )
+          | \\{ (?<PLACEHOLDER> [^}]*+ ) }
+          | (?<QUOTED> "(?:[^"]++|"")*+" | '(?:[^']++|'')*+' | [eE]'(?:[^'\\\\]++|\\\\.|'')*+'
+                     | (?<tag> %1$s ) .*? \\k<tag> )
+          | (?:[eE](?='))? (?<unclosed> ['"{] | %1$s )
+          | (?<WORD> [\\w\\P{ASCII}][\\w$\\P{ASCII}]*+ )
+          | (?<SYMBOL> . )"""
+              .formatted("\\$(?:[A-Za-z_\\P{ASCII}][\\w\\P{ASCII}]*+)?\\$"),
+          Pattern.COMMENTS | Pattern.DOTALL);
+
+  private static final Pattern COMMENT_EDGE = Pattern.compile("/\\*|\\*/");
 
   public enum Kind {
     WORD,
@@ -24,110 +39,53 @@ public final class SqlLexer {
     public boolean is(String symbol) {
       return kind == Kind.SYMBOL && text.equals(symbol);
     }
+
+    public boolean isBlank() {
+      return kind == Kind.BLANK;
+    }
+
+    public String lowerCase() {
+      return text.toLowerCase(Locale.ROOT);
+    }
   }
 
-  private final String sql;
-  private int at;
+  private SqlLexer() {}
 
-  private SqlLexer(String sql) {
-    this.sql = sql;
-  }
-
+  /** Throws {@link IllegalArgumentException} if a quote, comment or brace is left open. */
   public static List<Token> tokens(String sql) {
-    SqlLexer lexer = new SqlLexer(sql);
     List<Token> tokens = new ArrayList<>();
-    while (lexer.at < sql.length()) {
-      int start = lexer.at;
-      Kind kind = lexer.advance();
-      String text = sql.substring(start, lexer.at);
-      tokens.add(
-          new Token(
-              kind,
-              kind == Kind.PLACEHOLDER ? text.substring(1, text.length() - 1).strip() : text));
+    Matcher match = TOKEN.matcher(sql);
+    int at = 0;
+    while (match.find(at)) {
+      if (match.group("unclosed") != null) {
+        throw unclosed(match.group("unclosed"), match.start("unclosed"));
+      }
+      at = match.group().equals("/*") ? pastComment(sql, at) : match.end();
+      Kind kind =
+          Stream.of(Kind.values())
+              .filter(one -> match.start(one.name()) >= 0)
+              .findAny()
+              .orElseThrow();
+      String text =
+          kind == Kind.PLACEHOLDER
+              ? match.group(kind.name()).strip()
+              : sql.substring(match.start(), at);
+      tokens.add(new Token(kind, text));
     }
     return tokens;
   }
 
-  private Kind advance() {
-    char c = sql.charAt(at);
-    if (Character.isWhitespace(c)) {
-      at++;
-      return Kind.BLANK;
-    }
-    if (sql.startsWith("--", at)) {
-      while (at < sql.length() && sql.charAt(at) != '\n' && sql.charAt(at) != '\r') {
-        at++;
-      }
-      return Kind.BLANK;
-    }
-    if (sql.startsWith("/*", at)) {
-      skipComment();
-      return Kind.BLANK;
-    }
-    if (c == '{') {
-      skipPast("}", at, "{");
-      return Kind.PLACEHOLDER;
-    }
-    boolean escapes = sql.regionMatches(true, at, "e'", 0, 2);
-    if (escapes || c == '\'' || c == '"') {
-      at += escapes ? 1 : 0;
-      skipQuoted(sql.charAt(at), escapes);
-      return Kind.QUOTED;
-    }
-    if (c == '$') {
-      Matcher tag = DOLLAR_TAG.matcher(sql).region(at, sql.length());
-      if (tag.lookingAt()) {
-        skipPast(tag.group(), tag.end(), tag.group());
-        return Kind.QUOTED;
-      }
-    }
-    at++;
-    if (!inWord(c)) {
-      return Kind.SYMBOL;
-    }
-    while (at < sql.length() && (inWord(sql.charAt(at)) || sql.charAt(at) == '$')) {
-      at++;
-    }
-    return Kind.WORD;
-  }
-
-  private void skipQuoted(char quote, boolean escapes) {
-    int start = at++;
-    while (at < sql.length()) {
-      char c = sql.charAt(at++);
-      boolean doubled = c == quote && at < sql.length() && sql.charAt(at) == quote;
-      if (doubled || (escapes && c == '\\')) {
-        at++;
-      } else if (c == quote) {
-        return;
-      }
-    }
-    throw unclosed(String.valueOf(quote), start);
-  }
-
-  private void skipComment() {
-    int start = at;
+  /** Comments nest, which a regular expression cannot follow. */
+  private static int pastComment(String sql, int start) {
+    Matcher edge = COMMENT_EDGE.matcher(sql).region(start, sql.length());
     int depth = 0;
-    do {
-      if (at >= sql.length()) {
-        throw unclosed("/*", start);
+    while (edge.find()) {
+      depth += edge.group().equals("/*") ? 1 : -1;
+      if (depth == 0) {
+        return edge.end();
       }
-      int step = sql.startsWith("/*", at) ? 1 : sql.startsWith("*/", at) ? -1 : 0;
-      depth += step;
-      at += step == 0 ? 1 : 2;
-    } while (depth > 0);
-  }
-
-  private void skipPast(String closing, int from, String opening) {
-    int end = sql.indexOf(closing, from);
-    if (end < 0) {
-      throw unclosed(opening, at);
     }
-    at = end + closing.length();
-  }
-
-  private static boolean inWord(char c) {
-    return c == '_' || c > 127 || Character.isLetterOrDigit(c);
+    throw unclosed("/*", start);
   }
 
   private static IllegalArgumentException unclosed(String opening, int start) {

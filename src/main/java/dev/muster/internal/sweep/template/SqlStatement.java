@@ -1,57 +1,41 @@
 package dev.muster.internal.sweep.template;
 
+import dev.muster.internal.catalog.Identifiers;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
  * The outline of one statement of a sweep's SQL.
  *
- * @param words its tokens without comments; in lower case, but for quoted ones and placeholders
+ * @param words its tokens without comments; in lower case, but for quoted names and values'
+ *     placeholders. A range is {@code {range}} whatever its alias.
  * @param depths how many parentheses enclose each word
  */
 public record SqlStatement(List<String> words, List<Integer> depths) {
-  private static final Pattern TOKEN =
-      Pattern.compile(
-          """
-          --[^\\r\\n]*+ | /\\* | \\{[^}]*+} | (?:"[^"]*+")++ | (?:'[^']*+')++
-          | [eE]'(?:[^'\\\\]++|\\\\.|'')*+' | (\\$[\\w\\P{ASCII}]*+\\$).*?\\1
-          | [\\w\\P{ASCII}][\\w$\\P{ASCII}]*+ | \\S""",
-          Pattern.COMMENTS | Pattern.DOTALL);
-  private static final Pattern COMMENT_EDGE = Pattern.compile("/\\*|\\*/");
   private static final Set<String> WRITES = Set.of("insert", "update", "delete", "merge");
 
   /** Cuts SQL at its semicolons. */
   public static List<SqlStatement> split(String sql) {
-    String text = sql.replace('\uFEFF', ' ') + "\n;";
-    List<SqlStatement> statements = new ArrayList<>();
-    List<String> words = new ArrayList<>();
-    List<Integer> depths = new ArrayList<>();
-    Matcher token = TOKEN.matcher(text);
+    return split(SqlLexer.tokens(sql.replace('\uFEFF', ' ')));
+  }
 
+  static List<SqlStatement> split(List<SqlLexer.Token> tokens) {
+    List<SqlStatement> statements = new ArrayList<>(List.of(empty()));
     int depth = 0;
-    int at = 0;
-    while (token.find(at)) {
-      String word = token.group();
-      at = word.equals("/*") ? pastComment(text, token.end()) : token.end();
-      if (word.equals(";") && !words.isEmpty()) {
-        statements.add(new SqlStatement(List.copyOf(words), List.copyOf(depths)));
-
-        words.clear();
-        depths.clear();
-      } else if (!word.equals(";") && !word.equals("/*") && !word.startsWith("--")) {
-
-        depth -= word.equals(")") ? 1 : 0;
-        words.add(normal(word));
-        depths.add(depth);
-        depth += word.equals("(") ? 1 : 0;
+    for (SqlLexer.Token token : tokens) {
+      if (token.is(";")) {
+        statements.add(empty());
+      } else if (!token.isBlank()) {
+        SqlStatement last = statements.get(statements.size() - 1);
+        depth -= token.is(")") ? 1 : 0;
+        last.words.add(normal(token));
+        last.depths.add(depth);
+        depth += token.is("(") ? 1 : 0;
       }
     }
-    return statements;
+    return statements.stream().filter(statement -> !statement.words.isEmpty()).toList();
   }
 
   /** The word at that place, or an empty one beyond either end. */
@@ -74,7 +58,7 @@ public record SqlStatement(List<String> words, List<Integer> depths) {
     while (word(at).matches("from|into|only|\\.") || word(at + 1).equals(".")) {
       at++;
     }
-    return unquoted(word(at));
+    return Identifiers.read(word(at));
   }
 
   /** The first of these words from that place on and at its depth, or else where the depth ends. */
@@ -89,27 +73,17 @@ public record SqlStatement(List<String> words, List<Integer> depths) {
     return at;
   }
 
-  /** The name that a word stands for. */
-  public static String unquoted(String word) {
-    return word.length() > 1 && word.startsWith("\"")
-        ? word.substring(1, word.length() - 1).replace("\"\"", "\"")
-        : word;
+  private static SqlStatement empty() {
+    return new SqlStatement(new ArrayList<>(), new ArrayList<>());
   }
 
-  private static String normal(String word) {
-    if (word.length() > 1 && word.startsWith("{")) {
-      String name = word.substring(1, word.length() - 1).strip();
-      return name.equalsIgnoreCase("table") ? "{table}" : "{" + name + "}";
+  private static String normal(SqlLexer.Token token) {
+    String text = token.text();
+    if (token.kind() == SqlLexer.Kind.PLACEHOLDER) {
+      String name =
+          SqlTemplate.isTable(token) ? "table" : SqlTemplate.isRange(token) ? "range" : text;
+      return "{" + name + "}";
     }
-    return word.startsWith("\"") ? word : word.toLowerCase(Locale.ROOT);
-  }
-
-  private static int pastComment(String text, int from) {
-    Matcher edge = COMMENT_EDGE.matcher(text).region(from, text.length());
-    int open = 1;
-    while (open > 0 && edge.find()) {
-      open += edge.group().equals("/*") ? 1 : -1;
-    }
-    return open == 0 ? edge.end() : text.length();
+    return text.startsWith("\"") ? text : token.lowerCase();
   }
 }

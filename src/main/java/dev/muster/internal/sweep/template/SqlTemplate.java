@@ -17,9 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A user's SQL with placeholders in braces. Immutable. */
 public final class SqlTemplate {
-  static final String TABLE = "table";
-  static final String RANGE = "range";
-  static final String FIRE_TIME = "fire_time";
+  private static final String TABLE = "table";
+  private static final String FIRE_TIME = "fire_time";
 
   private static final Pattern RANGE_FORM =
       Pattern.compile(
@@ -61,15 +60,14 @@ public final class SqlTemplate {
   /** Reads one statement or several, each of which must keep to {@code {range}}. */
   public static SqlTemplate ofStatements(String sql) {
     SqlTemplate template = new SqlTemplate("the SQL", sql);
-    RangeCheck.check(template.tokens);
+    RangeCheck.check(SqlStatement.split(template.tokens));
     return template;
   }
 
   /** Reads a condition that can stand in parentheses. */
   public static SqlTemplate ofFilter(String sql) {
     SqlTemplate template = new SqlTemplate("the filter", sql);
-    List<SqlLexer.Token> code =
-        template.tokens.stream().filter(token -> token.kind() != SqlLexer.Kind.BLANK).toList();
+    List<SqlLexer.Token> code = template.tokens.stream().filter(token -> !token.isBlank()).toList();
     boolean whole = !code.isEmpty() && !code.get(0).text().equalsIgnoreCase("where");
     int depth = 0;
     for (SqlLexer.Token token : code) {
@@ -178,15 +176,7 @@ public final class SqlTemplate {
 
   /** The outline of its first statement. */
   public SqlStatement outline() {
-    String written =
-        tokens.subList(start, end).stream()
-            .map(
-                token ->
-                    token.kind() == SqlLexer.Kind.PLACEHOLDER
-                        ? "{" + token.text() + "}"
-                        : token.text())
-            .collect(Collectors.joining());
-    return SqlStatement.split(written).get(0);
+    return SqlStatement.split(tokens.subList(start, end)).get(0);
   }
 
   public BoundSql fill(Batch batch, Instant fireTime, Map<String, ?> values) {

@@ -6,7 +6,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -59,7 +58,7 @@ public final class TableUses {
           "when");
 
   /** A placeholder at that token, within those parentheses of that statement. */
-  private record Use(int at, List<Integer> scope, String alias, boolean inserted) {
+  private record Use(int at, List<Integer> scope, String alias) {
     boolean sees(Use other) {
       return other.scope.size() <= scope.size()
           && scope.subList(0, other.scope.size()).equals(other.scope);
@@ -73,21 +72,14 @@ public final class TableUses {
   private boolean strayRange;
 
   TableUses(List<SqlLexer.Token> tokens) {
-    List<Integer> code =
-        IntStream.range(0, tokens.size())
-            .filter(i -> tokens.get(i).kind() != SqlLexer.Kind.BLANK)
-            .boxed()
-            .toList();
+    int[] code = IntStream.range(0, tokens.size()).filter(i -> !tokens.get(i).isBlank()).toArray();
     IntFunction<String> word =
-        i ->
-            i < 0 || i >= code.size()
-                ? ""
-                : tokens.get(code.get(i)).text().toLowerCase(Locale.ROOT);
+        i -> i < 0 || i >= code.length ? "" : tokens.get(code[i]).lowerCase();
     List<Use> tables = new ArrayList<>();
     List<Use> ranges = new ArrayList<>();
     List<Integer> scope = new ArrayList<>(List.of(-1));
-    for (int i = 0; i < code.size(); i++) {
-      int at = code.get(i);
+    for (int i = 0; i < code.length; i++) {
+      int at = code[i];
       SqlLexer.Token token = tokens.get(at);
       if (token.is(";")) {
         scope = new ArrayList<>(List.of(at));
@@ -96,7 +88,7 @@ public final class TableUses {
       } else if (token.is(")") && scope.size() > 1) {
         scope.remove(scope.size() - 1);
       } else if (SqlTemplate.isRange(token)) {
-        ranges.add(new Use(at, List.copyOf(scope), SqlTemplate.alias(token), false));
+        ranges.add(new Use(at, List.copyOf(scope), SqlTemplate.alias(token)));
       } else if (!SqlTemplate.isTable(token)) {
         words.add(word.apply(i));
       } else if (word.apply(i + 1).equals(".")) {
@@ -106,21 +98,16 @@ public final class TableUses {
         int next = word.apply(i + 1).equals("as") ? i + 2 : i + 1;
         boolean aliased =
             word.apply(next).matches("(?s)[\\p{L}_\"].*") && !NO_ALIAS.contains(word.apply(next));
-        tables.add(
-            new Use(
-                at,
-                List.copyOf(scope),
-                aliased ? tokens.get(code.get(next)).text() : "",
-                before.equals("insert into")));
-        roles.put(
-            at,
-            before.matches("(?s).* (update|only)|delete from|merge into")
-                ? Role.DRIVING
-                : Role.WHOLE);
+        String alias = aliased ? tokens.get(code[next]).text() : "";
+        if (!before.equals("insert into")) {
+          tables.add(new Use(at, List.copyOf(scope), alias));
+        }
+        boolean changed = before.matches("(?s).* (update|only)|delete from|merge into");
+        roles.put(at, changed ? Role.DRIVING : Role.WHOLE);
         only |= before.endsWith(" only");
       }
     }
-    tables.removeIf(Use::inserted);
+
     ranges.forEach(range -> tie(range, tables));
   }
 
@@ -141,9 +128,7 @@ public final class TableUses {
     return words.contains(word);
   }
 
-  /**
-   * Whether each {@code {range}} stands beside the {@code {table}} that it confines, with no ONLY.
-   */
+  /** Whether each range stands beside the {@code {table}} that it confines, with no ONLY. */
   public boolean rangesAreTied() {
     return !strayRange && !only;
   }
@@ -153,13 +138,11 @@ public final class TableUses {
   }
 
   private void tie(Use range, List<Use> tables) {
+    String alias = Identifiers.read(range.alias);
     Optional<Use> owner =
         tables.stream()
-            .filter(
-                table ->
-                    range.sees(table)
-                        && (range.alias.isEmpty()
-                            || Identifiers.read(range.alias).equals(Identifiers.read(table.alias))))
+            .filter(range::sees)
+            .filter(table -> alias.isEmpty() || alias.equals(Identifiers.read(table.alias)))
             .max(
                 Comparator.<Use>comparingInt(table -> table.scope.size())
                     .thenComparingInt(table -> table.at < range.at ? table.at : -table.at));

@@ -1,6 +1,6 @@
 package dev.muster.internal.sweep.walk;
 
-import dev.muster.internal.sweep.template.SqlLexer;
+import dev.muster.internal.sweep.template.SqlStatement;
 import dev.muster.internal.transaction.GuardedConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -31,21 +31,15 @@ final class BatchConnection {
 
   /** Refuses a script with a COMMIT or the like. A rollback to a savepoint ends nothing. */
   private static void refuseEnding(String sql) throws SQLException {
-    List<String> code;
+    List<SqlStatement> statements;
     try {
-      code =
-          SqlLexer.tokens(sql).stream()
-              .filter(token -> token.kind() != SqlLexer.Kind.BLANK)
-              .map(token -> token.text().toLowerCase(Locale.ROOT))
-              .toList();
+      statements = SqlStatement.split(sql);
     } catch (IllegalArgumentException unclosed) {
-      return; // the server says it better
+      return; // the server reports it more exactly
     }
-    for (int i = 0; i < code.size(); i++) {
-      if ((i == 0 || code.get(i - 1).equals(";"))
-          && ENDINGS.contains(code.get(i))
-          && !code.subList(i, Math.min(i + 3, code.size())).contains("to")) {
-        throw refusal(code.get(i).toUpperCase(Locale.ROOT));
+    for (SqlStatement one : statements) {
+      if (ENDINGS.contains(one.word(0)) && !one.word(1).equals("to") && !one.word(2).equals("to")) {
+        throw refusal(one.word(0).toUpperCase(Locale.ROOT));
       }
     }
   }

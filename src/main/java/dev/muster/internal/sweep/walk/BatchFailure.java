@@ -54,13 +54,10 @@ public enum BatchFailure {
   }
 
   public static BatchFailure of(Exception error) {
-    if (Errors.causes(error).stream()
-        .anyMatch(
-            cause ->
-                cause instanceof DoNotRetryException || cause instanceof InterruptedException)) {
+    if (has(error, DoNotRetryException.class) || has(error, InterruptedException.class)) {
       return OTHER;
     }
-    if (Errors.causes(error).stream().anyMatch(TableChangedException.class::isInstance)) {
+    if (has(error, TableChangedException.class)) {
       return TABLE_CHANGED;
     }
     if (Errors.isConflict(error)) {
@@ -84,8 +81,11 @@ public enum BatchFailure {
 
   /** Whether the error itself says that the row is at fault, as a handler's own does not. */
   static boolean blamesData(Exception error) {
-    return !Errors.sqlState(error).isEmpty()
-        || Errors.causes(error).stream().anyMatch(SQLDataException.class::isInstance);
+    return !Errors.sqlState(error).isEmpty() || has(error, SQLDataException.class);
+  }
+
+  private static boolean has(Exception error, Class<? extends Exception> cause) {
+    return Errors.causes(error).stream().anyMatch(cause::isInstance);
   }
 
   private static boolean isOutage(Throwable error) {

@@ -1,47 +1,85 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.execute.SweepContext;
-import dev.muster.internal.sweep.key.KeyReader;
-import dev.muster.internal.sweep.key.KeyedTable;
+import dev.muster.internal.sweep.key.Assignment;
+import dev.muster.internal.sweep.key.BatchKeys;
+import dev.muster.internal.sweep.key.KeyRange;
+import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.job.RunContext;
+import dev.muster.sweep.BatchHandler;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a task's batches run: in the task transaction, or for a read-only sweep in transactions of
- * their own that end before the checkpoint is saved. No connection is held between batches.
+ * A task's place in its range, and the batch that moves it on. Batches run in the task transaction,
+ * or for a read-only sweep in transactions of their own that end before the checkpoint is saved. No
+ * connection is held between batches.
  */
-final class BatchSession {
-  private final SweepContext context;
-  private final boolean readOnly;
-  private final BoundSql opening;
-  private @Nullable Connection open;
+public final class BatchSession {
+  /** Makes a deferred constraint fail while the batch can still be told apart from its commit. */
+  public static final String CHECK_DEFERRED = "SET CONSTRAINTS ALL IMMEDIATE";
 
-  BatchSession(SweepContext context, SweepSettings settings) {
+  private final SweepSettings settings;
+  private final BatchHandler handler;
+  private final SweepContext context;
+  private final RunContext run;
+  private final BoundSql opening;
+  private Assignment assignment;
+  private SweepCursor cursor;
+  private @Nullable Connection open;
+  private boolean advanced;
+
+  BatchSession(SweepSettings settings, BatchHandler handler, SweepContext context, RunContext run) {
+    this.settings = settings;
+    this.handler = handler;
     this.context = context;
-    this.readOnly = settings.readOnly();
-    this.opening = settings.opening();
-    if (!readOnly) {
-      opening.bind(
-          "SELECT set_config('application_name', ?, true); ",
-          SqlValues.typed("text", context.transactionLabel()));
+    this.run = run;
+    assignment = Assignment.read(context.task().table(), context.task().payload().orElse(""));
+    cursor = context.task().lastCheckpoint().map(SweepCursor::read).orElse(SweepCursor.START);
+    opening = settings.opening();
+    if (!settings.readOnly()) {
+      Object label = SqlValues.typed("text", context.transactionLabel());
+      opening.bind("SELECT set_config('application_name', ?, true); ", label);
     }
   }
 
+  Assignment assignment() {
+    return assignment;
+  }
+
+  void assign(Assignment changed) {
+    assignment = changed;
+  }
+
+  SweepCursor cursor() {
+    return cursor;
+  }
+
+  /** The keys that are still to do. */
+  KeyRange rest() {
+    return cursor.key().isEmpty() ? assignment.range() : assignment.range().after(cursor.key());
+  }
+
+  /** Whether this attempt has committed a batch. */
+  boolean hasAdvanced() {
+    return advanced;
+  }
+
   /** Reads keys in the open transaction, or in a new one that its first query sets up. */
-  KeyReader reader(KeyedTable table) throws SQLException {
-    if (open == null && !readOnly) {
+  RangeReader reader() throws SQLException {
+    if (open == null && !settings.readOnly()) {
       open = context.unlabelledTransaction();
     }
-    return new KeyReader(table, connection(), opening);
+    return assignment.table().reader(connection(), opening);
   }
 
   /** The open transaction, or a new one. */
   Connection connection() throws SQLException {
-    if (open == null && readOnly) {
+    if (open == null && settings.readOnly()) {
       open = context.task().connection();
       open.setAutoCommit(false);
     } else if (open == null) {
@@ -50,20 +88,40 @@ final class BatchSession {
     return open;
   }
 
-  void commit(SweepCursor cursor) throws SQLException {
-    if (readOnly && open != null) {
+  /** Runs the handler on those keys, and leaves the transaction open. */
+  OpenBatch handle(BatchKeys keys) throws Exception {
+    OpenBatch batch = new OpenBatch(settings, run, assignment.table(), keys, connection());
+    if (keys.rows() > 0) {
+      if (!settings.readOnly() && !(handler instanceof OpenBatch.SqlOnly)) {
+        context.task().transaction(); // from here on, a framework may use the connection too
+      }
+      batch.runWith(handler);
+      if (settings.maxBadRows() > 0) {
+        new BoundSql(CHECK_DEFERRED).execute(connection());
+      }
+    }
+    return batch;
+  }
+
+  /** Commits what was written together with a cursor past those keys. */
+  void commit(BatchKeys keys, long changed) throws SQLException {
+    if (settings.readOnly() && open != null) {
       // Throws if the handler has swallowed an error, as a checkpoint in the transaction would.
-      new BoundSql().add("SELECT").execute(open);
+      new BoundSql("SELECT").execute(open);
       rollback();
     }
-    context.commitBatch(cursor.checkpoint());
+    long visited = cursor.visited() + keys.rows();
+    SweepCursor next = new SweepCursor(keys.range().high(), visited, cursor.changed() + changed);
+    context.commitBatch(next.checkpoint());
     open = null;
+    cursor = next;
+    advanced = true;
   }
 
   void rollback() throws SQLException {
     Connection connection = open;
     open = null;
-    if (!readOnly) {
+    if (!settings.readOnly()) {
       context.rollback();
     } else if (connection != null) {
       connection.close();

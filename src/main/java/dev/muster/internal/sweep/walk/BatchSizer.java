@@ -8,14 +8,14 @@ import java.util.Queue;
  * The size of a task's next batch: smaller after a timeout, and while it closes in on a bad row.
  */
 final class BatchSizer {
-  private static final int CALM_BATCHES_TO_GROW = 8;
+  private static final int SUCCESSES_TO_GROW = 8;
 
   private final int full;
   private int size;
-  private int calm;
+  private int successes;
 
   /** How many of the next rows hold one that failed, or 0. */
-  private int suspects;
+  private int failedRows;
 
   /** Sizes to go through first. */
   private final Queue<Integer> repeated = new ArrayDeque<>();
@@ -29,11 +29,11 @@ final class BatchSizer {
     if (!repeated.isEmpty()) {
       return repeated.element();
     }
-    return suspects == 0 ? size : Math.min(size, (suspects + 1) / 2);
+    return failedRows == 0 ? size : Math.min(size, (failedRows + 1) / 2);
   }
 
   boolean isNarrowing() {
-    return suspects > 0;
+    return failedRows > 0;
   }
 
   /**
@@ -46,26 +46,26 @@ final class BatchSizer {
 
   void succeeded(int rows) {
     repeated.poll();
-    suspects = Math.max(0, suspects - rows);
-    if (size < full && ++calm == CALM_BATCHES_TO_GROW) {
+    failedRows = Math.max(0, failedRows - rows);
+    if (size < full && ++successes == SUCCESSES_TO_GROW) {
       size = Math.min(full, size * 2);
-      calm = 0;
+      successes = 0;
     }
   }
 
   void timedOut(int rows) {
     repeated.clear();
     size = Math.max(1, rows / 2);
-    calm = 0;
+    successes = 0;
   }
 
   void failed(int rows) {
     repeated.clear();
-    suspects = rows;
+    failedRows = rows;
   }
 
   void passedOver() {
     repeated.poll();
-    suspects = 0;
+    failedRows = 0;
   }
 }

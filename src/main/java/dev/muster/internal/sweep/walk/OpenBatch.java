@@ -1,11 +1,10 @@
 package dev.muster.internal.sweep.walk;
 
-import dev.muster.internal.sweep.key.KeyReader;
+import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
-import dev.muster.internal.sweep.template.TableUses;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
@@ -19,14 +18,13 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 
 /** A batch while its handler runs. */
 public final class OpenBatch implements SweepBatch {
   private final SweepSettings settings;
   private final RunContext run;
   private final KeyedTable table;
-  private final KeyReader.Counted keys;
+  private final BatchKeys keys;
   private final Connection connection;
   private long changed;
   private boolean reachedRows;
@@ -36,7 +34,7 @@ public final class OpenBatch implements SweepBatch {
       SweepSettings settings,
       RunContext run,
       KeyedTable table,
-      KeyReader.Counted keys,
+      BatchKeys keys,
       Connection connection) {
     this.settings = settings;
     this.run = run;
@@ -76,9 +74,9 @@ public final class OpenBatch implements SweepBatch {
   }
 
   public long execute(SqlTemplate sql, Map<String, ?> values) throws SQLException {
-    StatementTarget target = new StatementTarget(table, sql);
+    StatementTarget target = target(sql);
     long deleted = target.mayMoveRows() ? deletedSoFar() : 0;
-    long rows = checked(fill(sql, target, values)).execute(open());
+    long rows = checked(target.fill(sql, values)).execute(open());
     if (target.mayMoveRows() && deletedSoFar() > deleted) {
       throw new DoNotRetryException(
           "the SQL moves rows to another partition, where the sweep could change them again; leave the partition's columns as they are, or move the rows with a DELETE and an INSERT that the sweep's filter then passes over");
@@ -91,24 +89,14 @@ public final class OpenBatch implements SweepBatch {
   @Override
   public <T> List<T> rows(RowReader<T> reader) throws SQLException {
     String from = table.route().detour().isPresent() ? "{table}" : table.own();
-    return query(
-        SqlTemplate.ofStatements(
-            "SELECT "
-                + settings.columns()
-                + " FROM "
-                + from
-                + " WHERE {range} ORDER BY "
-                + table.order("", "")),
-        reader);
+    String sql = "SELECT %s FROM %s WHERE {range} ORDER BY %s";
+    return query(sql.formatted(settings.columns(), from, table.order("", "")), reader);
   }
 
   @Override
   public <T> List<T> query(String sql, RowReader<T> reader) throws SQLException {
-    return query(parse(sql), reader);
-  }
-
-  private <T> List<T> query(SqlTemplate sql, RowReader<T> reader) throws SQLException {
-    List<T> rows = checked(fill(sql, Map.of())).query(open(), reader);
+    SqlTemplate parsed = parse(sql);
+    List<T> rows = checked(target(parsed).fill(parsed, Map.of())).query(open(), reader);
     reachedRows |= !rows.isEmpty();
     return rows;
   }
@@ -192,55 +180,9 @@ public final class OpenBatch implements SweepBatch {
     return Texts.oneLine(table.name().database() + "." + table.name()) + ", keys " + keys.range();
   }
 
-  public BoundSql fill(SqlTemplate statements, Map<String, ?> more) {
-    return fill(statements, new StatementTarget(table, statements), more);
-  }
-
-  private BoundSql fill(SqlTemplate statements, StatementTarget target, Map<String, ?> more) {
-    return fill(
-        settings,
-        run,
-        statements,
-        target,
-        more,
-        qualifier -> table.covering(keys.range(), qualifier));
-  }
-
-  /** Fills the statements, with {@code keys} giving the condition on the key for a qualifier. */
-  public static BoundSql fill(
-      SweepSettings settings,
-      RunContext run,
-      SqlTemplate statements,
-      StatementTarget target,
-      Map<String, ?> more,
-      Function<String, BoundSql> keys) {
-    SqlTemplate filter = settings.filter();
-    Map<String, Object> values = settings.valuesWith(run.parameters());
-    values.putAll(more);
-    statements.refuseQuotedValues(values.keySet(), filter);
-    if (filter != null) {
-      filter.refuseQuotedValues(values.keySet(), statements);
-    }
-    var batch =
-        new SqlTemplate.Batch() {
-          @Override
-          public String table(TableUses.Role role) {
-            return target.table(role);
-          }
-
-          @Override
-          public BoundSql range(int token, String qualifier) {
-            BoundSql range = new BoundSql().add(target.part(token)).add(keys.apply(qualifier));
-            // The line break ends a comment that the filter may close with.
-            return filter == null
-                ? range
-                : range
-                    .add(" AND (")
-                    .add(filter.fill(this, run.fireTime(), settings.valuesWith(run.parameters())))
-                    .add("\n)");
-          }
-        };
-    return statements.fill(batch, run.fireTime(), values);
+  public StatementTarget target(SqlTemplate sql) {
+    return new StatementTarget(
+        settings, run, table, sql, qualifier -> table.covering(keys.range(), qualifier));
   }
 
   private BoundSql checked(BoundSql sql) {
@@ -248,13 +190,8 @@ public final class OpenBatch implements SweepBatch {
   }
 
   private long deletedSoFar() throws SQLException {
-    return new BoundSql()
-        .add(
-            "SELECT pg_stat_get_xact_tuples_deleted("
-                + table.route().facts().table().oid()
-                + "::oid)")
-        .query(open(), row -> row.getLong(1))
-        .get(0);
+    return new BoundSql("SELECT pg_stat_get_xact_tuples_deleted(" + table.route().oid() + "::oid)")
+        .one(open(), row -> row.getLong(1));
   }
 
   private Connection open() {

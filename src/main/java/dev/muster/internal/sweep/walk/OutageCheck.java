@@ -1,12 +1,14 @@
 package dev.muster.internal.sweep.walk;
 
+import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyRange;
-import dev.muster.internal.sweep.key.KeyReader;
+import dev.muster.job.MusterException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,32 +18,27 @@ import org.jspecify.annotations.Nullable;
 final class OutageCheck {
   private static final int MAX_TRIALS = 200;
 
-  enum Result {
+  private enum Result {
     WORKED,
     /** The filter left it nothing to do, which shows nothing. */
     IDLE,
     FAILED
   }
 
-  /** Reads keys, and runs the handler on them in a transaction that is rolled back. */
-  interface Trials {
-    KeyReader.Counted next(KeyRange range, int size) throws SQLException;
-
-    Result run(KeyReader.Counted batch) throws SQLException;
-  }
-
-  private final Trials trials;
+  private final BatchSession session;
+  private final Function<Exception, MusterException> failure;
   private final int batchSize;
   private final Set<List<String>> failedBeforeProof = new HashSet<>();
-  private KeyReader.@Nullable Counted lastWorked;
+  private @Nullable BatchKeys lastWorked;
   private boolean workedSinceFailure;
 
-  OutageCheck(Trials trials, int batchSize) {
-    this.trials = trials;
+  OutageCheck(BatchSession session, int batchSize, Function<Exception, MusterException> failure) {
+    this.session = session;
+    this.failure = failure;
     this.batchSize = batchSize;
   }
 
-  void worked(KeyReader.Counted batch) {
+  void worked(BatchKeys batch) {
     lastWorked = batch;
     workedSinceFailure = true;
   }
@@ -66,13 +63,12 @@ final class OutageCheck {
     int size = 1;
     boolean works = false;
     for (int i = 0; i < MAX_TRIALS && !works; i++) {
-      KeyReader.Counted batch = trials.next(rest, size);
+      BatchKeys batch = session.reader().next(rest, size);
       if (batch.rows() == 0) {
-        works =
-            workedSinceFailure || (lastWorked != null && trials.run(lastWorked) == Result.WORKED);
+        works = workedSinceFailure || (lastWorked != null && tryOut(lastWorked) == Result.WORKED);
         break;
       }
-      Result result = trials.run(batch);
+      Result result = tryOut(batch);
       if (result == Result.FAILED && size > 1) {
         size /= 2;
         continue;
@@ -91,5 +87,18 @@ final class OutageCheck {
     }
     failedBeforeProof.addAll(failures);
     return sizes;
+  }
+
+  private Result tryOut(BatchKeys keys) throws SQLException {
+    try {
+      return session.handle(keys).gaveWork() ? Result.WORKED : Result.IDLE;
+    } catch (Exception e) {
+      if (BatchFailure.of(e) != BatchFailure.DATA) {
+        throw failure.apply(BatchFailure.withoutRow(e));
+      }
+      return Result.FAILED;
+    } finally {
+      session.rollback();
+    }
   }
 }

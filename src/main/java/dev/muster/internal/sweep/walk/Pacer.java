@@ -12,7 +12,7 @@ final class Pacer {
   private static final Duration SLICE = Duration.ofMillis(200);
 
   /** After this many slices of backing off, the thread is better used on another database. */
-  private static final int PATIENCE = 10;
+  private static final int MAX_SLICES_HELD = 10;
 
   private static final Duration REST = Duration.ofSeconds(2);
 
@@ -39,10 +39,10 @@ final class Pacer {
   /** Waits until the database can take a batch. False if the handler must return instead. */
   boolean awaitCalm() throws SQLException {
     for (int slices = 0; !task.shouldStop(); slices++) {
-      if (!strained()) {
+      if (!mustBackOff()) {
         return true;
       }
-      if (slices == PATIENCE) {
+      if (slices == MAX_SLICES_HELD) {
         task.suspendFor(REST);
         return false;
       }
@@ -53,12 +53,17 @@ final class Pacer {
     return false;
   }
 
-  /** Waits until the rate allows that many rows. False if the handler must return instead. */
-  boolean awaitRows(int rows) {
+  /** Waits until the rate allows the next batch. False if the handler must return instead. */
+  boolean awaitRate(int batchSize) throws SQLException {
+    if (settings.rowsPerSecond() == 0) {
+      return true;
+    }
+    int rows = session.reader().count(session.rest(), batchSize);
+    session.rollback();
     Duration wait = context.reserveRows(rows, settings.rowsPerSecond());
     throttled = wait.compareTo(Duration.ZERO) > 0;
     if (pause(wait)) {
-      return true;
+      return !throttled || awaitCalm();
     }
     if (!task.shouldStop()) {
       // Or a task that keeps giving way would book time faster than it passes, and never run.
@@ -93,7 +98,7 @@ final class Pacer {
     return true;
   }
 
-  private boolean strained() throws SQLException {
+  private boolean mustBackOff() throws SQLException {
     String database = task.table().database();
     Predicate<String> backOff = settings.backOff();
     Duration maxLag = settings.maxReplicaLag();

@@ -49,7 +49,7 @@ public final class ReplicaLag {
 
   /** Without the role, the view shows no lag at all, and the bound would silently never hold. */
   public static void requireVisible(String database, Connection connection) throws SQLException {
-    if (!new BoundSql().add(VISIBLE).query(connection, row -> row.getBoolean(1)).get(0)) {
+    if (!new BoundSql(VISIBLE).one(connection, row -> row.getBoolean(1))) {
       throw invisible(database);
     }
   }
@@ -67,11 +67,7 @@ public final class ReplicaLag {
     long now = System.nanoTime();
     if (watch.isStale(now)) {
       List<ReplicaWatch.Replica> replicas = new ArrayList<>();
-      Server server =
-          new BoundSql()
-              .add(POSITIONS)
-              .query(session.connection(), row -> read(row, replicas))
-              .get(0);
+      Server server = new BoundSql(POSITIONS).one(session.connection(), row -> read(row, replicas));
       session.rollback();
       if (!server.visible()) {
         throw invisible(database);

@@ -29,7 +29,7 @@ final class ReplicaWatch {
     }
   }
 
-  private record Known(Replica replica, long firstSeenAt, long movedAt, boolean succeeds) {}
+  private record Known(Replica replica, long firstSeenAt, long movedAt, boolean hasReplaced) {}
 
   private record Mark(long written, long at) {}
 
@@ -135,7 +135,7 @@ final class ReplicaWatch {
                 replica,
                 old.firstSeenAt(),
                 replica.replayed() == old.replica().replayed() ? old.movedAt() : now,
-                old.succeeds()));
+                old.hasReplaced()));
   }
 
   /**
@@ -146,7 +146,7 @@ final class ReplicaWatch {
     for (Replica replica : connected) {
       Known next = known.get(replica.pid());
       if (next != null
-          && !next.succeeds()
+          && !next.hasReplaced()
           && replica.name().equals(old.replica().name())
           && next.firstSeenAt() - old.movedAt() > 0) {
         known.put(replica.pid(), new Known(replica, next.firstSeenAt(), next.movedAt(), true));

@@ -2,9 +2,7 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.execute.SweepContext;
 import dev.muster.internal.sweep.key.Assignment;
-import dev.muster.internal.sweep.key.KeyRange;
-import dev.muster.internal.sweep.key.KeyReader;
-import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.key.RangeReader;
 import java.sql.SQLException;
 import java.util.HexFormat;
 import java.util.List;
@@ -23,7 +21,7 @@ final class Splitter {
    */
   private static final int WORK_PER_LOOK = 20;
 
-  private final SweepSettings settings;
+  private final int batch;
   private final SweepContext context;
   private final BatchSession session;
   private long notBefore = System.nanoTime();
@@ -31,22 +29,22 @@ final class Splitter {
   private int mostKept = MAX_KEPT_ROWS;
   private boolean tooShort;
 
-  Splitter(SweepSettings settings, SweepContext context, BatchSession session) {
-    this.settings = settings;
+  Splitter(int batchSize, SweepContext context, BatchSession session) {
+    this.batch = batchSize;
     this.context = context;
     this.session = session;
   }
 
-  /** Splits if that is of use now, and returns what the task has kept. */
-  Optional<Assignment> split(Assignment whole, SweepCursor cursor) throws SQLException {
+  /** Splits if that is of use now, and says whether it did. */
+  boolean split() throws SQLException {
     long start = System.nanoTime();
-    boolean resting = start - notBefore < 0 && cursor.visited() < lookAgainAtRow;
+    boolean resting = start - notBefore < 0 && session.cursor().visited() < lookAgainAtRow;
     if (tooShort || resting || !context.idleThreads()) {
-      return Optional.empty();
+      return false;
     }
-    Optional<Assignment> kept = Optional.empty();
+    boolean split = false;
     try {
-      kept = trySplit(whole, cursor);
+      split = trySplit(session.assignment(), session.cursor().visited());
     } catch (SQLException e) {
       if (BatchFailure.of(e) != BatchFailure.STATEMENT_TIMEOUT) {
         throw e;
@@ -56,30 +54,29 @@ final class Splitter {
       lookAgainAtRow = Long.MAX_VALUE;
     }
     long now = System.nanoTime();
-    notBefore = kept.isEmpty() ? now + (now - start) * WORK_PER_LOOK : now;
-    return kept;
+    notBefore = split ? now : now + (now - start) * WORK_PER_LOOK;
+    return split;
   }
 
-  private Optional<Assignment> trySplit(Assignment whole, SweepCursor cursor) throws SQLException {
-    int batch = settings.batchSize();
+  private boolean trySplit(Assignment whole, long visited) throws SQLException {
     int most = 2 * Math.max(mostKept, batch);
-    KeyRange rest = cursor.restOf(whole.range());
-    KeyReader reader = session.reader(whole.table());
-    int rows = reader.count(rest, most);
-    lookAgainAtRow = cursor.visited() + 1 + rows / WORK_PER_LOOK;
+    RangeReader reader = session.reader();
+    int rows = reader.count(session.rest(), most);
+    lookAgainAtRow = visited + 1 + rows / WORK_PER_LOOK;
     int kept = Math.max(1, (rows + batch - 1) / batch / 2) * batch;
-    Optional<List<String>> point = rows > kept ? reader.keyAt(rest, kept) : Optional.empty();
+    Optional<List<String>> point =
+        rows > kept ? reader.keyAt(session.rest(), kept) : Optional.empty();
     session.rollback();
     if (point.isEmpty()) {
       tooShort = true;
-      return Optional.empty();
+      return false;
     }
-    long left = rows < most ? rows : Math.max(rows, whole.rows() - cursor.visited());
-    Assignment mine = whole.with(whole.range().upTo(point.get()), cursor.visited() + kept);
+    long left = rows < most ? rows : Math.max(rows, whole.rows() - visited);
+    Assignment mine = whole.with(whole.range().upTo(point.get()), visited + kept);
     Assignment theirs = whole.with(whole.range().after(point.get()), left - kept);
-    return context.split(mine.payload(), theirs.task(name(whole.label())))
-        ? Optional.of(mine)
-        : Optional.empty();
+    boolean split = context.split(mine.payload(), theirs.task(name(whole.label())));
+    session.assign(split ? mine : whole);
+    return split;
   }
 
   /** Random, since owners of a table's ranges share no counter. */

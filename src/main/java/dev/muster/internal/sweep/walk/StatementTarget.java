@@ -2,30 +2,44 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.Parent;
+import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.template.TableUses;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.RunContext;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
- * What {@code {table}} stands for in one statement, so that it does what it would in psql on the
- * table that the user named. A part is written directly only where nothing can tell the difference,
- * which spares a hash partition's batch a search of every other partition.
+ * A user's statements, filled in for one batch so that they do what they would in psql on the table
+ * that the user named. A part is written directly only where nothing can tell the difference, which
+ * spares a hash partition's batch a search of every other partition.
  */
-public final class StatementTarget {
+public final class StatementTarget implements SqlTemplate.Batch {
+  private final SweepSettings settings;
+  private final RunContext run;
   private final KeyedTable table;
+  private final Function<String, BoundSql> keys;
   private final TableUses uses;
   private final Optional<Parent> through;
 
-  public StatementTarget(KeyedTable table, SqlTemplate statement) {
+  /** Throws if the SQL does not suit the table. {@code keys} turns a qualifier into the range. */
+  public StatementTarget(
+      SweepSettings settings,
+      RunContext run,
+      KeyedTable table,
+      SqlTemplate statement,
+      Function<String, BoundSql> keys) {
+    this.settings = settings;
+    this.run = run;
     this.table = table;
+    this.keys = keys;
     this.uses = statement.uses();
-    this.through =
-        table
-            .route()
-            .parent()
-            .filter(parent -> uses.hasTable() && (!parent.bypassable() || wouldDiffer(parent)));
+    Optional<Parent> parent = uses.hasTable() ? table.route().parent() : Optional.empty();
+    this.through = parent.filter(found -> !found.bypassable() || wouldDiffer(found));
     if (!uses.hasTable()) {
       requireOwnName(statement);
     } else if (through.isPresent() && !staysInPart(through.get())) {
@@ -35,8 +49,20 @@ public final class StatementTarget {
     }
   }
 
-  /** The text for a {@code {table}} of this statement, or of its filter. */
-  String table(TableUses.Role role) {
+  /** Fills the statements, or one of them. Values in {@code more} win over any others. */
+  public BoundSql fill(SqlTemplate statements, Map<String, ?> more) {
+    SqlTemplate filter = settings.filter();
+    Map<String, Object> values = settings.valuesWith(run.parameters());
+    values.putAll(more);
+    statements.refuseQuotedValues(values.keySet(), filter);
+    if (filter != null) {
+      filter.refuseQuotedValues(values.keySet(), statements);
+    }
+    return statements.fill(this, run.fireTime(), values);
+  }
+
+  @Override
+  public String table(TableUses.Role role) {
     return switch (role) {
       case WHOLE -> table.route().parent().map(Parent::quoted).orElse(table.name().quoted());
       case QUALIFIER -> through.map(Parent::quoted).orElse(table.name().quoted());
@@ -44,14 +70,22 @@ public final class StatementTarget {
     };
   }
 
-  /** Nothing, or a condition to go before the range at that token. */
-  String part(int token) {
-    String alias = uses.aliasFor(token);
-    return through
-        .map(
-            parent ->
-                parent.filter().sql((alias.isEmpty() ? parent.quoted() : alias) + ".") + " AND ")
-        .orElse("");
+  @Override
+  public BoundSql range(int token, String qualifier) {
+    BoundSql range = new BoundSql();
+    if (through.isPresent()) {
+      String alias = uses.aliasFor(token);
+      String owner = alias.isEmpty() ? through.get().quoted() : alias;
+      range.add(through.get().filter().sql(owner + ".") + " AND ");
+    }
+    range.add(keys.apply(qualifier));
+    SqlTemplate filter = settings.filter();
+    if (filter != null) {
+      Map<String, Object> values = settings.valuesWith(run.parameters());
+      // The line break ends a comment that the filter may close with.
+      range.add(" AND (").add(filter.fill(this, run.fireTime(), values)).add("\n)");
+    }
+    return range;
   }
 
   /** Whether a row that leaves the part can only have been moved to another by an update. */
@@ -61,9 +95,7 @@ public final class StatementTarget {
         && !uses.hasWord("delete");
   }
 
-  /**
-   * Whether the statement depends on the order of columns, their defaults or where a new row goes.
-   */
+  /** Whether the SQL depends on the order of columns, their defaults or where a new row goes. */
   private boolean wouldDiffer(Parent parent) {
     return uses.hasWord("default")
         || (uses.hasWord("insert")

@@ -1,7 +1,5 @@
 package dev.muster.internal.sweep.walk;
 
-import dev.muster.internal.sweep.key.KeyRange;
-import dev.muster.internal.sweep.key.KeyReader;
 import dev.muster.internal.sweep.key.StoredFields;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -27,14 +25,5 @@ record SweepCursor(List<String> key, long visited, long changed) {
     fields.addAll(key);
     Collections.addAll(fields, visited, changed);
     return StoredFields.write(fields, true);
-  }
-
-  /** What is left of the range. */
-  KeyRange restOf(KeyRange range) {
-    return key.isEmpty() ? range : range.after(key);
-  }
-
-  SweepCursor past(KeyReader.Counted batch, long changedRows) {
-    return new SweepCursor(batch.range().high(), visited + batch.rows(), changed + changedRows);
   }
 }

@@ -19,36 +19,23 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongPredicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Compares a task's table with its run's record, before the first batch and whenever a batch finds
  * that something has changed. A name is never trusted alone: it must lead to the recorded table, or
- * to the one that the table's anchor has followed through a dump and restore.
+ * to the one that the table's anchor has followed through a dump and restore. The connection must
+ * be in auto-commit mode.
  */
-public final class TableCheck {
+public record TableCheck(
+    SweepSettings settings, TableRecords records, KeyedTable table, Connection connection) {
   private static final Logger LOG = LoggerFactory.getLogger(TableCheck.class);
-  private static final String OPERATORS_WORD =
+  private static final String ACCEPT_HINT =
       "if it holds the same rows under the same keys, "
           + ErrorCode.TABLE_REPLACED.advise(
               "say so with Admin.acceptTables(runId), and retry the run");
-
-  private final SweepSettings settings;
-  private final TableRecords records;
-  private final KeyedTable table;
-  private final TableName name;
-  private final Connection connection;
-
-  /** Takes an auto-commit connection. */
-  TableCheck(
-      SweepSettings settings, TableRecords records, KeyedTable table, Connection connection) {
-    this.settings = settings;
-    this.records = records;
-    this.table = table;
-    this.name = table.name();
-    this.connection = connection;
-  }
 
   public static TableRecord record(Place place, TableFacts facts, Optional<CatalogEntry> parent) {
     return new TableRecord(
@@ -67,6 +54,7 @@ public final class TableCheck {
    * @throws MusterException if going on could miss rows or change the wrong ones
    */
   Optional<Route> confirm() throws SQLException {
+    TableName name = table.name();
     Place place = Place.of(connection);
     Optional<TableFacts> named =
         TableFacts.named(name.database(), name.schema(), name.name(), table.key(), connection);
@@ -84,7 +72,7 @@ public final class TableCheck {
       if (named.isPresent() || (!entry.accepted() && parentHasSuccessor(planned, moved))) {
         throw refusal(
             "was dropped, and another table now has its name or its parent's; "
-                + OPERATORS_WORD
+                + ACCEPT_HINT
                 + ", or else start a new run");
       }
       return leave("it was dropped");
@@ -116,13 +104,11 @@ public final class TableCheck {
 
   /** 0.1.0 recorded only the table's oid and its key's types, so the rest is taken as it is now. */
   private TableRecord adopt(Place place, Optional<TableFacts> named) {
+    LongPredicate planned = oid -> oid == table.oid() || records.wasRestoredWithRun(oid, place);
     return named
-        .filter(
-            facts ->
-                facts.table().oid() == table.oid()
-                    || records.wasRestoredWithRun(facts.table().oid(), place))
+        .filter(facts -> planned.test(facts.table().oid()))
         .map(facts -> record(place, facts, settings.selection().parent(facts)))
-        .orElseGet(() -> new TableRecord(name.quoted(), place, table.oid(), "", 0, "", ""));
+        .orElseGet(() -> new TableRecord(table.name().quoted(), place, table.oid(), "", 0, "", ""));
   }
 
   /** The oid that the planned table has now, if it still exists. */
@@ -132,24 +118,21 @@ public final class TableCheck {
     if (here && named.filter(facts -> facts.table().oid() == planned.oid()).isPresent()) {
       return planned.oid();
     }
-    Optional<Long> anchor = records.anchor(name, place);
+    Optional<Long> anchor = records.anchor(table.name(), place);
     if (anchor.isEmpty() && !here && !accepted) {
       throw refusal(
           "was planned in another database than the one which that name reaches now; point the name back, or "
-              + OPERATORS_WORD);
+              + ACCEPT_HINT);
     }
     return anchor.orElse(here ? planned.oid() : 0);
   }
 
   private boolean parentHasSuccessor(TableRecord planned, boolean moved) throws SQLException {
+    String sql = "SELECT to_regclass(?)::oid <> " + planned.parentOid() + "::oid";
+    BoundSql replaced = new BoundSql(sql, SqlValues.typed("text", planned.parent()));
     return !moved
         && !planned.parent().isEmpty()
-        && new BoundSql()
-            .bind(
-                "SELECT to_regclass(?)::oid <> " + planned.parentOid() + "::oid",
-                SqlValues.typed("text", planned.parent()))
-            .query(connection, row -> row.getBoolean(1))
-            .get(0);
+        && replaced.one(connection, row -> row.getBoolean(1));
   }
 
   private void requireSameKey(TableRecord planned, TableFacts facts, boolean remade) {
@@ -161,7 +144,7 @@ public final class TableCheck {
     if (!remade && !planned.keyColumns().equals(facts.keyColumns())) {
       throw refusal(
           "has another column under the name of its key; "
-              + OPERATORS_WORD
+              + ACCEPT_HINT
               + ", or else start a new run");
     }
   }
@@ -169,15 +152,16 @@ public final class TableCheck {
   private Optional<Route> leave(String why) {
     LOG.warn(
         "The sweep leaves table {} unfinished, because {}",
-        Texts.oneLine(name.database() + "." + name),
+        Texts.oneLine(table.name().database() + "." + table.name()),
         Texts.oneLine(why));
-    records.leave(name, why);
+    records.leave(table.name(), why);
     return Optional.empty();
   }
 
   private MusterException refusal(String what) {
     return new MusterException(
         "table %s in %s %s"
-            .formatted(Texts.oneLine(name.quoted()), Texts.quote(name.database()), what));
+            .formatted(
+                Texts.oneLine(table.name().quoted()), Texts.quote(table.name().database()), what));
   }
 }
