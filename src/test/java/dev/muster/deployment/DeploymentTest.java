@@ -72,7 +72,7 @@ class DeploymentTest {
 
   @Test
   void asARoleWithOnlyTheDocumentedGrants() throws Exception {
-    String docs = Files.readString(Path.of("docs", "faults.md"));
+    String docs = Files.readString(Path.of("docs", "deploying.md"));
     Matcher grants =
         Pattern.compile("(?s)```sql\\R(GRANT USAGE ON SCHEMA muster .*?)```").matcher(docs);
     assertThat(grants.find()).isTrue();

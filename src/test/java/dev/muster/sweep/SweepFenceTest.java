@@ -15,6 +15,7 @@ import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.Run;
 import dev.muster.job.RunResult;
+import dev.muster.job.RunState;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +50,27 @@ class SweepFenceTest extends SweepCase {
     RunResult failed = rig.halfDone(sweep(fenced(before), table));
     succeeded(rig.resume(failed, sweep(fenced(after), table)));
     assertThat(SweepRig.counts(other, table)).isEqualTo("1=100");
+  }
+
+  @Test
+  void aTaskThatNoNodeHasClaimedYetFollowsTheRunsProgressTableToo() {
+    String first = SweepRig.table(other, 20);
+    String second = SweepRig.table(other, 10);
+    Sweep sweep =
+        Sweep.over(databases.withProgressTable())
+            .tables(first, second)
+            .maxRowsPerSecond(1)
+            .batchSize(1);
+    Run run = rig.trigger(1, sweep.job("job", INCREMENT));
+    await().until(() -> run.state() == RunState.RUNNING);
+    rig.closeNodes();
+    assertThat(
+            rig.database.queryLong(
+                "SELECT min(token) FROM muster.muster_tasks WHERE run_id = ?", run.id()))
+        .isZero();
+    rig.start(1, Sweep.over(databases).tables(first, second).job("job", INCREMENT));
+    succeeded(result(run));
+    assertThat(SweepRig.counts(other, second)).isEqualTo("1=10");
   }
 
   @ParameterizedTest

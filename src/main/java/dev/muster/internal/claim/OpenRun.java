@@ -15,7 +15,7 @@ public final class OpenRun {
   /** By database, when it was last asked whether a range may be split, and the answer. */
   public final Map<String, SplitRoom> splitRoom = new ConcurrentHashMap<>();
 
-  /** By database, the schema of the progress table that is recorded with the run. */
+  /** By database, the schema of the progress table that is recorded with the run, or empty. */
   public final Map<String, String> progressSchemas = new ConcurrentHashMap<>();
 
   private final Job job;

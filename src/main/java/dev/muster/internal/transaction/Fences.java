@@ -119,7 +119,7 @@ public final class Fences {
   Optional<ProgressTable> progressTable(
       Claim claim, String database, Ownership ownership, Supplier<? extends Lender> target) {
     String known = claim.run().progressSchemas.get(database);
-    if (known != null) {
+    if (known != null && !known.isEmpty()) {
       return Optional.of(progress(known));
     }
     Optional<String> wanted =
@@ -130,8 +130,8 @@ public final class Fences {
             .databases()
             .flatMap(Databases::progressSchema)
             .filter(schema -> kind(target.get()) == Kind.OTHER_POSTGRES);
-    if (wanted.isEmpty() && claim.key().token() == 1) {
-      return Optional.empty(); // a first owner has no checkpoint to miss
+    if (known != null && wanted.isEmpty() && claim.key().token() == 1) {
+      return Optional.empty(); // there was none, and a first owner has no checkpoint to miss
     }
     Optional<String> schema =
         ownership
@@ -139,7 +139,7 @@ public final class Fences {
             .fences()
             .progressSchema(claim.run().id(), database)
             .or(() -> wanted.map(own -> record(claim, database, own, ownership, target.get())));
-    schema.ifPresent(found -> claim.run().progressSchemas.put(database, found));
+    claim.run().progressSchemas.put(database, schema.orElse(""));
     return schema.map(this::progress);
   }
 
