@@ -19,6 +19,7 @@ import dev.muster.internal.cli.output.Exit;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -119,14 +120,14 @@ public final class MusterCli {
   private static int helpOrRun(ParseResult parsed) {
     List<CommandLine> commands = parsed.asCommandLineList();
     CommandLine last = commands.get(commands.size() - 1);
-    List<String> fromHelp =
-        parsed.originalArgs().stream().dropWhile(word -> !word.matches("(?s)-v?h.*")).toList();
+    Predicate<String> fits =
+        word ->
+            word.matches("-[hv]+|--help|--verbose|--json")
+                || (!last.isUsageHelpRequested() && word.equals(last.getCommandName()));
     if (commands.stream().anyMatch(CommandLine::isUsageHelpRequested)
-        && !fromHelp.stream()
-            .allMatch(
-                word ->
-                    word.matches("-[hv]+|--help|--verbose|--json")
-                        || (!last.isUsageHelpRequested() && word.equals(last.getCommandName())))) {
+        && !parsed.originalArgs().stream()
+            .dropWhile(w -> !w.matches("(?s)-v?h.*"))
+            .allMatch(fits)) {
       throw new ParameterException(
           last, "-h shows help and takes no host; give the host with --url or PGHOST");
     }

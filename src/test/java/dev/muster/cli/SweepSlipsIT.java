@@ -3,7 +3,14 @@ package dev.muster.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.muster.PostgresDistributeFeature;
+import dev.muster.TaskSchedulerManager;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.job.Databases;
+import dev.muster.job.Job;
+import dev.muster.job.RetryPolicy;
+import dev.muster.sweep.Sweep;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -96,6 +103,33 @@ class SweepSlipsIT {
                 .findValues("unfinished"))
         .map(JsonNode::textValue)
         .containsExactlyInAnyOrder(null, "it was detached from \"public\".\"t\"");
+  }
+
+  @Test
+  void anApplicationsSweepIsNotAdvisedToUseAnOption() {
+    Job job =
+        Sweep.over(Databases.of("db", database.dataSource()))
+            .tables("t")
+            .job("own", "UPDATE {table} SET n = n + 1 / (50 - id) WHERE {range}")
+            .retry(RetryPolicy.NONE)
+            .build();
+    try (PostgresDistributeFeature feature =
+        PostgresDistributeFeature.builder(database.dataSource()).build()) {
+      feature.migrate();
+      // Even in a scheduler that has the name of the command line's.
+      try (TaskSchedulerManager manager =
+          TaskSchedulerManager.builder("sweeps", feature).addJob(job).build()) {
+        Instant firing = Instant.parse("2020-01-01T00:00:00Z");
+        long run = manager.run("own", firing).runId();
+        database.execute(
+            "CREATE TABLE copy AS TABLE t; ALTER TABLE copy ADD PRIMARY KEY (id); DROP TABLE t; ALTER TABLE copy RENAME TO t");
+        feature.admin("sweeps").retry(run);
+        assertThat(manager.run("own", firing).succeeded()).isFalse();
+      }
+    }
+    assertThat(CliProcess.run(database, "status", "1").exits(0).out())
+        .contains("Admin.acceptTables")
+        .doesNotContain("--accept-tables");
   }
 
   @Test

@@ -42,13 +42,9 @@ abstract class ClusterCommand extends DatabaseCommand {
             .or(() -> variable("MUSTER_SCHEDULER"))
             .map(TypedValues::bare);
     if (named.isPresent() && !known.contains(named.get())) {
-      throw new MusterException(
-          "there is no scheduler %s; %s"
-              .formatted(
-                  Texts.quote(named.get()),
-                  known.isEmpty()
-                      ? "no node has joined yet"
-                      : "the schema has " + Wording.names(known)));
+      String hint =
+          known.isEmpty() ? "no node has joined yet" : "the schema has " + Wording.names(known);
+      throw new MusterException("there is no scheduler " + Texts.quote(named.get()) + "; " + hint);
     }
     return named.map(List::of).orElse(known).stream().map(session.feature()::admin).toList();
   }

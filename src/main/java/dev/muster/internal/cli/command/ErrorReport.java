@@ -7,28 +7,24 @@ import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Turns what went wrong into one line on standard error, and an exit code. */
-public final class ErrorReport {
+public record ErrorReport(boolean verbose) {
   private static final Pattern OPTION_NAME =
       Pattern.compile("(--[a-z][a-z-]{0,30}|-[a-zA-Z])(=.*)?", Pattern.DOTALL);
-  private final boolean verbose;
-
-  public ErrorReport(boolean verbose) {
-    this.verbose = verbose;
-  }
 
   public int usage(ParameterException error) {
     say(
         error instanceof UnmatchedArgumentException unmatched
             ? unexpected(unmatched)
             : String.valueOf(error.getMessage()));
-    Terminal.note(
-        "Run '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help' for usage.");
+    String command = error.getCommandLine().getCommandSpec().qualifiedName();
+    Terminal.note("Run '" + command + " --help' for usage.");
     return Exit.USAGE.code();
   }
 
@@ -60,11 +56,8 @@ public final class ErrorReport {
   private static String unexpected(UnmatchedArgumentException error) {
     String first = error.getUnmatched().isEmpty() ? "" : error.getUnmatched().get(0);
     Matcher option = OPTION_NAME.matcher(first);
-    String hint =
-        error.getSuggestions().stream()
-            .findFirst()
-            .map(name -> "; did you mean " + name + "?")
-            .orElse("");
+    List<String> similar = error.getSuggestions();
+    String hint = similar.isEmpty() ? "" : "; did you mean " + similar.get(0) + "?";
     if (option.matches()) {
       String name = option.group(1);
       if (name.equals("--password")) {

@@ -223,16 +223,14 @@ public final class SweepCommand extends DatabaseCommand {
       return run.isPresent();
     }
     RunState state = run.get().state();
+    String began = Wording.time(open.firing());
     if (state == RunState.SUCCEEDED || (!state.isOver() && ledger.hasProcess())) {
-      Terminal.note(
-          "--again joins the application of "
-              + Wording.time(open.firing())
-              + ", and starts no other.");
+      Terminal.note("--again joins the application of " + began + ", and starts no other.");
       return false;
     }
     throw new MusterException(
         "the application of %s is unfinished, and a further one may change its rows twice. Finish it with the same command without --again; then --again applies the sweep once more"
-            .formatted(Wording.time(open.firing())));
+            .formatted(began));
   }
 
   private void tryFirst(Supplier<Sweep> sweep, SweepLedger ledger) {

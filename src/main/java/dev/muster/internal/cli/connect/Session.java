@@ -14,6 +14,7 @@ import dev.muster.job.MusterException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * An open pool, and Muster's schema on it.
@@ -68,15 +69,13 @@ public record Session(
   /** Unlike a node's check, this lets a standby through, since reading needs no more. */
   public void requireSchema() {
     String name = Texts.quote(sql.schema());
-    int version =
-        doctor()
-            .schemaVersion()
-            .orElseThrow(
-                () ->
-                    new MusterException(
-                        "this role may not read schema "
-                            + name
-                            + "; 'muster doctor' prints the grants that it needs"));
+    Optional<Integer> readable = doctor().schemaVersion();
+    if (readable.isEmpty()) {
+      throw new MusterException(
+          "this role may not read schema %s; 'muster doctor' prints the grants that it needs"
+              .formatted(name));
+    }
+    int version = readable.get();
     if (version < Migrations.REQUIRED_VERSION) {
       throw new MusterException(
           "schema %s of database %s %s"

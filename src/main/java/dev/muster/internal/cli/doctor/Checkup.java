@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -83,14 +84,13 @@ public final class Checkup {
           "The server is a standby, on which no node can work.",
           "connect to the primary. If the URL has several hosts, add targetServerType=primary.");
     }
+    String role = Identifiers.quote(server.role());
     return server.readOnly()
         ? Finding.problem(
             "read-only",
             "Transactions are read-only, so no node can work.",
             "turn default_transaction_read_only off.",
-            "ALTER ROLE "
-                + Identifiers.quote(server.role())
-                + " SET default_transaction_read_only = off;")
+            "ALTER ROLE " + role + " SET default_transaction_read_only = off;")
         : Finding.ok("read-only", "The server takes writes.");
   }
 
@@ -207,14 +207,13 @@ public final class Checkup {
 
   /** Whether it was skipped for overlap, or fired while another run was open. */
   private static boolean overlapped(RunInfo run, List<RunInfo> recent) {
+    Predicate<RunInfo> stillOpen =
+        earlier ->
+            earlier.id() < run.id()
+                && earlier.state() != RunState.SKIPPED
+                && earlier.fireTime().isBefore(run.fireTime())
+                && earlier.finishedAt().map(run.fireTime()::isBefore).orElse(true);
     return run.cause() == RunInfo.Cause.SCHEDULE
-        && (run.state() == RunState.SKIPPED
-            || recent.stream()
-                .anyMatch(
-                    earlier ->
-                        earlier.id() < run.id()
-                            && earlier.state() != RunState.SKIPPED
-                            && earlier.fireTime().isBefore(run.fireTime())
-                            && earlier.finishedAt().map(run.fireTime()::isBefore).orElse(true)));
+        && (run.state() == RunState.SKIPPED || recent.stream().anyMatch(stillOpen));
   }
 }

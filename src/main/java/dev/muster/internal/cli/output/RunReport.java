@@ -31,10 +31,8 @@ public record RunReport(
 
   /** Reads it. The predicate tells whether {@code muster sweep} runs the job of that name. */
   public static RunReport read(Admin admin, long run, Predicate<String> ofCommandLine) {
-    RunProgress progress =
-        admin
-            .progress(run)
-            .orElseThrow(() -> new MusterException("run " + run + " has been pruned"));
+    String pruned = "run " + run + " has been pruned";
+    RunProgress progress = admin.progress(run).orElseThrow(() -> new MusterException(pruned));
     return new RunReport(
         admin.scheduler(),
         progress,
