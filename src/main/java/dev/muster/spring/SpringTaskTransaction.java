@@ -1,6 +1,7 @@
 package dev.muster.spring;
 
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.transaction.Transactions;
 import dev.muster.job.DoNotRetryException;
 import java.sql.Connection;
@@ -24,9 +25,8 @@ final class SpringTaskTransaction implements Transactions.Open {
   private static final Logger LOG = LoggerFactory.getLogger(SpringTaskTransaction.class);
 
   /** SQLSTATE for "transaction rollback": the task has failed, and nothing is in doubt. */
-  private static final String ROLLED_BACK = "40000";
-
   private final PlatformTransactionManager manager;
+
   private final DataSource pool;
   private @Nullable TransactionStatus status;
   private @Nullable Connection connection;
@@ -76,11 +76,12 @@ final class SpringTaskTransaction implements Transactions.Open {
       } else if (last.fencing || !Errors.sqlState(e).isEmpty()) {
         throw e;
       } else {
-        throw new SQLException(Errors.summary(e), ROLLED_BACK, e);
+        throw new SQLException(Errors.summary(e), SqlStates.TRANSACTION_ROLLBACK, e);
       }
     }
     if (!last.committed) {
-      throw new SQLException("the transaction manager rolled the transaction back", ROLLED_BACK);
+      throw new SQLException(
+          "the transaction manager rolled the transaction back", SqlStates.TRANSACTION_ROLLBACK);
     }
   }
 

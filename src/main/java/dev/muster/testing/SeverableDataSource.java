@@ -2,6 +2,7 @@ package dev.muster.testing;
 
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.pool.Proxies;
+import dev.muster.internal.text.SqlStates;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -63,7 +64,7 @@ final class SeverableDataSource {
       }
       connection.close();
     }
-    throw new SQLException("the test has crashed this node", "08006");
+    throw new SQLException("the test has crashed this node", SqlStates.CONNECTION_FAILURE);
   }
 
   private synchronized boolean lend(Connection connection) {

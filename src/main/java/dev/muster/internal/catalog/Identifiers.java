@@ -6,7 +6,12 @@ public final class Identifiers {
 
   /** The name as a quoted SQL identifier. */
   public static String quote(String name) {
-    return '"' + name.replace("\"", "\"\"") + '"';
+    return quote(name, "\"");
+  }
+
+  /** Likewise, for a database that quotes with another mark. */
+  static String quote(String name, String mark) {
+    return mark + name.replace(mark, mark + mark) + mark;
   }
 
   /** The name that an identifier stands for: exact if it is in double quotes, or else folded. */

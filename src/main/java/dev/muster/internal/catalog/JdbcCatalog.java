@@ -34,7 +34,9 @@ final class JdbcCatalog {
         String found = row.getString("TABLE_CAT");
         boolean here = found == null || catalog == null || found.equals(catalog);
         if (here && !isSystem(schema) && !table.equals("muster_progress")) {
-          String quoted = (schema.isEmpty() ? "" : quote(schema, mark) + ".") + quote(table, mark);
+          String quoted =
+              (schema.isEmpty() ? "" : Identifiers.quote(schema, mark) + ".")
+                  + Identifiers.quote(table, mark);
           boolean isDefault = schema.isEmpty() || schema.equals(current);
           tables.add(CatalogEntry.unsized(database, schema, isDefault, table, quoted, 0));
         }
@@ -51,7 +53,9 @@ final class JdbcCatalog {
       while (row.next()) {
         String schema = row.getString("TABLE_SCHEM");
         if (!isSystem(schema)) {
-          schemas.add(CatalogEntry.unsized(database, schema, false, "", quote(schema, mark), 0));
+          schemas.add(
+              CatalogEntry.unsized(
+                  database, schema, false, "", Identifiers.quote(schema, mark), 0));
         }
       }
     }
@@ -60,9 +64,5 @@ final class JdbcCatalog {
 
   private static boolean isSystem(String schema) {
     return SYSTEM_SCHEMAS.contains(schema.toLowerCase(Locale.ROOT));
-  }
-
-  private static String quote(String name, String mark) {
-    return mark + name.replace(mark, mark + mark) + mark;
   }
 }

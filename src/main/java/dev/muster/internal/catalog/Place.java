@@ -1,5 +1,6 @@
 package dev.muster.internal.catalog;
 
+import dev.muster.internal.text.SqlStates;
 import java.sql.Connection;
 import java.sql.SQLException;
 
@@ -46,7 +47,8 @@ public record Place(String server, long database) {
     try {
       return Queries.texts(connection, SERVER).get(0);
     } catch (SQLException e) {
-      if ("0A000".equals(e.getSQLState())) { // a managed server without the function
+      if (SqlStates.FEATURE_NOT_SUPPORTED.equals(
+          e.getSQLState())) { // a managed server without the function
         return "";
       }
       throw e;

@@ -3,6 +3,7 @@ package dev.muster.internal.catalog;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.internal.pool.Borrowing;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -59,7 +60,9 @@ final class SurveyCall<T> {
       survey.failures().put(database, failure);
     } else if (!connected && System.nanoTime() - startedAt > timeout.toNanos()) {
       String problem = "it gave no connection within " + Texts.duration(timeout);
-      survey.failures().put(database, new SQLTimeoutException(problem, "08001"));
+      survey
+          .failures()
+          .put(database, new SQLTimeoutException(problem, SqlStates.UNABLE_TO_CONNECT));
       abandon();
     } else {
       return false;

@@ -5,6 +5,7 @@ import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.StalledWriteStore;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.time.Duration;
@@ -42,7 +43,7 @@ final class StalledWrites {
             Texts.duration(patience));
       }
     } catch (MusterException e) {
-      if (!Errors.sqlState(e).equals("42501")) {
+      if (!Errors.hasState(e, SqlStates.INSUFFICIENT_PRIVILEGE)) {
         throw e;
       }
       refused.report(e);

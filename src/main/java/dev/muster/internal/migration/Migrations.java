@@ -7,6 +7,7 @@ import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
@@ -160,19 +161,23 @@ public final class Migrations {
     String state = Errors.sqlState(cause);
     String fix =
         switch (state) {
-          case "42501" ->
+          case SqlStates.INSUFFICIENT_PRIVILEGE ->
               "Use a role that owns the schema or has CREATE on the database. Or have an"
                   + " administrator apply the migrations, and grant this role USAGE on the schema"
                   + " and its rights on the tables.";
-          case "25006" -> "The server or connection is read-only. Connect to the primary.";
-          case "42P07", "42723" ->
+          case SqlStates.READ_ONLY_TRANSACTION ->
+              "The server or connection is read-only. Connect to the primary.";
+          case SqlStates.DUPLICATE_TABLE, SqlStates.DUPLICATE_FUNCTION ->
               "The schema has an object with one of Muster's names. Drop it or use another schema.";
-          case "28000", "28P01" -> "Check the user name and password.";
-          case "3D000" -> "Create the database, or correct its name in the URL.";
-          case "42939" -> "Choose another schema name.";
-          case "55P03" -> "Another transaction holds a lock. End it, then migrate again.";
+          case SqlStates.INVALID_AUTHORIZATION, SqlStates.INVALID_PASSWORD ->
+              "Check the user name and password.";
+          case SqlStates.UNDEFINED_DATABASE ->
+              "Create the database, or correct its name in the URL.";
+          case SqlStates.RESERVED_NAME -> "Choose another schema name.";
+          case SqlStates.LOCK_NOT_AVAILABLE ->
+              "Another transaction holds a lock. End it, then migrate again.";
           default ->
-              state.startsWith("08")
+              state.startsWith(SqlStates.CONNECTION_CLASS)
                   ? "Check the URL and that the server is up, then migrate again."
                   : "A migration applies whole or not at all, so it is safe to try again.";
         };

@@ -4,11 +4,11 @@ import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.Set;
 
 /** Refuses, at once and with the fix, a database that a node could not work on. */
 public final class SchemaCheck {
@@ -97,7 +97,7 @@ public final class SchemaCheck {
           .read(row -> row.getInt(1))
           .get(0);
     } catch (MusterException e) {
-      if (Set.of("42P01", "3F000").contains(Errors.sqlState(e))) {
+      if (Errors.hasState(e, SqlStates.UNDEFINED_TABLE, SqlStates.UNDEFINED_SCHEMA)) {
         return 0;
       }
       throw e;
@@ -105,6 +105,6 @@ public final class SchemaCheck {
   }
 
   private static boolean isDenied(MusterException e) {
-    return Errors.sqlState(e).equals("42501");
+    return Errors.hasState(e, SqlStates.INSUFFICIENT_PRIVILEGE);
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.internal.pool;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.pool.ProxyConnection;
+import dev.muster.internal.text.SqlStates;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
@@ -22,7 +23,6 @@ import org.postgresql.core.TransactionState;
 public final class Borrowing {
   private static final String SPRING_PROXY =
       "org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy";
-  private static final String ACTIVE_TRANSACTION = "25001";
 
   /** Sources whose own connections come with auto-commit off. */
   private static final Set<DataSource> MANUAL =
@@ -73,7 +73,9 @@ public final class Borrowing {
     } catch (InterruptedException e) {
       thread.interrupt();
       Thread.currentThread().interrupt();
-      var interrupted = new SQLException("interrupted while waiting for a connection", "08001", e);
+      var interrupted =
+          new SQLException(
+              "interrupted while waiting for a connection", SqlStates.UNABLE_TO_CONNECT, e);
       if (lent.completeExceptionally(interrupted) || lent.isCompletedExceptionally()) {
         throw interrupted;
       }
@@ -181,6 +183,6 @@ public final class Borrowing {
   private static SQLException refusal() {
     return new SQLException(
         "the DataSource lends a connection that is in the application's own transaction, which Muster must not end; give Muster the pool behind that DataSource",
-        ACTIVE_TRANSACTION);
+        SqlStates.ACTIVE_TRANSACTION);
   }
 }

@@ -6,6 +6,7 @@ import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -108,9 +109,13 @@ public final class OwnPool {
   private static String refusal(PGSimpleDataSource source, Throwable cause) {
     String fix =
         switch (Errors.sqlState(cause)) {
-          case "28000", "28P01", "08004" -> "check the user and password, and sslmode";
-          case "3D000" -> "create the database, or correct its name";
-          case "22023", "42704" -> "correct the setting that follows";
+          case SqlStates.INVALID_AUTHORIZATION,
+              SqlStates.INVALID_PASSWORD,
+              SqlStates.CONNECTION_REJECTED ->
+              "check the user and password, and sslmode";
+          case SqlStates.UNDEFINED_DATABASE -> "create the database, or correct its name";
+          case SqlStates.INVALID_PARAMETER_VALUE, SqlStates.UNDEFINED_OBJECT ->
+              "correct the setting that follows";
           default ->
               Errors.causes(cause).stream().anyMatch(SSLException.class::isInstance)
                   ? "check sslmode and the certificates"

@@ -4,6 +4,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.HikariPoolMXBean;
 import com.zaxxer.hikari.SQLExceptionOverride;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +13,6 @@ import org.jspecify.annotations.Nullable;
  * with it. HikariCP would find them out one by one, and log a stack trace for each.
  */
 final class QuietEviction implements SQLExceptionOverride {
-  private static final String READ_ONLY = "25006";
 
   private volatile @Nullable HikariPoolMXBean pool;
 
@@ -25,7 +25,8 @@ final class QuietEviction implements SQLExceptionOverride {
     HikariPoolMXBean watched = pool;
     // Read-only: after a failover this server is a standby, and a new connection finds the primary.
     if (watched == null
-        || !(Errors.isConnectionLoss(error) || READ_ONLY.equals(error.getSQLState()))) {
+        || !(Errors.isConnectionLoss(error)
+            || SqlStates.READ_ONLY_TRANSACTION.equals(error.getSQLState()))) {
       return Override.CONTINUE_EVICT;
     }
     watched.softEvictConnections();

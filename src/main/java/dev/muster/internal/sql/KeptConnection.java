@@ -2,6 +2,7 @@ package dev.muster.internal.sql;
 
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -49,7 +50,7 @@ public final class KeptConnection implements Connections, AutoCloseable {
       } catch (SQLException e) {
         // 25006: after a failover this server is a standby, and a new connection finds the primary.
         if (Errors.isConnectionLoss(e)
-            || "25006".equals(e.getSQLState())
+            || SqlStates.READ_ONLY_TRANSACTION.equals(e.getSQLState())
             || connection.isClosed()) {
           discard();
         }
@@ -137,7 +138,7 @@ public final class KeptConnection implements Connections, AutoCloseable {
 
   private Connection connection() throws SQLException {
     if (closed) {
-      throw new SQLException("this node has left the cluster", "08003");
+      throw new SQLException("this node has left the cluster", SqlStates.CONNECTION_DOES_NOT_EXIST);
     }
     Open current = open;
     if (current == null) {

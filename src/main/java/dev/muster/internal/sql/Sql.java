@@ -1,5 +1,6 @@
 package dev.muster.internal.sql;
 
+import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
@@ -131,7 +132,7 @@ public final class Sql {
   }
 
   public String qualifiedSchema() {
-    return '"' + schema().replace("\"", "\"\"") + '"';
+    return Identifiers.quote(schema());
   }
 
   public String text(List<String> statements) {

@@ -56,16 +56,22 @@ public final class Errors {
     return "";
   }
 
+  /** Whether its SQLSTATE is one of these {@link SqlStates}. */
+  public static boolean hasState(Throwable error, String... states) {
+    return List.of(states).contains(sqlState(error));
+  }
+
   /** Whether the connection broke or the server ended it. */
   public static boolean isConnectionLoss(Throwable error) {
     String state = sqlState(error);
-    return state.startsWith("08") || state.startsWith("57P") || state.equals("25P03");
+    return state.startsWith(SqlStates.CONNECTION_CLASS)
+        || state.startsWith(SqlStates.SERVER_ENDED_SESSION)
+        || state.equals(SqlStates.IDLE_IN_TRANSACTION_TIMEOUT);
   }
 
   /** Whether the transaction was rolled back for a deadlock or a serialization failure. */
   public static boolean isConflict(Throwable error) {
-    String state = sqlState(error);
-    return state.equals("40001") || state.equals("40P01");
+    return hasState(error, SqlStates.SERIALIZATION_FAILURE, SqlStates.DEADLOCK_DETECTED);
   }
 
   private static String headline(Throwable error) {

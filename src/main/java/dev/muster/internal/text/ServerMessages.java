@@ -66,8 +66,8 @@ final class ServerMessages {
    */
   private static boolean quotesData(ServerErrorMessage server) {
     String state = String.valueOf(server.getSQLState());
-    return state.startsWith("22")
-        && !state.equals("22023")
+    return state.startsWith(SqlStates.DATA_CLASS)
+        && !state.equals(SqlStates.INVALID_PARAMETER_VALUE)
         && server.getPosition() == 0
         && !PARAMETER.matcher(String.valueOf(server.getWhere())).find();
   }

@@ -1,6 +1,7 @@
 package dev.muster.internal.transaction;
 
 import dev.muster.internal.pool.LentSession;
+import dev.muster.internal.text.SqlStates;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -99,7 +100,7 @@ public final class GuardedConnection {
       throw new SQLException(
           name
               + "() is not allowed on a task transaction: return or save a checkpoint to commit it, and throw to roll it back",
-          "2D000");
+          SqlStates.INVALID_TRANSACTION_TERMINATION);
     }
   }
 

@@ -9,6 +9,7 @@ import dev.muster.internal.store.task.Commit;
 import dev.muster.internal.store.task.CommitStore;
 import dev.muster.internal.store.task.NewTask;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
@@ -101,7 +102,6 @@ public record ProgressTable(Sql sql) {
         LIMIT 5000 FOR UPDATE SKIP LOCKED))
       RETURNING 1""";
 
-  private static final String UNDEFINED_TABLE = "42P01";
   private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
   /** What earlier owners committed, with the tasks that the last of them added. */
@@ -203,7 +203,7 @@ public record ProgressTable(Sql sql) {
           .bind("owner", scheduler)
           .read(row -> row.getObject(1, UUID.class));
     } catch (MusterException e) {
-      if (Errors.sqlState(e).equals(UNDEFINED_TABLE)) {
+      if (Errors.hasState(e, SqlStates.UNDEFINED_TABLE)) {
         return List.of();
       }
       throw e;
@@ -252,7 +252,7 @@ public record ProgressTable(Sql sql) {
     try {
       call(connection, owner, LABEL, statement).write();
     } catch (MusterException e) {
-      if (!Errors.sqlState(e).equals(UNDEFINED_TABLE)) {
+      if (!Errors.hasState(e, SqlStates.UNDEFINED_TABLE)) {
         throw e;
       }
       create(connection, owner);
@@ -272,14 +272,17 @@ public record ProgressTable(Sql sql) {
       call(connection, owner, LABEL, CREATE).write();
     } catch (MusterException e) {
       String state = Errors.sqlState(e);
-      if (state.equals("42501") || state.equals("3F000") || state.equals("25006")) {
+      if (state.equals(SqlStates.INSUFFICIENT_PRIVILEGE)
+          || state.equals(SqlStates.UNDEFINED_SCHEMA)
+          || state.equals(SqlStates.READ_ONLY_TRANSACTION)) {
         throw new DoNotRetryException(
             "the progress table is missing and Muster may not create it (%s); have its owner run this, and grant SELECT, INSERT, UPDATE and DELETE on it: %s"
                 .formatted(
                     Errors.summary(e.getCause() == null ? e : e.getCause()),
                     sql.text(List.of(CREATE)).replaceAll("\\s+", " ")));
       }
-      if (!Set.of("23505", "42P07", "42710").contains(state)) { // another node was creating it too
+      if (!Set.of(SqlStates.UNIQUE_VIOLATION, SqlStates.DUPLICATE_TABLE, SqlStates.DUPLICATE_OBJECT)
+          .contains(state)) { // another node was creating it too
         throw e;
       }
     }

@@ -1,6 +1,7 @@
 package dev.muster.internal.transaction;
 
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import java.sql.SQLException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -42,13 +43,14 @@ final class Reachability {
     while (probing && outage != null) {
       long left = probeStart + GRACE_NANOS - System.nanoTime();
       if (left <= 0) {
-        throw new SQLException("another task is already waiting for it", "08001", outage);
+        throw new SQLException(
+            "another task is already waiting for it", SqlStates.UNABLE_TO_CONNECT, outage);
       }
       try {
         TimeUnit.NANOSECONDS.timedWait(this, left);
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
-        throw new SQLException("interrupted while waiting for it", "08001", e);
+        throw new SQLException("interrupted while waiting for it", SqlStates.UNABLE_TO_CONNECT, e);
       }
     }
     if (outage == null) {

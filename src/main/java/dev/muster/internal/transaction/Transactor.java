@@ -5,6 +5,7 @@ import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.BackendStore;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
@@ -45,7 +46,7 @@ public record Transactor(NodeSettings settings, Sql control, Sql pooled, Fences 
       }
       return true;
     } catch (MusterException e) {
-      if (!Errors.sqlState(e).equals("42501")) {
+      if (!Errors.hasState(e, SqlStates.INSUFFICIENT_PRIVILEGE)) {
         throw e;
       }
       LOG.warn(

@@ -5,6 +5,7 @@ import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.util.LinkedHashMap;
@@ -90,7 +91,7 @@ public record SweepMove(
           .read(row -> true)
           .isEmpty();
     } catch (MusterException e) {
-      if (Errors.sqlState(e).matches("42P01|3F000")) {
+      if (Errors.hasState(e, SqlStates.UNDEFINED_TABLE, SqlStates.UNDEFINED_SCHEMA)) {
         return false;
       }
       throw e;

@@ -8,6 +8,7 @@ import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.sweep.BatchTrial;
@@ -20,14 +21,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import javax.sql.DataSource;
 
 /** What a sweep would do: its tables, and one batch that was rolled back. */
 public record SweepTrial(
     List<SweptTable> tables, List<String> keyless, Optional<BatchTrial> batch) {
-  private static final Pattern TRANSIENT = Pattern.compile("40...|55P03|57014");
-  private static final Pattern BAD_ROW = Pattern.compile("(2[0-3]|44|54|P0)...");
   private static final int ENOUGH_ROWS = 1_000;
 
   public static SweepTrial of(Sweep sweep, SweepChange change) {
@@ -59,10 +57,11 @@ public record SweepTrial(
       of(sweep, change);
     } catch (MusterException e) {
       String state = Errors.sqlState(e);
-      if (BAD_ROW.matcher(state).matches()) {
+      if (SqlStates.mayBeCausedByRow(state) || state.startsWith(SqlStates.NO_CASE_CLASS)) {
         return Optional.of(e);
       }
-      if (!TRANSIENT.matcher(state).matches()) {
+      if (!state.startsWith(SqlStates.ROLLBACK_CLASS)
+          && !Errors.hasState(e, SqlStates.LOCK_NOT_AVAILABLE, SqlStates.QUERY_CANCELED)) {
         throw e;
       }
     }

@@ -5,6 +5,7 @@ import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.job.MusterException;
 import java.util.List;
 
@@ -19,8 +20,6 @@ public record SchedulerStore(Sql sql) {
         UPDATE muster_schedulers SET leader_id = NULL
         WHERE name = :scheduler AND leader_id = :member RETURNING 1)
       SELECT pg_notify(:channel, 'members') FROM resigned""";
-
-  private static final String LOCK_NOT_AVAILABLE = "55P03";
 
   // Elections share the heartbeat's connection. A longer wait would make the judge look dead too.
   private static final String WAIT_ONE_HEARTBEAT =
@@ -62,7 +61,7 @@ public record SchedulerStore(Sql sql) {
           .write(row -> new Election(Columns.texts(row, "dead"), row.getLong("term")))
           .get(0);
     } catch (MusterException e) {
-      if (LOCK_NOT_AVAILABLE.equals(Errors.sqlState(e))) {
+      if (SqlStates.LOCK_NOT_AVAILABLE.equals(Errors.sqlState(e))) {
         return new Election(List.of(), 0); // the next heartbeat calls another
       }
       throw e;

@@ -3,6 +3,7 @@ package dev.muster.internal.store.run;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
@@ -90,7 +91,7 @@ public final class StoredRun implements Run {
       } catch (MusterException e) {
         if (!(e.getCause() instanceof SQLException)
             || sql.isClosed()
-            || Errors.sqlState(e).startsWith("42")) {
+            || Errors.sqlState(e).startsWith(SqlStates.SYNTAX_OR_ACCESS_CLASS)) {
           throw e;
         }
         LOG.debug("Could not read run {}; trying again", id, e);

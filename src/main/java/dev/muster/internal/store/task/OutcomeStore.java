@@ -4,6 +4,7 @@ import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.job.MusterException;
 import java.util.List;
 import java.util.Locale;
@@ -52,7 +53,7 @@ public record OutcomeStore(Sql sql) {
     try {
       return end(keys, outcomes, text -> text);
     } catch (MusterException e) {
-      if (!Errors.sqlState(e).startsWith("22")) {
+      if (!Errors.sqlState(e).startsWith(SqlStates.DATA_CLASS)) {
         throw e;
       }
       // An error's text does not fit the database's encoding, and matters less than the outcome.

@@ -5,6 +5,7 @@ import dev.muster.internal.catalog.TableKeys;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.sweep.RowReader;
@@ -63,7 +64,7 @@ final class KeyReader implements RangeReader {
       }
       return extent;
     } catch (SQLException e) {
-      if (Errors.sqlState(e).startsWith("22")) {
+      if (Errors.sqlState(e).startsWith(SqlStates.DATA_CLASS)) {
         throw badBounds(name, Errors.summary(e), CORRECT_BOUNDS);
       }
       throw e;

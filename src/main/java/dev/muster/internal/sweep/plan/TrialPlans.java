@@ -9,6 +9,7 @@ import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.StatementTarget;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.RunContext;
@@ -60,7 +61,7 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
       return true;
     } catch (SQLException e) {
       // A table without rows gets no batch, and so needs no grant.
-      boolean ungranted = !swept.hasRows() && Errors.sqlState(e).equals("42501");
+      boolean ungranted = !swept.hasRows() && Errors.hasState(e, SqlStates.INSUFFICIENT_PRIVILEGE);
       if (ungranted || BatchFailure.of(e) == BatchFailure.LOCK_TIMEOUT) {
         return false;
       }

@@ -1,5 +1,6 @@
 package dev.muster.internal.sweep.template;
 
+import dev.muster.internal.text.SqlStates;
 import java.sql.SQLException;
 
 /** A batch found, under its own lock, that its table is no longer as it was last checked. */
@@ -7,6 +8,6 @@ public final class TableChangedException extends SQLException {
   private static final long serialVersionUID = 1L;
 
   public TableChangedException(String message) {
-    super(message, "55000");
+    super(message, SqlStates.OBJECT_IN_WRONG_STATE);
   }
 }

@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.sweep.template.SqlStatement;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.transaction.GuardedConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -48,6 +49,6 @@ final class BatchConnection {
     return new SQLException(
         what
             + " is not allowed on a batch's connection; return to commit the batch, or throw to roll it back",
-        "2D000");
+        SqlStates.INVALID_TRANSACTION_TERMINATION);
   }
 }

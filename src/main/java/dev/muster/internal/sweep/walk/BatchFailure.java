@@ -2,6 +2,7 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.sweep.template.TableChangedException;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.job.DoNotRetryException;
 import java.io.InterruptedIOException;
 import java.net.SocketException;
@@ -31,11 +32,12 @@ public enum BatchFailure {
   DATA,
   OTHER;
 
-  /** Cardinality, data, constraint, check option, size limit, and errors raised in PL/pgSQL. */
-  private static final Set<String> DATA_CLASSES = Set.of("21", "22", "23", "44", "54", "P0");
-
   /** Not-null, check and check-option violations, whose detail is the whole failing row. */
-  private static final Set<String> SHOW_THE_ROW = Set.of("23502", "23514", "44000");
+  private static final Set<String> SHOW_THE_ROW =
+      Set.of(
+          SqlStates.NOT_NULL_VIOLATION,
+          SqlStates.CHECK_VIOLATION,
+          SqlStates.CHECK_OPTION_VIOLATION);
 
   /** The error without the row's columns, which must not reach logs or Muster's tables. */
   public static Exception withoutRow(Exception error) {
@@ -68,14 +70,14 @@ public enum BatchFailure {
     }
     String state = Errors.sqlState(error);
     return switch (state) {
-      case "55P03" -> LOCK_TIMEOUT;
-      case "57014", "25P04" -> STATEMENT_TIMEOUT;
-      case "3F000", "XX000" -> DEFINITION;
+      case SqlStates.LOCK_NOT_AVAILABLE -> LOCK_TIMEOUT;
+      case SqlStates.QUERY_CANCELED, SqlStates.TRANSACTION_TIMEOUT -> STATEMENT_TIMEOUT;
+      case SqlStates.UNDEFINED_SCHEMA, SqlStates.INTERNAL_ERROR -> DEFINITION;
       case "" -> Errors.causes(error).stream().anyMatch(BatchFailure::isOutage) ? OTHER : DATA;
       default ->
-          state.startsWith("42")
+          state.startsWith(SqlStates.SYNTAX_OR_ACCESS_CLASS)
               ? DEFINITION
-              : DATA_CLASSES.stream().anyMatch(state::startsWith) ? DATA : OTHER;
+              : SqlStates.mayBeCausedByRow(state) ? DATA : OTHER;
     };
   }
 

@@ -7,6 +7,7 @@ import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.Route;
 import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.TaskHandler;
 import dev.muster.sweep.BatchHandler;
@@ -95,7 +96,8 @@ public final class RangeWalk {
     OpenBatch batch = session.handle(keys);
     if (step.isOutOfTime(session.assignment().table())) {
       // A commit that is cut off would cost the claim, and the next would try the same size.
-      throw new SQLException("the batch used up the database's transaction_timeout", "25P04");
+      throw new SQLException(
+          "the batch used up the database's transaction_timeout", SqlStates.TRANSACTION_TIMEOUT);
     }
     step.committing = true;
     session.commit(keys, batch.changed());
