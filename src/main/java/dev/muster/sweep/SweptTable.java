@@ -1,12 +1,9 @@
 package dev.muster.sweep;
 
-import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.plan.PlannedTable;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.TableName;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** A table that a sweep would visit. */
 public final class SweptTable {

@@ -3,6 +3,7 @@ package dev.muster.cli;
 import static dev.muster.fixture.TestCluster.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.muster.fixture.JdbcUrls;
 import dev.muster.fixture.PostgresServer;

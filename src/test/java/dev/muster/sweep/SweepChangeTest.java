@@ -250,6 +250,99 @@ class SweepChangeTest extends SweepCase {
     assertThat(rig.counts(locked)).isEqualTo("1=30");
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+      @_k | ALTER TYPE @_k RENAME TO @_old; CREATE TYPE @_k AS ENUM ('b', 'a'); ALTER TABLE @ ALTER k TYPE @_k USING k::text::@_k | 0=50 1=50
+      @_k | ALTER TYPE @_k ADD VALUE 'between' BEFORE 'b' | 1=100
+      text COLLATE @_c | ALTER COLLATION @_c RENAME TO @_old; CREATE COLLATION @_c FROM "und-x-icu"; ALTER TABLE @ ALTER k TYPE text COLLATE @_c | 0=50 1=50
+      """)
+  void judgesAnEnumOrACollationByItsOrderAndNotItsName(String type, String change, String counts) {
+    String table = TestDatabase.uniqueName("t");
+    rig.database.execute(
+        """
+        CREATE TYPE @_k AS ENUM ('a', 'b'); CREATE COLLATION @_c FROM "C";
+        CREATE TABLE @ (k %s, id int, n int DEFAULT 0, PRIMARY KEY (k, id));
+        INSERT INTO @ SELECT 'a', generate_series(1, 50); INSERT INTO @ SELECT 'b', generate_series(51, 100)"""
+            .formatted(type)
+            .replace("@", table));
+
+    RunResult result = changeHalfWay(false, rig.sweep(table), change.replace("@", table));
+
+    assertThat(rig.counts(table)).isEqualTo(counts);
+    assertThat(result.failures())
+        .hasSize(counts.equals("1=100") ? 0 : 1)
+        .allMatch(failure -> failure.error().contains("had the key"));
+  }
+
+  @Test
+  void failsIfAHandlerTakesItsKeysOperatorsOffTheSearchPath() {
+    String table = TestDatabase.uniqueName("t");
+    rig.database.execute(
+        """
+        CREATE EXTENSION IF NOT EXISTS citext; CREATE TABLE @ (k citext PRIMARY KEY, n int DEFAULT 0);
+        INSERT INTO @ SELECT CASE WHEN i % 2 = 0 THEN 'A' ELSE 'a' END || 1000 + i FROM generate_series(1, 100) i"""
+            .replace("@", table));
+
+    RunResult failed =
+        rig.run(
+            1,
+            rig.sweep(table)
+                .job(
+                    "job",
+                    batch -> {
+                      batch.connection().setSchema("pg_catalog");
+                      batch.execute(INCREMENT);
+                    })
+                .retry(RetryPolicy.NONE));
+
+    assertThat(error(failed)).contains("not on the search_path", "public");
+    assertThat(rig.counts(table)).isEqualTo("0=100");
+  }
+
+  @Test
+  void anOperatorsWordDoesNotCoverASuccessorWithPartitions() {
+    String table = rig.table(100);
+    RunResult failed =
+        changeHalfWay(
+            true,
+            rig.sweep(table),
+            """
+        ALTER TABLE @ RENAME TO @_old; CREATE TABLE @ (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
+        CREATE TABLE @_a PARTITION OF @ DEFAULT; INSERT INTO @ TABLE @_old; DROP TABLE @_old"""
+                .replace("@", table));
+
+    rig.admin().acceptTables(failed.runId());
+
+    assertThat(error(rig.resume(failed, rig.sweep(table)))).contains("now has partitions");
+  }
+
+  @Test
+  void leavesATableThatBecomesItsHeirInTheMiddleOfABatch() {
+    String table = rig.table(10);
+    String other = rig.table(10);
+    AtomicBoolean changed = new AtomicBoolean();
+
+    succeeded(
+        rig.run(
+            1,
+            rig.sweep(table)
+                .job(
+                    "job",
+                    batch -> {
+                      if (changed.compareAndSet(false, true)) {
+                        rig.database.execute("ALTER TABLE " + other + " INHERIT " + table);
+                      }
+                      batch.execute(INCREMENT);
+                    })));
+
+    assertThat(rig.counts("ONLY " + table)).isEqualTo("1=10");
+    assertThat(rig.counts(other)).isEqualTo("0=10");
+  }
+
   private RunResult changeHalfWay(boolean betweenBatches, Sweep sweep, String change) {
     if (betweenBatches) {
       return rig.run(1, halfWay(sweep, () -> rig.database.execute(change)));

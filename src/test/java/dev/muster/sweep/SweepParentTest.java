@@ -4,15 +4,19 @@ import static dev.muster.sweep.SweepRig.INCREMENT;
 import static dev.muster.sweep.SweepRig.error;
 import static dev.muster.sweep.SweepRig.succeeded;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.Databases;
 import dev.muster.job.RunResult;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A sweep of a partitioned or inherited table does what its statement does on that table. */
 class SweepParentTest extends SweepCase {
@@ -149,6 +153,165 @@ class SweepParentTest extends SweepCase {
                     "UPDATE {table} SET id = id + 1000, n = n + 1 WHERE {range} AND id = 50"));
     assertThat(error(failed)).contains("moves rows to another partition");
     assertThat(rig.counts(table)).isEqualTo("0=100");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = t.n + 1 FROM b WHERE t.id = 101 - b.id",
+        "UPDATE {table} SET n = n + 1 WHERE 101 - id IN (SELECT id FROM {table} WHERE {range})",
+        "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = t.n + 1 FROM b, {table} o WHERE t.id = b.id AND o.id = 101 - b.id",
+        "INSERT INTO {table} SELECT id, 1 FROM {table} t WHERE {range:t} ON CONFLICT (id) DO UPDATE SET n = {table}.n + 1"
+      })
+  void aTableThatIsJoinedToTheBatchIsTheWholeParent(String sql) {
+    create(Layout.RANGE.sql);
+
+    succeeded(rig.run(1, rig.sweep(table).job("job", sql)));
+
+    assertThat(rig.counts(table)).isEqualTo("1=100");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "UPDATE {table} SET n = n + 1 WHERE id IN (SELECT id FROM {table} WHERE {range})",
+        "UPDATE {table} SET n = n + 1 WHERE ctid = ANY (ARRAY(SELECT ctid FROM {table} WHERE {range}))",
+        "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = n + 1 FROM b WHERE b.id = t.id"
+      })
+  void aTableThatIsJoinedByItsKeyIsTheBatchsOwnPart(String sql) {
+    create(Layout.INHERITS.sql + "; INSERT INTO @_a SELECT generate_series(3, 100, 3)");
+
+    succeeded(rig.run(1, rig.sweep(table).job("job", sql)));
+
+    assertThat(rig.counts(table)).isEqualTo("1=133");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      HASH | DELETE FROM other_@ o WHERE {range:o} AND NOT EXISTS (SELECT FROM {table} t WHERE t.id = o.id) | must go through
+      HASH | DELETE FROM other_@ o USING (SELECT id, rank() OVER (ORDER BY id) FROM {table}) s WHERE {range:s} AND o.id = s.rank | must go through
+      INHERITS | DELETE FROM {table} WHERE 101 - id IN (SELECT id FROM {table} WHERE {range}) | must go through
+      INHERITS | UPDATE ONLY {table} SET n = 1 WHERE {range} | leave out ONLY
+      """)
+  void refusesSqlThatNeitherAPartNorTheParentCanRunBatchByBatch(
+      Layout layout, String sql, String message) {
+    create(layout.sql + "; CREATE TABLE other_@ AS TABLE @");
+
+    assertThat(error(rig.run(1, rig.sweep(table).job("job", sql.replace("@", table)))))
+        .contains(message);
+
+    assertThat(rig.counts(table)).isEqualTo("0=100");
+    assertThat(rig.counts("other_" + table)).isEqualTo("0=100");
+  }
+
+  @Test
+  void aFixedNameDoesNotReachAnExcludedPartition() {
+    create(Layout.HASH.sql);
+    String sql = "UPDATE " + table + " SET n = n + 1 WHERE {range}";
+
+    assertThat(error(rig.run(1, rig.sweep(table).excluding(table + "_b").job("job", sql))))
+        .contains("write {table}");
+
+    assertThat(rig.counts(table)).isEqualTo("0=100");
+  }
+
+  @Test
+  void aRowHasTheParentsColumnsInTheirOrder() {
+    create(
+        """
+        CREATE TABLE @ (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
+        CREATE TABLE @_a (n int, id int NOT NULL); ALTER TABLE @ ATTACH PARTITION @_a DEFAULT;
+        INSERT INTO @ VALUES (1, 7)""");
+    List<String> seen = new CopyOnWriteArrayList<>();
+
+    succeeded(
+        rig.run(
+            1,
+            rig.sweep(table)
+                .job(
+                    "job",
+                    batch -> {
+                      seen.addAll(batch.rows(row -> row.getString(1)));
+                      seen.addAll(
+                          batch.query(
+                              "SELECT * FROM {table} WHERE {range}", row -> row.getString(1)));
+                      seen.addAll(
+                          batch.query(
+                              "SELECT t::text FROM {table} t WHERE {range}",
+                              row -> row.getString(1)));
+                    })));
+
+    assertThat(seen).containsExactly("1", "1", "(1,7)");
+  }
+
+  @Test
+  void anHeirsCheckThatDependsOnTheSessionHidesNoRow() {
+    create(
+        """
+        CREATE TABLE @ (id int PRIMARY KEY, n int DEFAULT 0, who name NOT NULL DEFAULT current_user,
+                        at timestamptz NOT NULL DEFAULT '2026-01-01 23:00Z');
+        CREATE TABLE @_a (PRIMARY KEY (id), CHECK (who = current_user), CHECK (at < '2026-01-02'::date)) INHERITS (@);
+        BEGIN; SET LOCAL TimeZone = 'UTC'; INSERT INTO @_a SELECT generate_series(1, 100); COMMIT""");
+
+    succeeded(
+        rig.run(1, asRoleWith("ALL ON " + table).job("job", "DELETE FROM {table} WHERE {range}")));
+
+    assertThat(rig.counts(table)).isEmpty();
+  }
+
+  @Test
+  void aPartitionThatIsAttachedBesideTheDefaultOneIsNotVisited() {
+    create(
+        """
+        CREATE TABLE @ (id int PRIMARY KEY, n int DEFAULT 0) PARTITION BY RANGE (id);
+        CREATE TABLE @_a PARTITION OF @ DEFAULT; CREATE TABLE @_b PARTITION OF @ FOR VALUES FROM (900) TO (999);
+        INSERT INTO @ SELECT generate_series(1, 50) UNION SELECT generate_series(71, 100);
+        CREATE TABLE @_c (LIKE @ INCLUDING ALL); INSERT INTO @_c SELECT generate_series(51, 70)""");
+    AtomicInteger visited = new AtomicInteger();
+    Sweep sweep =
+        asRoleWith("SELECT, UPDATE ON " + table)
+            .backOffWhile(
+                database -> {
+                  if (visited.compareAndSet(20, 21)) {
+                    rig.database.execute(
+                        "ALTER TABLE @ ATTACH PARTITION @_c FOR VALUES FROM (51) TO (71)"
+                            .replace("@", table));
+                  }
+                  return false;
+                });
+
+    succeeded(
+        rig.run(1, sweep.job("job", batch -> visited.addAndGet((int) batch.execute(INCREMENT)))));
+
+    assertThat(rig.counts(table)).isEqualTo("0=20 1=80");
+  }
+
+  @Test
+  void aMoveIsRefusedBesideADeleteAndInAQuery() {
+    create(Layout.RANGE.sql);
+    String sql =
+        "WITH d AS (DELETE FROM {table} WHERE {range} AND id = 49) UPDATE {table} SET id = 1000 WHERE {range} AND id = 50 RETURNING id";
+
+    RunResult failed =
+        rig.run(
+            1, asRoleWith("ALL ON " + table).job("job", batch -> batch.query(sql, row -> true)));
+
+    assertThat(error(failed)).contains("moves rows to another partition");
+    assertThat(rig.counts(table)).isEqualTo("0=100");
+  }
+
+  @Test
+  void refusesKeyBoundsThatWouldMeanAnotherColumnInOnePart() {
+    create(
+        """
+        CREATE TABLE @ (id int PRIMARY KEY, n int);
+        CREATE TABLE @_a (PRIMARY KEY (n, id)) INHERITS (@)""");
+
+    assertThatThrownBy(() -> rig.sweep(table).toKey(5).preview())
+        .hasMessageContaining("use a filter");
   }
 
   private void create(String sql) {

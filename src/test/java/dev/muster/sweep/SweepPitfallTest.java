@@ -23,6 +23,7 @@ import java.time.ZonedDateTime;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 
 /** Ordinary use that could change a row twice, miss one in silence, stall, or leak data. */
@@ -87,6 +88,10 @@ class SweepPitfallTest extends SweepCase {
     assertThatThrownBy(sweep::preview).hasMessageContainingAll(table, "BYPASSRLS");
     assertThat(sweep.allowingRowSecurity().preview().tables().get(0).estimatedRows()).isEqualTo(3);
     assertThat(rig.sweep(table).preview().tables().get(0).estimatedRows()).isEqualTo(20);
+
+    DataSource source = TestDatabase.dataSource(rig.database.urlAs(role));
+    Sweep twice = Sweep.over(Databases.of(Map.of("a", source, "b", source))).tables("*." + table);
+    assertThatThrownBy(twice.allowingRowSecurity()::preview).hasMessageContaining("are one table");
   }
 
   @Test

@@ -7,10 +7,12 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A table as the catalog has it now. Reading it waits for no lock.
@@ -44,6 +46,8 @@ public record TableFacts(
         (SELECT sum(indexrelid::bigint + pg_relation_filenode(indexrelid)::bigint) FROM pg_catalog.pg_index WHERE indrelid = %1$s),
         CASE WHEN cardinality(%2$s) > 1 THEN
           (SELECT sum(xmin::text::bigint) FROM pg_catalog.pg_inherits WHERE inhrelid = ANY (%2$s)) || ' ' ||
+          (SELECT coalesce(sum(i.xmin::text::bigint), 0) FROM pg_catalog.pg_partitioned_table p
+           JOIN pg_catalog.pg_inherits i ON i.inhparent = p.partrelid WHERE p.partrelid = ANY (%2$s) AND p.partdefid = ANY (%2$s)) || ' ' ||
           (SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = ANY (%2$s) AND tgtype & 1 = 0) END)""";
 
   // to_jsonb reads columns that only some versions have. Widening a number or a text keeps its
@@ -66,10 +70,14 @@ public record TableFacts(
       key AS (
         SELECT array_agg(attnum ORDER BY position) AS columns, string_agg(concat_ws(' ', name,
           coalesce((SELECT CASE WHEN y.typname IN ('int2', 'int4', 'int8', 'numeric') THEN 'number'
-                                WHEN y.typname = 'varchar' THEN 'text' ELSE y.typname END
+                                WHEN y.typname = 'varchar' THEN 'text'
+                                ELSE concat_ws(' ', y.typname, (SELECT string_agg(quote_literal(enumlabel), ' ' ORDER BY enumsortorder)
+                                                                FROM pg_catalog.pg_enum WHERE enumtypid = y.oid)) END
                     FROM typed JOIN pg_catalog.pg_type y ON y.oid = type AND y.typtype <> 'd' WHERE typed.position = asked.position),
                    'is missing'),
-          (SELECT 'COLLATE ' || replace(lower(CASE WHEN l.collprovider <> 'd' THEN l.collname ELSE (
+          (SELECT 'COLLATE ' || replace(lower(CASE WHEN l.collnamespace <> 'pg_catalog'::regnamespace THEN concat_ws('/', l.collname,
+                    coalesce(to_jsonb(l) ->> 'colllocale', to_jsonb(l) ->> 'colliculocale', l.collcollate::text), to_jsonb(l) ->> 'collicurules')
+                  WHEN l.collprovider <> 'd' THEN l.collname ELSE (
                     SELECT coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale', d.datcollate::text)
                     FROM pg_catalog.pg_database d WHERE d.datname = current_database()) END), 'utf-8', 'utf8')
            FROM pg_catalog.pg_collation l WHERE l.oid = attcollation AND own_collation)), ', ' ORDER BY position) AS sorting
@@ -104,6 +112,21 @@ public record TableFacts(
 
   public List<CatalogEntry> ancestors() {
     return lineage.subList(1, lineage.size());
+  }
+
+  /** Whether its key sorts as that {@code keyOrder} did. An enum may have gained labels. */
+  public boolean keepsOrder(String earlier) {
+    Iterator<String> now = List.of(keyOrder.split("[ ,]+")).iterator();
+    return Stream.of(earlier.split("[ ,]+")).allMatch(word -> comes(word, now));
+  }
+
+  private static boolean comes(String word, Iterator<String> words) {
+    while (words.hasNext()) {
+      if (words.next().equals(word)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** An expression that is cheap enough for every batch. */

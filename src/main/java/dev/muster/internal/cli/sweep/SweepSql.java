@@ -95,11 +95,19 @@ public record SweepSql(List<SqlStatement> statements) {
         int end = statement.find(start, "where", "returning");
         // A WITH or a FROM can bring the column in under another name.
         if (write > 0
+            || statements.size() > 1
             || statement.find(start, "from") < end
             || callsUnknown(statement, start, end)) {
           return true;
         }
+        // An alias on its own is the whole row.
+        String alias = statement.word(start - 1);
         for (int i = start + 1; i < end; i++) {
+          if (statement.word(i).equals("default")
+              || (statement.word(i).equals(alias)
+                  && (!statement.word(i + 1).equals(".") || statement.word(i + 2).equals("*")))) {
+            return true;
+          }
           boolean assigned =
               statement.depths().get(i) == 0
                   && statement.word(i - 1).matches("set|,")

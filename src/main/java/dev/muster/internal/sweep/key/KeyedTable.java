@@ -4,6 +4,7 @@ import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.KeyColumn;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.TableName;
 import java.sql.Connection;
 import java.util.List;
@@ -26,6 +27,12 @@ public record KeyedTable(
     boolean alone,
     List<KeyColumn> key,
     @Nullable Route checked) {
+  private static final String OPERATORS_VISIBLE =
+      """
+      SELECT coalesce(bool_or(pg_opclass_is_visible(o.oid)), true)
+      FROM pg_opclass o JOIN pg_type t ON t.oid = o.opcintype JOIN pg_namespace n ON n.oid = t.typnamespace
+      WHERE o.opcdefault AND n.nspname = ?::name AND t.typname = ?::name""";
+
   public KeyedTable by(@Nullable Route route) {
     boolean heirs = route == null ? hasHeirs : route.facts().hasHeirs();
     return new KeyedTable(name, oid, heirs, alone, key, route);
@@ -62,7 +69,31 @@ public record KeyedTable(
 
   /** Locks the table until the transaction ends, and then checks it. */
   BoundSql guard() {
-    return new BoundSql("SELECT" + fromWhere() + "true LIMIT 0; ").add(route().check());
+    return new BoundSql("SELECT" + fromWhere() + "true LIMIT 0; ")
+        .add(route().check())
+        .add(checkOperators());
+  }
+
+  /** Statements that fail if the one before them did not reach the rows that it was meant to. */
+  public BoundSql checkAfterStatement() {
+    return route().checkAfterStatement().add(checkOperators());
+  }
+
+  /** Off the search path, a type such as citext is sorted as itself but compared as text. */
+  private BoundSql checkOperators() {
+    BoundSql checks = new BoundSql();
+    for (KeyColumn column : key) {
+      if (!column.typeSchema().equals("pg_catalog")) {
+        String why =
+            "its key's operators are not on the search_path; add the schema "
+                + Texts.quote(column.typeSchema());
+        Object schema = SqlValues.typed("text", column.typeSchema());
+        checks.add(
+            new BoundSql(OPERATORS_VISIBLE, schema, SqlValues.typed("text", column.type()))
+                .mustGive("true", why));
+      }
+    }
+    return checks;
   }
 
   public List<String> columnNames() {

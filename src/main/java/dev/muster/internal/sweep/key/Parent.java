@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 
@@ -18,16 +19,20 @@ import java.util.Set;
  *
  * @param bypassable whether none of those could tell a write to the part from one through the
  *     parent
- * @param sameColumns whether the two have the same columns in the same order
+ * @param triggerSetsRows whether a trigger of the part can change a row that is being updated
  * @param keyIsUnique whether the part's key is unique in all of the parent
  */
 public record Parent(
     String quoted,
+    String name,
     long oid,
     boolean partitioned,
     boolean bypassable,
-    boolean sameColumns,
+    List<String> partColumns,
+    List<String> columns,
     boolean keyIsUnique,
+    boolean triggerSetsRows,
+    boolean hasOtherParts,
     PartFilter filter) {
   // The settings make the text of a constraint mean the same in every session.
   private static final String SETTINGS =
@@ -44,18 +49,23 @@ public record Parent(
           AND has_schema_privilege(c.relnamespace, 'USAGE')
           AND has_table_privilege(c.oid, 'DELETE') >= has_table_privilege(p.oid, 'DELETE')
           AND (SELECT bool_and(has_table_privilege(c.oid, r) >= has_table_privilege(p.oid, r)
-                               AND has_any_column_privilege(c.oid, r) >= has_any_column_privilege(p.oid, r))
-               FROM unnest(ARRAY['SELECT', 'UPDATE']) r),
+                               AND has_column_privilege(c.oid, attname, r) >= has_column_privilege(p.oid, attname, r))
+               FROM unnest(ARRAY['SELECT', 'UPDATE']) r, pg_attribute WHERE attrelid = p.oid AND attnum > 0 AND NOT attisdropped),
         ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
         ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = p.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
         p.relkind = 'p' AND EXISTS (
           SELECT FROM pg_index i WHERE i.indrelid = p.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
             AND ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = p.oid AND attnum = ANY (i.indkey))
              <@ ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY ('%s'::int2[]))),
+        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 19 = 19),
+        NOT c.relispartition OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = p.oid AND inhrelid <> c.oid),
         pg_get_partition_constraintdef(c.oid),
         ARRAY(SELECT pg_get_expr(k.conbin, c.oid) FROM pg_constraint k
               JOIN pg_attribute a ON a.attrelid = c.oid AND ARRAY[a.attnum] = k.conkey AND a.attnotnull
               WHERE k.conrelid = c.oid AND k.contype = 'c' AND k.convalidated
+                AND k.conbin::text !~ 'SQLVALUEFUNCTION|COERCEVIAIO'
+                AND NOT EXISTS (SELECT FROM regexp_matches(k.conbin::text, 'funcid ([0-9]+)', 'g') called
+                                JOIN pg_proc f ON f.oid = called[1]::oid WHERE f.provolatile <> 'i')
                 AND a.attname IN (SELECT attname FROM pg_attribute WHERE attrelid = p.oid)
                 AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND NOT convalidated))
       FROM pg_class c, pg_class p WHERE c.oid = %s::oid AND p.oid = %s::oid""";
@@ -73,15 +83,24 @@ public record Parent(
         .orElseThrow(() -> new TableChangedException("it was dropped as it was being checked"));
   }
 
+  /** Whether a part's row has the parent's columns first, and in their order. */
+  public boolean columnsLead() {
+    return Collections.indexOfSubList(partColumns, columns) == 0;
+  }
+
   private static Parent of(CatalogEntry parent, long part, ResultSet row) throws SQLException {
     return new Parent(
         parent.quoted(),
+        parent.table(),
         parent.oid(),
         row.getBoolean(1),
         row.getBoolean(2),
-        texts(row, 3).equals(texts(row, 4)),
+        texts(row, 3),
+        texts(row, 4),
         row.getBoolean(5),
-        PartFilter.of(part, row.getString(6), texts(row, 7), Set.copyOf(texts(row, 3))));
+        row.getBoolean(6),
+        row.getBoolean(7),
+        PartFilter.of(part, row.getString(8), texts(row, 9), Set.copyOf(texts(row, 3))));
   }
 
   private static List<String> texts(ResultSet row, int column) throws SQLException {

@@ -5,6 +5,7 @@ import dev.muster.internal.sweep.template.SqlLexer;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -26,7 +27,7 @@ public record PartFilter(List<SqlLexer.Token> tokens, Set<String> columns) {
   /**
    * Picks a partition by its bounds, and an heir by its oid and its checks.
    *
-   * @param checks its checks on one NOT NULL column each
+   * @param checks its checks that read one NOT NULL column each, and give the same in any session
    */
   static PartFilter of(
       long oid, @Nullable String bounds, List<String> checks, Set<String> columns) {
@@ -34,6 +35,14 @@ public record PartFilter(List<SqlLexer.Token> tokens, Set<String> columns) {
         checks.stream().filter(PartFilter::isPlain).map(check -> " AND " + check);
     String heir = "tableoid = " + oid + "::oid" + plain.collect(Collectors.joining());
     return new PartFilter(SqlLexer.tokens(bounds != null ? bounds : heir), columns);
+  }
+
+  /** Whether it has one of those columns. */
+  public boolean reads(Predicate<String> column) {
+    return tokens.stream()
+        .map(token -> Identifiers.read(token.text()))
+        .filter(columns::contains)
+        .anyMatch(column);
   }
 
   /** The condition, with the qualifier before each column. */

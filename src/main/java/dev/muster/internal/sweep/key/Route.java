@@ -52,8 +52,7 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
 
   /** Statements that fail unless all this still holds. They must follow a lock on the table. */
   BoundSql check() {
-    String why = "its definition keeps changing, or its connections reach different databases";
-    BoundSql check = new BoundSql(facts.shapeSql()).mustGive(facts.shape(), why);
+    BoundSql check = checkShape();
     if (!rowSecurityAllowed) {
       String active = "row_security_active(" + parent.map(Parent::oid).orElse(oid()) + "::oid)";
       check.add(new BoundSql(active).mustGive("false", hiddenRows(facts.table().taskName())));
@@ -61,11 +60,27 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
     return check;
   }
 
-  /** A statement that fails if the name has passed to another table, as by a schema's renaming. */
-  public BoundSql checkName() {
+  /**
+   * Statements that fail after a change that the batch's lock does not hold off: a renamed schema,
+   * a first heir, or a concurrent detach.
+   */
+  BoundSql checkAfterStatement() {
     String name = detour().map(Parent::quoted).orElse(facts.table().quoted());
-    return new BoundSql("to_regclass(?)::oid", SqlValues.typed("text", name))
-        .mustGive(detour().map(Parent::oid).orElse(oid()).toString(), "its schema was renamed");
+    String sql =
+        "SELECT to_regclass(?)::oid || ' ' || relhassubclass FROM pg_catalog.pg_class WHERE oid = "
+            + oid()
+            + "::oid";
+    BoundSql check =
+        new BoundSql(sql, SqlValues.typed("text", name))
+            .mustGive(
+                detour().map(Parent::oid).orElse(oid()) + " " + facts.hasHeirs(),
+                "its schema was renamed, or its heirs changed");
+    return parent.isEmpty() ? check : check.add(checkShape());
+  }
+
+  private BoundSql checkShape() {
+    String why = "its definition keeps changing, or its connections reach different databases";
+    return new BoundSql(facts.shapeSql()).mustGive(facts.shape(), why);
   }
 
   private static String hiddenRows(String table) {

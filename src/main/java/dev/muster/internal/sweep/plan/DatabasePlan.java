@@ -5,6 +5,7 @@ import dev.muster.internal.catalog.Survey;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -50,7 +51,10 @@ public record DatabasePlan(
       for (PlannedTable table : plan.tables()) {
         String quoted = table.table().name().quoted();
         PlannedTable first = seen.put(List.of(plan.identity(), quoted), table);
-        if (first != null && !(first.filtered() && table.filtered())) {
+        if (first != null
+            && !(first.filtered()
+                && table.filtered()
+                && Collections.disjoint(first.ends(), table.ends()))) {
           throw new DoNotRetryException(
               "%s and %s are one table, whose rows would be changed twice; name each database once, or exclude one of the two"
                   .formatted(Texts.quote(first.name()), Texts.quote(table.name())));

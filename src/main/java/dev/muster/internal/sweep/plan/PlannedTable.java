@@ -25,6 +25,13 @@ public record PlannedTable(
     return !ranges.isEmpty();
   }
 
+  /** Its least and greatest key, if they are known. */
+  List<List<String>> ends() {
+    return !hasRows() || ranges.contains(KeyRange.UNKNOWN)
+        ? List.of()
+        : List.of(ranges.get(0).low(), ranges.get(ranges.size() - 1).high());
+  }
+
   List<Assignment> tasks() {
     List<Assignment> assignments = new ArrayList<>();
     for (KeyRange range : ranges) {

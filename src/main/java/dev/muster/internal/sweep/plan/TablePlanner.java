@@ -26,6 +26,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -50,6 +51,7 @@ final class TablePlanner {
   private final List<PlannedTable> tables = new ArrayList<>();
   private final List<String> keyless = new ArrayList<>();
 
+  private final Map<Long, List<String>> boundedColumns = new HashMap<>();
   private long allBytes;
 
   TablePlanner(SweepSettings settings, Connection connection, int threads) {
@@ -104,6 +106,7 @@ final class TablePlanner {
     boolean filtered = facts.underRowSecurity().contains(parent.orElse(entry).oid());
     TableName name = TableName.of(entry.database(), entry.schema(), entry.table());
     KeyedTable table = new KeyedTable(name, entry.oid(), facts.hasHeirs(), alone, key, null);
+    requireSameBounds(parent.orElse(entry), table);
     TableRecord record = TableCheck.record(place, facts, parent);
     try {
       KeyedTable routed = table.by(Route.of(settings, facts, parent, LOCK_PATIENCE, connection));
@@ -120,6 +123,21 @@ final class TablePlanner {
       tables.add(
           new PlannedTable(
               entry.taskName(), table, rows, List.of(KeyRange.UNKNOWN), record, filtered));
+    }
+  }
+
+  /** Key bounds must mean the same in all parts of one table. */
+  private void requireSameBounds(CatalogEntry parent, KeyedTable part) {
+    int bounded = Math.max(settings.fromKey().size(), settings.toKey().size());
+    List<String> own = part.columnNames().stream().limit(bounded).toList();
+    List<String> other = boundedColumns.computeIfAbsent(parent.oid(), oid -> own);
+    if (!own.equals(other)) {
+      throw new DoNotRetryException(
+          "the key bounds would apply to %s in one part of %s and to %s in another; use a filter in their place"
+              .formatted(
+                  Texts.quote(KeyRange.show(other)),
+                  Texts.quote(parent.taskName()),
+                  Texts.quote(KeyRange.show(own))));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyedTable;
+import dev.muster.internal.sweep.key.Parent;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
@@ -18,6 +19,7 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** A batch while its handler runs. */
 public final class OpenBatch implements SweepBatch {
@@ -74,13 +76,7 @@ public final class OpenBatch implements SweepBatch {
   }
 
   public long execute(SqlTemplate sql, Map<String, ?> values) throws SQLException {
-    StatementTarget target = target(sql);
-    long deleted = target.mayMoveRows() ? deletedSoFar() : 0;
-    long rows = checked(target.fill(sql, values)).execute(open());
-    if (target.mayMoveRows() && deletedSoFar() > deleted) {
-      throw new DoNotRetryException(
-          "the SQL moves rows to another partition, where the sweep could change them again; leave the partition's columns as they are, or move the rows with a DELETE and an INSERT that the sweep's filter then passes over");
-    }
+    long rows = send(sql, values, filled -> filled.execute(open()));
     changed += rows;
     reachedRows |= rows > 0;
     return rows;
@@ -88,15 +84,16 @@ public final class OpenBatch implements SweepBatch {
 
   @Override
   public <T> List<T> rows(RowReader<T> reader) throws SQLException {
-    String from = table.route().detour().isPresent() ? "{table}" : table.own();
+    Optional<Parent> parent =
+        table.route().parent().filter(found -> !found.bypassable() || !found.columnsLead());
+    String from = parent.isPresent() ? "{table}" : table.own();
     String sql = "SELECT %s FROM %s WHERE {range} ORDER BY %s";
     return query(sql.formatted(settings.columns(), from, table.order("", "")), reader);
   }
 
   @Override
   public <T> List<T> query(String sql, RowReader<T> reader) throws SQLException {
-    SqlTemplate parsed = parse(sql);
-    List<T> rows = checked(target(parsed).fill(parsed, Map.of())).query(open(), reader);
+    List<T> rows = send(parse(sql), Map.of(), filled -> filled.query(open(), reader));
     reachedRows |= !rows.isEmpty();
     return rows;
   }
@@ -185,13 +182,22 @@ public final class OpenBatch implements SweepBatch {
         settings, run, table, sql, qualifier -> table.covering(keys.range(), qualifier));
   }
 
-  private BoundSql checked(BoundSql sql) {
-    return sql.add("\n; ").add(table.route().checkName());
+  private interface Sender<T> {
+    T send(BoundSql sql) throws SQLException;
   }
 
-  private long deletedSoFar() throws SQLException {
-    return new BoundSql("SELECT pg_stat_get_xact_tuples_deleted(" + table.route().oid() + "::oid)")
-        .one(open(), row -> row.getLong(1));
+  /** Sends the statements together with a check that they reached the planned table. */
+  private <T> T send(SqlTemplate sql, Map<String, ?> values, Sender<T> sender) throws SQLException {
+    StatementTarget target = target(sql);
+    BoundSql filled = target.fill(sql, values).add("\n; ").add(table.checkAfterStatement());
+    Optional<Parent> parent = target.movesRowsIn();
+    if (parent.isEmpty()) {
+      return sender.send(filled);
+    }
+    RowMoves before = RowMoves.count(table.route().oid(), parent.get(), open());
+    T result = sender.send(filled);
+    RowMoves.count(table.route().oid(), parent.get(), open()).requireNoneSince(before);
+    return result;
   }
 
   private Connection open() {

@@ -42,6 +42,10 @@ public final class StatementTarget implements SqlTemplate.Batch {
     this.through = parent.filter(found -> !found.bypassable() || wouldDiffer(found));
     if (!uses.hasTable()) {
       requireOwnName(statement);
+    } else if (uses.hasOnly()
+        && (table.hasHeirs() || parent.filter(found -> !found.partitioned()).isPresent())) {
+      throw new DoNotRetryException(
+          "the SQL has ONLY {table}, but the sweep visits the tables that inherit as well; leave out ONLY, and exclude those that must not change");
     } else if (through.isPresent() && !staysInPart(through.get())) {
       throw new DoNotRetryException(
           "the SQL must go through %s, where it could reach another part's rows with the same keys; put {range} in the WHERE of each {table} that it changes, as {range:alias} if that has an alias, and leave out ONLY"
@@ -88,23 +92,27 @@ public final class StatementTarget implements SqlTemplate.Batch {
     return range;
   }
 
-  /** Whether a row that leaves the part can only have been moved to another by an update. */
-  boolean mayMoveRows() {
-    return through.filter(Parent::partitioned).isPresent()
-        && uses.hasWord("update")
-        && !uses.hasWord("delete");
+  /** The partitioned table within which the SQL could move a row to another partition. */
+  Optional<Parent> movesRowsIn() {
+    return through
+        .filter(parent -> parent.partitioned() && uses.hasWord("update"))
+        .filter(parent -> parent.triggerSetsRows() || parent.filter().reads(uses::maySet));
   }
 
-  /** Whether the SQL depends on the order of columns, their defaults or where a new row goes. */
+  /** Whether the SQL depends on the parent's columns, its defaults, its name or its other parts. */
   private boolean wouldDiffer(Parent parent) {
+    boolean inserts = uses.hasWord("insert");
     return uses.hasWord("default")
-        || (uses.hasWord("insert")
-            && (uses.hasWord("merge") || (uses.hasWord("*") && !parent.sameColumns())));
+        || (inserts
+            && (uses.hasWord("merge")
+                || (uses.hasWord("conflict") && uses.has(TableUses.Role.QUALIFIER))))
+        || (!parent.columns().equals(parent.partColumns()) && uses.readsWholeRows())
+        || !uses.drivesOwnRows(table.columnNames());
   }
 
   private boolean staysInPart(Parent parent) {
     return uses.rangesAreTied()
-        && (!uses.hasDriver() || (parent.keyIsUnique() && !uses.hasWord("ctid")));
+        && (!uses.has(TableUses.Role.DRIVING) || (parent.keyIsUnique() && !uses.hasWord("ctid")));
   }
 
   /**
@@ -118,7 +126,13 @@ public final class StatementTarget implements SqlTemplate.Batch {
           "the SQL names %s itself, which would bypass the policies, triggers or grants of %s; write {table} in place of the table's name"
               .formatted(Texts.oneLine(table.name().quoted()), Texts.oneLine(table.sql())));
     }
-    if (!named && (!table.alone() || table.hasHeirs())) {
+    boolean namesParent =
+        table
+            .route()
+            .parent()
+            .filter(parent -> parent.hasOtherParts() && uses.hasWord(parent.name()))
+            .isPresent();
+    if (!named && (!table.alone() || table.hasHeirs() || namesParent)) {
       throw new DoNotRetryException(
           "the SQL has no {table}, but the sweep visits several tables or partitions, so it could change a row once for each; write {table} in place of the table's name");
     }

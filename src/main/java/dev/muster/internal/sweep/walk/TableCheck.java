@@ -69,15 +69,22 @@ public record TableCheck(
     Optional<TableFacts> found =
         keptName ? named : TableFacts.withOid(name.database(), oid, table.key(), connection);
     if (found.isEmpty()) {
-      if (named.isPresent() || (!entry.accepted() && parentHasSuccessor(planned, moved))) {
+      if (named.isPresent()) {
         throw refusal(
-            "was dropped, and another table now has its name or its parent's; "
+            "was dropped, and another table now has its name; "
                 + ACCEPT_HINT
                 + ", or else start a new run");
+      }
+      if (parentHasSuccessor(planned, moved)) {
+        throw refusal("was dropped, and another table now has its parent's name; start a new run");
       }
       return leave("it was dropped");
     }
     TableFacts facts = found.get();
+    if (entry.accepted() && facts.hasHeirs() && !table.hasHeirs()) {
+      throw refusal(
+          "now has partitions or heirs, whose rows this run would not visit; start a new run");
+    }
     Optional<CatalogEntry> parent =
         facts.ancestors().stream()
             .filter(
@@ -136,7 +143,7 @@ public record TableCheck(
   }
 
   private void requireSameKey(TableRecord planned, TableFacts facts, boolean remade) {
-    if (!planned.keyOrder().isEmpty() && !planned.keyOrder().equals(facts.keyOrder())) {
+    if (!planned.keyOrder().isEmpty() && !facts.keepsOrder(planned.keyOrder())) {
       throw refusal(
           "had the key (%s) and now has (%s), a change of type or collation after which its ranges may no longer cover its rows; change it back and retry the run, or start a new run"
               .formatted(Texts.oneLine(planned.keyOrder()), Texts.oneLine(facts.keyOrder())));

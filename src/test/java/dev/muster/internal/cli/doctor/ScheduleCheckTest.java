@@ -1,6 +1,7 @@
 package dev.muster.internal.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.control.OnCluster;
 import dev.muster.internal.sql.Sql;
 import org.junit.jupiter.params.ParameterizedTest;
