@@ -122,13 +122,13 @@ class RetentionTest extends OnCluster {
                         }
                       }));
       result(admin.trigger("job"));
-      assertThat(tenant.queryLong("SELECT count(*) FROM muster_progress")).isEqualTo(1);
+      assertThat(tenant.queryLong("SELECT count(*) FROM muster_progress WHERE done")).isEqualTo(1);
       long kept = result(admin.trigger("job")).runId();
       List<String> uuid = database.queryStrings("SELECT uuid FROM muster_runs WHERE id = ?", kept);
 
       await(
           "only the kept run's row",
-          () -> tenant.queryStrings("SELECT run FROM muster_progress").equals(uuid));
+          () -> tenant.queryStrings("SELECT DISTINCT run FROM muster_progress").equals(uuid));
       node.close();
     }
   }

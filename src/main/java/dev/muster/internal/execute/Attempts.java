@@ -125,7 +125,7 @@ record Attempts(
     try {
       return outcome instanceof Outcome.Succeeded
           ? new Outcome.Succeeded(
-              planner != null && claim.plansRun() ? planner.finish() : task.commitCompletion())
+              (planner != null && claim.plansRun()) ? planner.finish() : task.commitCompletion())
           : outcome;
     } catch (RuntimeException e) {
       return outcome(claim, task.end(e));

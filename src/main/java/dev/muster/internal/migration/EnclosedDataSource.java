@@ -31,7 +31,7 @@ final class EnclosedDataSource {
         (method, args) ->
             switch (method.getName()) {
               case "getConnection" -> view;
-              case "toString" -> enclosed.toString();
+              case "toString" -> "an open transaction";
               default -> throw new SQLFeatureNotSupportedException(method.getName());
             });
   }

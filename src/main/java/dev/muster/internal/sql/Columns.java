@@ -9,13 +9,10 @@ import java.time.OffsetDateTime;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
@@ -29,20 +26,9 @@ public final class Columns {
     return row.getObject(column, OffsetDateTime.class).toInstant();
   }
 
-  public static Optional<Instant> optionalInstant(ResultSet row, String column)
-      throws SQLException {
-    return Optional.ofNullable(row.getObject(column, OffsetDateTime.class))
-        .map(OffsetDateTime::toInstant);
-  }
-
   /** Reads a column that holds seconds; zero for null. */
   public static Duration seconds(ResultSet row, String column) throws SQLException {
     return Duration.of(Math.round(row.getDouble(column) * 1e6), ChronoUnit.MICROS);
-  }
-
-  public static <E extends Enum<E>> E constant(Class<E> type, ResultSet row, String column)
-      throws SQLException {
-    return Enum.valueOf(type, row.getString(column).toUpperCase(Locale.ROOT));
   }
 
   /** Reads a text array, whose elements may be null; empty for null. */
@@ -74,13 +60,5 @@ public final class Columns {
     return map.entrySet().stream()
         .flatMap(e -> Stream.of(e.getKey(), e.getValue()))
         .toArray(String[]::new);
-  }
-
-  public static Map<String, String> pairs(List<String> flat) {
-    Map<String, String> map = new LinkedHashMap<>();
-    for (int i = 0; i + 1 < flat.size(); i += 2) {
-      map.put(flat.get(i), flat.get(i + 1));
-    }
-    return Collections.unmodifiableMap(map);
   }
 }

@@ -10,6 +10,8 @@ import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jdbi.v3.core.Jdbi;
@@ -66,7 +68,7 @@ public final class Rows<T> implements SqlCall.Mapper<T> {
             new GenericType<List<String>>() {}, (row, column, context) -> texts(row, column))
         .registerColumnMapper(
             new GenericType<Map<String, String>>() {},
-            (row, column, context) -> Columns.pairs(texts(row, column)))
+            (row, column, context) -> pairs(texts(row, column)))
         .open()
         .createQuery("")
         .getContext();
@@ -86,5 +88,13 @@ public final class Rows<T> implements SqlCall.Mapper<T> {
   private static List<String> texts(ResultSet row, int column) throws SQLException {
     Array array = row.getArray(column);
     return array == null ? List.of() : Arrays.asList((String[]) array.getArray());
+  }
+
+  private static Map<String, String> pairs(List<String> flat) {
+    Map<String, String> map = new LinkedHashMap<>();
+    for (int i = 0; i + 1 < flat.size(); i += 2) {
+      map.put(flat.get(i), flat.get(i + 1));
+    }
+    return Collections.unmodifiableMap(map);
   }
 }

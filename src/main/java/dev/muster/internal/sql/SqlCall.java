@@ -86,6 +86,11 @@ public final class SqlCall {
     return this;
   }
 
+  /** As {@link #read(Mapper)}; true if there was a row. */
+  public boolean read() {
+    return !read(row -> true).isEmpty();
+  }
+
   /** As {@link #read}, for one row at most. */
   public <T> Optional<T> readFirst(Mapper<T> mapper) {
     return read(mapper).stream().findFirst();

@@ -29,7 +29,6 @@ public final class SqlStates {
   public static final String UNDEFINED_OBJECT = "42704";
   public static final String DUPLICATE_OBJECT = "42710";
   public static final String DUPLICATE_FUNCTION = "42723";
-  public static final String UNDEFINED_FUNCTION = "42883";
   public static final String RESERVED_NAME = "42939";
   public static final String UNDEFINED_TABLE = "42P01";
   public static final String DUPLICATE_TABLE = "42P07";

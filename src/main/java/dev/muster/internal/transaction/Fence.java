@@ -39,7 +39,7 @@ sealed interface Fence {
     @Override
     public boolean commit(Commit commit, TaskTransaction transaction) {
       CommitStore store = ownership.stores().commits();
-      if (transaction.isOpen()) {
+      if (transaction.open()) {
         transaction.commit(
             connection ->
                 ownership.require(
@@ -57,7 +57,7 @@ sealed interface Fence {
   record None(Ownership ownership) implements Fence {
     @Override
     public boolean commit(Commit commit, TaskTransaction transaction) {
-      if (transaction.isOpen()) {
+      if (transaction.open()) {
         transaction.commit(
             connection -> {
               BackendStore.requireCommittable(connection);

@@ -1,17 +1,14 @@
 package dev.muster.internal.transaction;
 
 import dev.muster.internal.pool.LentSession;
+import dev.muster.internal.pool.Proxies;
 import dev.muster.internal.text.SqlStates;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
@@ -54,12 +51,17 @@ public final class GuardedConnection {
 
   /** A connection under those rules. What it returns leads back to it, never to the target. */
   public static Connection of(Supplier<Connection> target, CallRule calls, SqlRule sql) {
-    return proxy(
-        Connection.class,
-        (proxy, method, arguments) ->
-            calls.passes(method.getName(), arguments)
-                ? delegate((Connection) proxy, sql, target.get(), method, arguments)
-                : null);
+    Connection[] guard = new Connection[1];
+    guard[0] =
+        Proxies.of(
+            Connection.class,
+            (method, arguments) ->
+                method.getName().equals("toString")
+                    ? "a task's Connection"
+                    : calls.passes(method.getName(), arguments)
+                        ? delegate(guard[0], sql, target.get(), method, arguments)
+                        : null);
+    return guard[0];
   }
 
   /** Follows the task transaction from checkpoint to checkpoint. Savepoints work as usual. */
@@ -120,7 +122,7 @@ public final class GuardedConnection {
   }
 
   private static @Nullable Object delegate(
-      Connection guard, SqlRule rule, Object target, Method method, Object @Nullable [] arguments)
+      Connection guard, SqlRule rule, Object target, Method method, Object[] arguments)
       throws Throwable {
     Class<?> type = method.getReturnType();
     Object first = arguments == null ? null : arguments[0];
@@ -131,28 +133,17 @@ public final class GuardedConnection {
     if (first instanceof String sql && TAKE_SQL.contains(method.getName())) {
       rule.check(sql);
     }
-    try {
-      Object result = method.invoke(target, arguments);
-      boolean leadsBack = Statement.class.isAssignableFrom(type) || type == DatabaseMetaData.class;
-      return leadsBack
-          ? proxy(type, (proxy, inner, given) -> delegate(guard, rule, result, inner, given))
-          : result;
-    } catch (InvocationTargetException e) {
-      throw Objects.requireNonNull(e.getCause());
+    Object result = Proxies.forward(target, method, arguments);
+    boolean leadsBack = Statement.class.isAssignableFrom(type) || type == DatabaseMetaData.class;
+    if (!leadsBack || result == null) {
+      return result;
     }
-  }
-
-  private static <T> T proxy(Class<T> type, InvocationHandler handler) {
-    return type.cast(
-        Proxy.newProxyInstance(
-            GuardedConnection.class.getClassLoader(),
-            new Class<?>[] {type},
-            (proxy, method, arguments) ->
-                switch (method.getName()) {
-                  case "equals" -> proxy == arguments[0];
-                  case "hashCode" -> System.identityHashCode(proxy);
-                  case "toString" -> "a task's " + type.getSimpleName();
-                  default -> handler.invoke(proxy, method, arguments);
-                }));
+    // The driver's statements show their values as text.
+    return Proxies.of(
+        type,
+        (inner, given) ->
+            inner.getName().equals("toString")
+                ? "a task's " + type.getSimpleName()
+                : delegate(guard, rule, result, inner, given));
   }
 }

@@ -141,7 +141,7 @@ public record ProgressTable(Sql sql) {
   /** The task transaction's last write. False if a later owner has taken over. */
   public boolean advance(
       Connection transaction, Owner owner, Commit commit, @Nullable String previous) {
-    return !sql.within(transaction)
+    return sql.within(transaction)
         .statement(CommitStore.BEFORE_FENCE, ADVANCE)
         .bind("task", owner.task())
         .bind("token", owner.token())
@@ -149,8 +149,7 @@ public record ProgressTable(Sql sql) {
         .bind("previous", previous)
         .bind("done", commit instanceof Commit.Completion)
         .bind("outbox", NewTask.toOutbox(commit.added()))
-        .inline(row -> true)
-        .isEmpty();
+        .read();
   }
 
   /** Shows that the run uses this table, which is created if it is missing. */

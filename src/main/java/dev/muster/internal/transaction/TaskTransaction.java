@@ -7,30 +7,14 @@ import java.sql.SQLException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** The end of a task transaction: its fenced write and its commit, and what their failure means. */
-final class TaskTransaction {
-  private final Supplier<TaskConnections> connections;
-  private final Ownership ownership;
-  private final boolean open;
-  private final boolean goesOn;
-
-  /**
-   * Takes the transaction as the handler has left it.
-   *
-   * @param goesOn whether the handler keeps the connection for a further transaction
-   */
-  TaskTransaction(
-      Supplier<TaskConnections> connections, Ownership ownership, boolean open, boolean goesOn) {
-    this.connections = connections;
-    this.ownership = ownership;
-    this.open = open;
-    this.goesOn = goesOn;
-  }
-
-  boolean isOpen() {
-    return open;
-  }
-
+/**
+ * The end of a task transaction: its fenced write and its commit, and what their failure means.
+ *
+ * @param open whether the handler has left a transaction open
+ * @param goesOn whether the handler keeps the connection for a further transaction
+ */
+record TaskTransaction(
+    Supplier<TaskConnections> connections, Ownership ownership, boolean open, boolean goesOn) {
   /** Whether the fenced write may commit, as no framework has to. */
   boolean isPlain() {
     return connections.get().isPlainTransaction();

@@ -1,7 +1,7 @@
 package dev.muster.internal.store.cluster;
 
 import dev.muster.internal.sql.Channel;
-import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -100,19 +100,13 @@ public record MemberStore(Sql sql) {
         .bind("pid", pid)
         .bind("joinedAt", joinedAt)
         .bind("draining", draining)
-        .writeFirst(row -> new Incarnation(row.getLong("id"), Columns.instant(row, "joined_at")));
+        .writeFirst(Rows.of(Incarnation.class));
   }
 
   public Optional<Holder> holder(String name) {
     return sql.statement(REWIND_HEARTBEATS, HOLDER)
         .bind("name", name)
-        .writeFirst(
-            row ->
-                new Holder(
-                    row.getLong("id"),
-                    Columns.instant(row, "heartbeat_at"),
-                    Columns.seconds(row, "heartbeat"),
-                    row.getBoolean("dead")));
+        .writeFirst(Rows.of(Holder.class));
   }
 
   /** Removes a node's dead predecessor, unless it has heartbeat since, and requeues its tasks. */
@@ -127,7 +121,7 @@ public record MemberStore(Sql sql) {
             .bind("member", holder.id())
             .bind("heartbeatAt", holder.heartbeatAt())
             .bind("onlyOwner", holder.id())
-            .write(RequeueStore::stroke);
+            .write(Rows.of(RequeueStore.Stroke.class));
     return new RequeueStore(sql).freedBy(stroke);
   }
 
@@ -138,13 +132,7 @@ public record MemberStore(Sql sql) {
         .bind("pid", pid)
         .bind("reconnected", reconnected)
         .bind("running", running)
-        .writeFirst(
-            row ->
-                new Pulse(
-                    row.getLong("term"),
-                    row.getBoolean("election_due"),
-                    row.getBoolean("draining"),
-                    row.getBoolean("direct")));
+        .writeFirst(Rows.of(Pulse.class));
   }
 
   /** Hands back whatever still names the member, removes it, and resigns if it leads. */

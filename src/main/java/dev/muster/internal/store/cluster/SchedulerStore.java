@@ -1,7 +1,7 @@
 package dev.muster.internal.store.cluster;
 
 import dev.muster.internal.sql.Channel;
-import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Errors;
@@ -58,7 +58,7 @@ public record SchedulerStore(Sql sql) {
       return sql.statement(
               WAIT_ONE_HEARTBEAT, SchedulerLock.TAKE, MemberStore.REWIND_HEARTBEATS, ELECT)
           .bind("member", member)
-          .write(row -> new Election(Columns.texts(row, "dead"), row.getLong("term")))
+          .write(Rows.of(Election.class))
           .get(0);
     } catch (MusterException e) {
       if (SqlStates.LOCK_NOT_AVAILABLE.equals(Errors.sqlState(e))) {

@@ -1,7 +1,9 @@
 package dev.muster.internal.store.run;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -22,15 +24,15 @@ public record AgendaStore(Sql sql) {
                SELECT min(next_fire_at) FROM muster_jobs
                WHERE scheduler = :scheduler AND next_fire_at > now() AND isfinite(next_fire_at)),
                now() + interval '1 hour') - now()) AS quiet,
-             j.name AS job, j.schedule, j.scheduled_at, j.fired_schedule, j.last_finish_at, j.busy,
+             j.name, j.schedule, j.scheduled_at, j.fired_schedule, j.last_finish_at, j.busy,
              j.next_fire_at::text AS seen, CASE WHEN isfinite(j.next_fire_at) THEN j.next_fire_at END AS next_fire_at,
              j.policies ->> 'misfire' AS misfire, (j.policies ->> 'max_missed')::integer AS max_missed
-      FROM (SELECT bool_or(r.state <> 'waiting') AS active, bool_or(r.stopping_since IS NOT NULL) AS stopping,
-               bool_or(r.state <> 'waiting' AND r.outcome IS NULL AND (NOT r.planned OR r.deadline_at <= now())) AS may_fail,
+      FROM (SELECT bool_or(r.state <> 'waiting') AS active_runs, bool_or(r.stopping_since IS NOT NULL) AS stopping_runs,
+                   bool_or(r.state <> 'waiting' AND r.outcome IS NULL AND (NOT r.planned OR r.deadline_at <= now())) AS runs_may_fail,
                    bool_or((r.state <> 'waiting' AND k.policies -> 'named' = 'true')
-                           OR (r.finishing AND k.policies -> 'on_finish' = 'false')) AS doubtful,
+                           OR (r.finishing AND k.policies -> 'on_finish' = 'false')) AS doubtful_runs,
                    bool_or(r.state = 'waiting' AND (r.due_at <= now() OR r.number IS NOT NULL)
-                           AND NOT r.paused AND NOT k.paused) AS waiting,
+                           AND NOT r.paused AND NOT k.paused) AS waiting_runs,
                    min(r.due_at) FILTER (WHERE r.due_at > now()) AS next_due
             FROM muster_runs r JOIN muster_jobs k ON k.scheduler = r.scheduler AND k.name = r.job
             WHERE r.scheduler = :scheduler AND r.finished_at IS NULL) runs
@@ -93,30 +95,20 @@ public record AgendaStore(Sql sql) {
 
   public Agenda read() {
     List<DueJob> due = new ArrayList<>();
+    SqlCall.Mapper<DueJob> jobs = Rows.of(DueJob.class);
     return sql.statement(AGENDA)
         .read(
             row -> {
-              if (row.getString("job") != null) {
-                due.add(
-                    new DueJob(
-                        row.getString("job"),
-                        row.getString("schedule"),
-                        Columns.instant(row, "scheduled_at"),
-                        row.getString("fired_schedule"),
-                        row.getString("seen"),
-                        Columns.optionalInstant(row, "next_fire_at"),
-                        Columns.optionalInstant(row, "last_finish_at"),
-                        row.getBoolean("busy"),
-                        row.getString("misfire"),
-                        row.getInt("max_missed")));
+              if (row.getString("name") != null) {
+                due.add(jobs.map(row));
               }
               return new Agenda(
                   Columns.instant(row, "now"),
-                  row.getBoolean("active"),
-                  row.getBoolean("stopping"),
-                  row.getBoolean("may_fail"),
-                  row.getBoolean("doubtful"),
-                  row.getBoolean("waiting"),
+                  row.getBoolean("active_runs"),
+                  row.getBoolean("stopping_runs"),
+                  row.getBoolean("runs_may_fail"),
+                  row.getBoolean("doubtful_runs"),
+                  row.getBoolean("waiting_runs"),
                   Objects.toString(row.getString("members")),
                   Columns.seconds(row, "quiet"),
                   due);

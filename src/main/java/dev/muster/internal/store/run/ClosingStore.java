@@ -1,6 +1,7 @@
 package dev.muster.internal.store.run;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
@@ -68,7 +69,7 @@ public record ClosingStore(Sql sql) {
       SELECT pg_notify(:channel, 'work') FROM finishes LIMIT 1""";
 
   private static final String CLOSED =
-      "SELECT id, job, number, state FROM muster_runs WHERE scheduler = :scheduler AND finished_at = :at ORDER BY id + 0";
+      "SELECT id AS run_id, job, number, state FROM muster_runs WHERE scheduler = :scheduler AND finished_at = :at ORDER BY id + 0";
 
   /** A run that has just closed. */
   public record Closed(long runId, String job, long number, RunState state) {}
@@ -85,14 +86,6 @@ public record ClosingStore(Sql sql) {
   }
 
   private List<Closed> closedAt(Instant time) {
-    return sql.statement(CLOSED)
-        .bind("at", time)
-        .readByIndex(
-            row ->
-                new Closed(
-                    row.getLong("id"),
-                    row.getString("job"),
-                    row.getLong("number"),
-                    Columns.constant(RunState.class, row, "state")));
+    return sql.statement(CLOSED).bind("at", time).readByIndex(Rows.of(Closed.class));
   }
 }

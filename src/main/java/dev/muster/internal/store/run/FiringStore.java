@@ -1,6 +1,7 @@
 package dev.muster.internal.store.run;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import java.time.Instant;
 import java.util.List;
@@ -38,7 +39,7 @@ public record FiringStore(Sql sql) {
 
   private static final String SKIPPED =
       """
-      SELECT id, job, firing, reason, cause = 'schedule' AS overlap FROM muster_runs
+      SELECT id AS run_id, job, firing, reason, cause = 'schedule' AS overlap FROM muster_runs
       WHERE scheduler = :scheduler AND finished_at = :at AND state = 'skipped' ORDER BY id + 0""";
 
   /**
@@ -77,15 +78,6 @@ public record FiringStore(Sql sql) {
   }
 
   private List<Skipped> skippedAt(Instant time) {
-    return sql.statement(SKIPPED)
-        .bind("at", time)
-        .readByIndex(
-            row ->
-                new Skipped(
-                    row.getLong("id"),
-                    row.getString("job"),
-                    Columns.instant(row, "firing"),
-                    row.getString("reason"),
-                    row.getBoolean("overlap")));
+    return sql.statement(SKIPPED).bind("at", time).readByIndex(Rows.of(Skipped.class));
   }
 }

@@ -1,13 +1,12 @@
 package dev.muster.internal.store.run;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.RunResult;
 import dev.muster.job.RunState;
 import dev.muster.job.TaskFailure;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -28,7 +27,7 @@ public record ResultStore(Sql sql) {
 
   private static final String RESULTS =
       """
-      SELECT r.id, r.job, r.number, coalesce(r.firing, r.due_at) AS fire_time, r.reason,
+      SELECT r.id AS run_id, r.job, r.number AS run_number, coalesce(r.firing, r.due_at) AS fire_time, r.reason,
              CASE WHEN r.finished_at IS NOT NULL THEN r.state
                   ELSE coalesce(r.outcome, CASE WHEN r.failed_tasks > 0 THEN 'failed' ELSE 'succeeded' END) END AS state,
              extract(epoch FROM coalesce(r.finished_at, now()) - r.started_at) AS duration,
@@ -39,7 +38,7 @@ public record ResultStore(Sql sql) {
                FROM muster_swept_tables s JOIN muster_tasks t USING (run_id, database_name, quoted_name)
                WHERE s.run_id = r.id AND s.unfinished IS NOT NULL
                  AND EXISTS (SELECT FROM muster_swept_tables WHERE run_id = r.id AND unfinished IS NOT NULL)
-               ORDER BY 1 LIMIT 1000) left_behind) AS unfinished
+               ORDER BY 1 LIMIT 1000) left_behind) AS unfinished_tables
       FROM muster_runs r, LATERAL (
         SELECT array_agg(name) AS names, array_agg(coalesce(error, '')) AS errors
         FROM (SELECT name, error FROM muster_tasks
@@ -56,7 +55,7 @@ public record ResultStore(Sql sql) {
     }
   }
 
-  private record Result(
+  record Result(
       long runId,
       String job,
       long runNumber,
@@ -69,8 +68,16 @@ public record ResultStore(Sql sql) {
       long cancelledTasks,
       long badRows,
       Map<String, String> unfinishedTables,
-      List<TaskFailure> failures)
+      List<String> names,
+      List<String> errors)
       implements RunResult {
+    @Override
+    public List<TaskFailure> failures() {
+      return IntStream.range(0, names.size())
+          .<TaskFailure>mapToObj(i -> new Failure(names.get(i), errors.get(i)))
+          .toList();
+    }
+
     @Override
     public String toString() {
       return "%s #%s %s in %s: %s tasks succeeded, %s failed, %s cancelled"
@@ -87,19 +94,12 @@ public record ResultStore(Sql sql) {
               ? ""
               : "; unfinished tables: " + Texts.quote(String.join(", ", unfinishedTables.keySet())))
           + reason.map(text -> "; " + text).orElse("")
-          + (failures.isEmpty() ? "" : "; first failure: " + failures.get(0));
+          + (names.isEmpty() ? "" : "; first failure: " + failures().get(0));
     }
   }
 
   Optional<Standing> standing(long run) {
-    return sql.statement(STANDING)
-        .bind("run", run)
-        .readFirst(
-            row ->
-                new Standing(
-                    Columns.constant(RunState.class, row, "state"),
-                    row.getBoolean("paused"),
-                    row.getBoolean("handled")));
+    return sql.statement(STANDING).bind("run", run).readFirst(Rows.of(Standing.class));
   }
 
   /** Empty unless the run is over. */
@@ -116,27 +116,6 @@ public record ResultStore(Sql sql) {
     return sql.statement(RESULTS)
         .bind("run", run)
         .bind("finishing", finishing)
-        .readFirst(ResultStore::map);
-  }
-
-  private static RunResult map(ResultSet row) throws SQLException {
-    List<String> names = Columns.texts(row, "names");
-    List<String> errors = Columns.texts(row, "errors");
-    return new Result(
-        row.getLong("id"),
-        row.getString("job"),
-        row.getLong("number"),
-        Columns.instant(row, "fire_time"),
-        Columns.constant(RunState.class, row, "state"),
-        Optional.ofNullable(row.getString("reason")),
-        Columns.seconds(row, "duration"),
-        row.getLong("succeeded_tasks"),
-        row.getLong("failed_tasks"),
-        row.getLong("cancelled_tasks"),
-        row.getLong("bad_rows"),
-        Columns.pairs(Columns.texts(row, "unfinished")),
-        IntStream.range(0, names.size())
-            .<TaskFailure>mapToObj(i -> new Failure(names.get(i), errors.get(i)))
-            .toList());
+        .readFirst(Rows.of(Result.class));
   }
 }

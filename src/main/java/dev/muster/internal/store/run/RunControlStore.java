@@ -1,13 +1,11 @@
 package dev.muster.internal.store.run;
 
 import dev.muster.internal.sql.Channel;
-import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 
@@ -59,8 +57,10 @@ public record RunControlStore(Sql sql) {
       WHERE scheduler = :scheduler AND id = :run AND state IN ('failed', 'cancelled') AND NOT pruning
       RETURNING id""";
 
+  record Found(RunState state) {}
+
   public Optional<RunState> state(long run) {
-    return sql.statement(STATE).bind("run", run).readFirst(RunControlStore::state);
+    return sql.statement(STATE).bind("run", run).readFirst(Rows.of(Found.class)).map(Found::state);
   }
 
   /** Returns the run's state. */
@@ -70,7 +70,8 @@ public record RunControlStore(Sql sql) {
         .then(STATE)
         .bind("run", run)
         .bind("paused", paused)
-        .writeFirst(RunControlStore::state);
+        .writeFirst(Rows.of(Found.class))
+        .map(Found::state);
   }
 
   /** False unless the run was open. */
@@ -91,9 +92,5 @@ public record RunControlStore(Sql sql) {
               .write(row -> row.getLong(1));
     }
     return sql.statement(SchedulerLock.TAKE, Channel.SEND_DUTY, REOPEN).bind("run", run).write();
-  }
-
-  private static RunState state(ResultSet row) throws SQLException {
-    return Columns.constant(RunState.class, row, "state");
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.internal.store.run;
 
 import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.Job;
@@ -136,8 +137,7 @@ public record RunStore(Sql sql) {
         .bind("at", at)
         .bind("parameters", Columns.flatten(parameters))
         .bind("key", key);
-    SqlCall.Mapper<Triggered> mapper =
-        row -> new Triggered(row.getLong("id"), row.getInt("max_waiting"));
+    SqlCall.Mapper<Triggered> mapper = Rows.of(Triggered.class);
     return (caller == null ? call.write(mapper) : call.inline(mapper)).stream().findFirst();
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.internal.store.run;
 
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -9,7 +10,7 @@ import java.util.List;
 public record UnhandledStore(Sql sql) {
   private static final String UNHANDLED =
       """
-      SELECT r.id AS run_id, t.id, t.name, false AS finish
+      SELECT r.id AS run_id, t.id AS task_id, t.name, false AS finish
       FROM muster_runs r, LATERAL (
         SELECT id, name FROM muster_tasks WHERE run_id = r.id AND state = 'waiting' AND kind = 'work'
           AND name NOT IN (SELECT unnest(task_names) FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)
@@ -35,14 +36,7 @@ public record UnhandledStore(Sql sql) {
   public record Unhandled(long runId, long taskId, String name, boolean finish) {}
 
   public List<Unhandled> unhandled() {
-    return sql.statement(UNHANDLED)
-        .read(
-            row ->
-                new Unhandled(
-                    row.getLong("run_id"),
-                    row.getLong("id"),
-                    row.getString("name"),
-                    row.getBoolean("finish")));
+    return sql.statement(UNHANDLED).read(Rows.of(Unhandled.class));
   }
 
   public boolean fail(long term, Unhandled task, String error) {

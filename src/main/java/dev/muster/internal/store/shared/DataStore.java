@@ -74,11 +74,10 @@ public record DataStore(Sql sql) {
   }
 
   public boolean compareAndSet(String key, String field, @Nullable String expected, String value) {
-    return !call(expected == null ? SET_IF_ABSENT : SET_IF_EQUAL, key, field)
+    return call(expected == null ? SET_IF_ABSENT : SET_IF_EQUAL, key, field)
         .bind("expected", expected == null ? null : Checks.text("expected data value", expected))
         .bind("value", Checks.text("data value", value))
-        .write(row -> true)
-        .isEmpty();
+        .write();
   }
 
   public void delete(String key) {

@@ -60,21 +60,16 @@ public record LockStore(Sql sql) {
     Duration timeout = Collections.min(List.of(quarter, sql.timeout()));
     return sql.withConnection(
         connection ->
-            !sql.on(connection, timeout)
+            sql.on(connection, timeout)
                 .statement(RENEW)
                 .bind("name", name)
                 .bind("token", token)
                 .bind("lease", lease)
-                .write(row -> true)
-                .isEmpty());
+                .write());
   }
 
   public boolean isCurrent(String name, long token) {
-    return !sql.statement(IS_CURRENT)
-        .bind("name", name)
-        .bind("token", token)
-        .read(row -> true)
-        .isEmpty();
+    return sql.statement(IS_CURRENT).bind("name", name).bind("token", token).read();
   }
 
   public void release(String name, long token) {

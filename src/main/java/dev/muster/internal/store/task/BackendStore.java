@@ -78,7 +78,7 @@ public record BackendStore(Sql sql) {
         .statement(END_PREDECESSORS)
         .bind("task", task.toString())
         .bind("token", token)
-        .read(row -> true);
+        .read();
   }
 
   private static String identity(Sql on) {

@@ -122,7 +122,7 @@ public record ClaimStore(Sql sql) {
 
   /** Whether the claim is still the task's current one. */
   public boolean holds(ClaimKey key) {
-    return !key.bindTo(sql.statement(HOLDS)).read(row -> true).isEmpty();
+    return key.bindTo(sql.statement(HOLDS)).read();
   }
 
   private static TaskKind kind(@Nullable String word) {

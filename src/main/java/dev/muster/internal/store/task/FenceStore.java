@@ -1,6 +1,7 @@
 package dev.muster.internal.store.task;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.job.RunState;
 import java.util.List;
@@ -34,18 +35,17 @@ public record FenceStore(Sql sql) {
         .get(0);
   }
 
+  record Found(UUID uuid, RunState state) {}
+
   /** The states of those of the runs that have not been pruned. */
   public Map<UUID, RunState> states(List<UUID> runs) {
     return sql
         .statement(
             "SELECT uuid, state FROM muster_runs WHERE scheduler = :scheduler AND uuid = ANY (:uuids::uuid[])")
         .bind("uuids", Columns.strings(runs, run -> run))
-        .read(
-            row ->
-                Map.entry(
-                    row.getObject(1, UUID.class), Columns.constant(RunState.class, row, "state")))
+        .read(Rows.of(Found.class))
         .stream()
-        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+        .collect(Collectors.toMap(Found::uuid, Found::state));
   }
 
   /** The scheduler's random id, which marks its rows in other databases' progress tables. */

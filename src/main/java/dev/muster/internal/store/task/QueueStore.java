@@ -1,6 +1,7 @@
 package dev.muster.internal.store.task;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import java.time.Duration;
 import java.time.Instant;
@@ -29,7 +30,7 @@ public record QueueStore(Sql sql) {
   // Fresh tasks are probed from the tail, where no dead index entry is in the way.
   private static final String BACKLOG =
       """
-      SELECT r.id, q.last_fresh, extract(epoch FROM q.due_at - now()) AS due_in, q.due_at IS NOT NULL AS has_due,
+      SELECT r.id AS run_id, q.last_fresh, extract(epoch FROM q.due_at - now()) AS due_in,
              CASE WHEN q.last_fresh IS NULL AND q.due_at IS NULL THEN
                (SELECT 1 FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running' LIMIT 1) IS NULL END AS ended
       FROM unnest(:runs) r (id), LATERAL (
@@ -71,34 +72,12 @@ public record QueueStore(Sql sql) {
         .bind("member", member)
         .bind("all", all)
         .bind("awaited", Columns.longs(awaited, id -> id))
-        .read(
-            row ->
-                new RunRow(
-                    Columns.instant(row, "now"),
-                    row.getLong("id"),
-                    row.getObject("uuid", UUID.class),
-                    row.getString("job"),
-                    row.getLong("number"),
-                    Columns.instant(row, "fire_time"),
-                    Columns.pairs(Columns.texts(row, "parameters")),
-                    row.getBoolean("planned"),
-                    row.getBoolean("finishing"),
-                    row.getBoolean("paused"),
-                    row.getBoolean("stopping"),
-                    row.getBoolean("plans_here")));
+        .read(Rows.of(RunRow.class));
   }
 
   public List<Backlog> backlogs(Collection<Long> runs) {
     return sql.statement(BACKLOG)
         .bind("runs", Columns.longs(runs, id -> id))
-        .readByIndex(
-            row ->
-                new Backlog(
-                    row.getLong("id"),
-                    row.getLong("last_fresh"),
-                    row.getBoolean("has_due")
-                        ? Optional.of(Columns.seconds(row, "due_in"))
-                        : Optional.empty(),
-                    row.getBoolean("ended")));
+        .readByIndex(Rows.of(Backlog.class));
   }
 }

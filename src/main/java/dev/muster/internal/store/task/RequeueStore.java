@@ -1,11 +1,10 @@
 package dev.muster.internal.store.task;
 
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -54,7 +53,7 @@ public record RequeueStore(Sql sql) {
   // Read after the commit, as a long reply to a frozen node would keep the lock held.
   private static final String FREED =
       """
-      SELECT r.job, a.run_id, t.name, a.node, a.error AS why, t.state = 'failed' AND t.token = a.token AS failed,
+      SELECT r.job, a.run_id, t.name AS task, a.node, a.error AS why, t.state = 'failed' AND t.token = a.token AS failed,
              extract(epoch FROM a.ended_at - a.started_at) AS held
       FROM muster_runs r, LATERAL (
         SELECT * FROM muster_attempts
@@ -100,7 +99,7 @@ public record RequeueStore(Sql sql) {
     return sql.statement(SchedulerLock.TAKE_AS_LEADER, SqlCall.BY_INDEX, REQUEUE)
         .bind("term", term)
         .bind("onlyOwner", 0L)
-        .writeIfOwner(RequeueStore::stroke)
+        .writeIfOwner(Rows.of(Stroke.class))
         .map(this::freedBy);
   }
 
@@ -130,28 +129,8 @@ public record RequeueStore(Sql sql) {
                     .bind("lastRun", stroke.lastRun())
                     .bind("firstTask", stroke.firstTask())
                     .bind("lastTask", stroke.lastTask())
-                    .readByIndex(RequeueStore::requeued)
+                    .readByIndex(Rows.of(Requeued.class))
                     .stream())
         .toList();
-  }
-
-  public static Stroke stroke(ResultSet row) throws SQLException {
-    return new Stroke(
-        Columns.instant(row, "at"),
-        row.getLong("first_run"),
-        row.getLong("last_run"),
-        row.getLong("first_task"),
-        row.getLong("last_task"));
-  }
-
-  private static Requeued requeued(ResultSet row) throws SQLException {
-    return new Requeued(
-        row.getString("job"),
-        row.getLong("run_id"),
-        row.getString("name"),
-        row.getString("node"),
-        row.getString("why"),
-        row.getBoolean("failed"),
-        Columns.seconds(row, "held"));
   }
 }

@@ -75,28 +75,30 @@ public record SweptTableStore(Sql sql) {
 
   /** Removes what an earlier attempt at a plan recorded, for a database or with "" for all. */
   public boolean forget(ClaimKey plan, String database) {
-    return written(claimed(plan, database, FORGET));
+    return claimed(plan, database, FORGET).writeIfOwner();
   }
 
   /** False if the claim is lost. The tables get anchors if they are in this database. */
   public boolean record(ClaimKey key, String database, List<TableRecord> tables) {
     Place here = place();
-    return written(
-        claimed(key, database, RECORD)
-            .bind("anchored", tables.stream().allMatch(table -> table.place().matches(here)))
-            .bind("tables", Columns.strings(tables, TableRecord::table))
-            .bind("places", Columns.strings(tables, TableRecord::place))
-            .bind("oids", Columns.longs(tables, TableRecord::oid))
-            .bind("parents", Columns.strings(tables, TableRecord::parent))
-            .bind("parentOids", Columns.longs(tables, TableRecord::parentOid))
-            .bind("keyColumns", Columns.strings(tables, TableRecord::keyColumns))
-            .bind("keyOrders", Columns.strings(tables, TableRecord::keyOrder)));
+    return claimed(key, database, RECORD)
+        .bind("anchored", tables.stream().allMatch(table -> table.place().matches(here)))
+        .bind("tables", Columns.strings(tables, TableRecord::table))
+        .bind("places", Columns.strings(tables, TableRecord::place))
+        .bind("oids", Columns.longs(tables, TableRecord::oid))
+        .bind("parents", Columns.strings(tables, TableRecord::parent))
+        .bind("parentOids", Columns.longs(tables, TableRecord::parentOid))
+        .bind("keyColumns", Columns.strings(tables, TableRecord::keyColumns))
+        .bind("keyOrders", Columns.strings(tables, TableRecord::keyOrder))
+        .writeIfOwner();
   }
 
   /** Notes why a task leaves its table unfinished. False if the claim is lost. */
   public boolean leave(ClaimKey key, TableName table, String why) {
-    return written(
-        claimed(key, table.database(), LEAVE).bind("table", table.quoted()).bind("why", why));
+    return claimed(key, table.database(), LEAVE)
+        .bind("table", table.quoted())
+        .bind("why", why)
+        .writeIfOwner();
   }
 
   public Entry find(long run, TableName table) {
@@ -142,10 +144,6 @@ public record SweptTableStore(Sql sql) {
 
   private SqlCall claimed(ClaimKey key, String database, String statement) {
     return key.bindTo(sql.statement(CLAIMED, statement)).bind("database", database);
-  }
-
-  private static boolean written(SqlCall call) {
-    return call.writeIfOwner();
   }
 
   private static Entry entry(ResultSet row) throws SQLException {
