@@ -24,6 +24,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -78,6 +79,28 @@ class TaskTransactionTest {
     assertThat(ledger(target)).containsExactly("first", "second 2");
     assertThat(target.queryBoolean("SELECT to_regclass('public.muster_progress') IS NULL"))
         .isEqualTo(own);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aHandlerThatSwallowsAFailedCheckpointDoesNotSucceed(boolean own) {
+    TestDatabase target = target(own);
+
+    RunResult result =
+        run(
+            Databases.of("db", target.pool(4)).withProgressTable(),
+            task -> {
+              write(task, "attempt " + task.attempt());
+              if (task.attempt() == 1) {
+                Statement statement = task.transaction().createStatement();
+                statement.execute(
+                    "CREATE TEMP TABLE late (n int UNIQUE INITIALLY DEFERRED); INSERT INTO late VALUES (1), (1)");
+                assertThatThrownBy(() -> task.checkpoint("1")).isInstanceOf(MusterException.class);
+              }
+            });
+
+    assertThat(result.succeeded()).isTrue();
+    assertThat(ledger(target)).containsExactly("attempt 2");
   }
 
   @ParameterizedTest

@@ -15,6 +15,8 @@ import dev.muster.job.RunState;
 import dev.muster.job.Task;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -45,6 +47,20 @@ class PauseAndDrainTest extends OnCluster {
     assertThat(result(run).succeededTasks()).isEqualTo(6);
     assertThat(gate.entered).extracting(Task::attempt).containsOnly(1);
     assertThatThrownBy(() -> admin.pauseRun(run.id())).hasMessageContaining("succeeded");
+  }
+
+  @Test
+  void aCancelledRunOfAPausedJobStillHasItsOnFinishAndCloses() {
+    List<RunState> seen = new CopyOnWriteArrayList<>();
+    start("a", gated("job").onFinish((task, result) -> seen.add(result.state())));
+    Run run = admin.trigger("job");
+    gate.awaitEntered(1);
+
+    admin.pauseJob("job");
+    admin.cancel(run.id());
+
+    assertThat(result(run).state()).isEqualTo(RunState.CANCELLED);
+    assertThat(seen).containsExactly(RunState.CANCELLED);
   }
 
   @Test

@@ -160,6 +160,7 @@ class SweepParentTest extends SweepCase {
       strings = {
         "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = t.n + 1 FROM b WHERE t.id = 101 - b.id",
         "UPDATE {table} SET n = n + 1 WHERE 101 - id IN (SELECT id FROM {table} WHERE {range})",
+        "WITH b AS (SELECT 101 - id AS id FROM {table} WHERE {range}) UPDATE {table} t SET n = n + 1 FROM b WHERE t.id = b.id",
         "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = t.n + 1 FROM b, {table} o WHERE t.id = b.id AND o.id = 101 - b.id",
         "INSERT INTO {table} SELECT id, 1 FROM {table} t WHERE {range:t} ON CONFLICT (id) DO UPDATE SET n = {table}.n + 1"
       })
@@ -176,7 +177,11 @@ class SweepParentTest extends SweepCase {
       strings = {
         "UPDATE {table} SET n = n + 1 WHERE id IN (SELECT id FROM {table} WHERE {range})",
         "UPDATE {table} SET n = n + 1 WHERE ctid = ANY (ARRAY(SELECT ctid FROM {table} WHERE {range}))",
-        "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = n + 1 FROM b WHERE b.id = t.id"
+        "WITH b AS (SELECT id FROM {table} WHERE {range}) UPDATE {table} t SET n = n + 1 FROM b WHERE b.id = t.id",
+        "WITH batch AS (SELECT * FROM {table} WHERE {range}) UPDATE {table} SET n = b.n + 1 FROM batch b WHERE {table}.id = b.id",
+        "UPDATE {table} t SET n = b.m FROM (SELECT id, n + 1 AS m FROM {table} WHERE {range}) AS b WHERE t.id = b.id",
+        "UPDATE {table} t SET n = b.n + 1 FROM {table} b WHERE t.id = b.id AND {range:b}",
+        "UPDATE {table} t SET n = n + 1 FROM generate_series(1, 100) o (id) WHERE t.id = o.id AND {range:o}"
       })
   void aTableThatIsJoinedByItsKeyIsTheBatchsOwnPart(String sql) {
     create(Layout.INHERITS.sql + "; INSERT INTO @_a SELECT generate_series(3, 100, 3)");
@@ -194,7 +199,12 @@ class SweepParentTest extends SweepCase {
       HASH | DELETE FROM other_@ o WHERE {range:o} AND NOT EXISTS (SELECT FROM {table} t WHERE t.id = o.id) | must go through
       HASH | DELETE FROM other_@ o USING (SELECT id, rank() OVER (ORDER BY id) FROM {table}) s WHERE {range:s} AND o.id = s.rank | must go through
       INHERITS | DELETE FROM {table} WHERE 101 - id IN (SELECT id FROM {table} WHERE {range}) | must go through
-      INHERITS | UPDATE ONLY {table} SET n = 1 WHERE {range} | leave out ONLY
+      HASH | UPDATE {table} t SET n = 1 FROM other_@ o WHERE t.id = 101 - o.id AND {range:o} | must go through
+          INHERITS | WITH b AS (SELECT 101 - id AS id FROM {table} WHERE {range}) DELETE FROM {table} t USING b WHERE t.id = b.id | must go through
+          INHERITS | DELETE FROM {table} t USING {table} b, other_@ o WHERE o.id = b.id AND t.id = 101 - o.id AND {range:b} | must go through
+          INHERITS | DELETE FROM {table} t USING {table} b WHERE (t.id = b.id OR t.id = 101 - b.id) AND {range:b} | must go through
+          INHERITS | DELETE FROM {table} WHERE id IN (SELECT o.id FROM other_@ o, {table} b WHERE b.id = 101 - o.id AND {range:b}) | must go through
+          INHERITS | UPDATE ONLY {table} SET n = 1 WHERE {range} | leave out ONLY
       """)
   void refusesSqlThatNeitherAPartNorTheParentCanRunBatchByBatch(
       Layout layout, String sql, String message) {

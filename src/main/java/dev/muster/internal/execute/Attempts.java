@@ -86,7 +86,7 @@ record Attempts(
     try {
       if (planner != null) {
         planner.plan();
-      } else if (!task.isAlreadyDone()) {
+      } else if (!task.takeOverFindsItDone()) {
         wrapped(0, task).handle(task);
         task.requireHandled();
       }

@@ -72,7 +72,7 @@ final class Completer {
     kept.stop();
   }
 
-  /** The one way in which a claim ends. */
+  /** Stores the outcome if need be, tells the listeners, and lets the claim go. */
   void record(Claim claim, Outcome outcome) {
     Ended ended = new Ended(claim, outcome, System.nanoTime());
     if (outcome instanceof Outcome.Succeeded success && success.stored()) {

@@ -200,7 +200,7 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
   }
 
   /** Whether an earlier owner committed the whole task in another database, and then died. */
-  boolean isAlreadyDone() {
+  boolean takeOverFindsItDone() {
     return token() > 1 && claim.row().database() != null && commits().takeOver();
   }
 

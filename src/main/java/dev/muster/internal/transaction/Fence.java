@@ -53,7 +53,10 @@ sealed interface Fence {
     }
   }
 
-  /** No fence in the task's database: it commits first, and a crash just then repeats its work. */
+  /**
+   * No fence in the task's database, as for a task that has opened no transaction. If one is open
+   * it commits first, and a crash just then repeats its work.
+   */
   record None(Ownership ownership) implements Fence {
     @Override
     public boolean commit(Commit commit, TaskTransaction transaction) {

@@ -37,6 +37,9 @@ public final class TaskCommits {
   private boolean checkpointed;
   private boolean conflicted;
 
+  /** Why the last commit dropped writes or added tasks, until the handler does new ones. */
+  private @Nullable MusterException dropped;
+
   TaskCommits(Transactor transactor, Claim claim, Ownership ownership, BooleanSupplier shouldStop) {
     this.transactor = transactor;
     this.claim = claim;
@@ -45,14 +48,15 @@ public final class TaskCommits {
   }
 
   public Connection connection() {
-    return connectionsAlone().connection();
+    return exclusiveConnections().connection();
   }
 
+  /** Unless it is {@code labelled}, the caller gives it the name by which a successor ends it. */
   public Connection transaction(boolean labelled) {
     if (fence() instanceof Fence.None && !inTransaction()) {
       fence = transactor.fences().withoutProgressTable(claim, ownership, connections());
     }
-    return connectionsAlone().transaction(labelled);
+    return exclusiveConnections().transaction(labelled);
   }
 
   public Optional<String> lastCheckpoint() {
@@ -87,13 +91,14 @@ public final class TaskCommits {
 
   /** False if the completion is still to be written, as any plain task's is. */
   public boolean complete() {
-    if (!inTransaction() && added.isEmpty()) {
+    if (!inTransaction() && added.isEmpty() && dropped == null) {
       return false;
     }
     return commit(new Commit.Completion(claim.key(), List.copyOf(added)), false);
   }
 
   public void rollback() {
+    dropped = null;
     forgetAdded();
     if (connections != null) {
       connections.endTransaction();
@@ -154,12 +159,18 @@ public final class TaskCommits {
         commit instanceof Commit.Completion && !inTransaction()
             ? new Fence.None(ownership)
             : fence();
+    boolean carriesWork = inTransaction() || !added.isEmpty();
+    if (dropped != null && !carriesWork) {
+      throw dropped;
+    }
+    dropped = null;
     try {
       return through.commit(
           commit,
           new TaskTransaction(this::connections, ownership, inTransaction(), keepConnection));
     } catch (MusterException e) {
       conflicted = Errors.isConflict(e);
+      dropped = carriesWork ? e : null;
       throw e;
     } finally {
       forgetAdded();
@@ -181,7 +192,7 @@ public final class TaskCommits {
     Fence found =
         transactor
             .fences()
-            .progressRow(claim, ownership, this::connectionsAlone)
+            .progressRow(claim, ownership, this::exclusiveConnections)
             .orElseGet(() -> new Fence.None(ownership));
     boolean done = found.takeOver();
     fence = found;
@@ -189,7 +200,7 @@ public final class TaskCommits {
   }
 
   /** The task's connections, once no earlier owner has a transaction open in its database. */
-  private TaskConnections connectionsAlone() {
+  private TaskConnections exclusiveConnections() {
     if (claim.key().token() > 1 && !predecessorsEnded) {
       connections().briefly(connection -> transactor.endPredecessors(connection, claim));
       predecessorsEnded = true;

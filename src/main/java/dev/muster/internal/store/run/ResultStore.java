@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 public record ResultStore(Sql sql) {
   private static final String STANDING =
       """
-      SELECT r.state, r.paused OR j.paused AS paused,
+      SELECT r.state, r.paused OR j.paused AND r.outcome IS NULL AS paused,
              EXISTS (SELECT FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
                      WHERE o.scheduler = r.scheduler AND o.job = r.job AND m.state <> 'draining') AS handled
       FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job

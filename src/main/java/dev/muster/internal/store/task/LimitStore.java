@@ -17,7 +17,7 @@ public record LimitStore(Sql sql) {
         SELECT r.job, r.planned, m.name AS node, clock_timestamp() AS at
         FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job, muster_members m
         WHERE r.id = :run AND r.state IN ('planning', 'running') AND r.stopping_since IS NULL
-          AND NOT r.paused AND NOT j.paused AND m.id = :member AND m.state <> 'draining'
+          AND NOT r.paused AND (NOT j.paused OR r.outcome IS NOT NULL) AND m.id = :member AND m.state <> 'draining'
         FOR KEY SHARE OF m),
       running AS MATERIALIZED (
         SELECT t.database_name FROM muster_runs r, LATERAL (

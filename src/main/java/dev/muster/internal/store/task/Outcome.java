@@ -28,9 +28,7 @@ public sealed interface Outcome {
     }
   }
 
-  /**
-   * Success, which is already stored if it was committed with a transaction, added tasks or a plan.
-   */
+  /** Success, which is already stored if a commit in Muster's database included it. */
   record Succeeded(boolean stored) implements Outcome {
     @Override
     public TaskEvent.Type event() {

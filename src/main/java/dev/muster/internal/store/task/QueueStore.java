@@ -16,7 +16,7 @@ public record QueueStore(Sql sql) {
   private static final String OPEN_RUNS =
       """
       SELECT now() AS now, r.id, r.uuid, r.job, r.number, coalesce(r.firing, r.due_at) AS fire_time, r.parameters,
-             r.planned, r.finishing, r.paused OR j.paused AS paused, r.stopping_since IS NOT NULL AS stopping,
+             r.planned, r.finishing, r.paused OR j.paused AND r.outcome IS NULL AS paused, r.stopping_since IS NOT NULL AS stopping,
              (SELECT s.leader_id = :member OR NOT EXISTS (
                 SELECT FROM muster_member_jobs l JOIN muster_members m ON m.id = l.member_id
                 WHERE l.member_id = s.leader_id AND l.job = r.job AND m.state <> 'draining')

@@ -2,19 +2,16 @@ package dev.muster.internal.sweep.template;
 
 import dev.muster.internal.catalog.Identifiers;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.IntFunction;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * What each {@code {table}} of a statement is there for. That matters when the swept table is one
@@ -36,18 +33,12 @@ public final class TableUses {
       Pattern.compile(
           "(?s)(?!(set|where|using|join|inner|left|right|full|cross|natural|on|returning|group|order|limit|offset|fetch|for|having|window|union|intersect|except|tablesample|when)$)[\\p{L}_\"].*");
 
-  /**
-   * Words by which one row of a result can depend on other rows of a table, or on their absence.
-   */
-  private static final Set<String> ACROSS_ROWS =
-      Set.of("over", "group", "distinct", "limit", "fetch", "left", "right", "full", "except");
-
-  /** A column that equals its namesake, as in {@code t.id = b.id} or {@code id IN (SELECT id}. */
-  private static final String SAME_COLUMN =
-      " (where|and|on|[(,]) (\\S+ \\. )?%1$s (= (\\S+ \\. )?|(, [^()=]+ )?(\\) )?(in|= any( \\( array)?) \\( select (\\S+ [.,] )*)%1$s ($|[a-z),;])";
-
   /** A placeholder at that token, within those parentheses of that statement. */
-  private record Use(int at, List<Integer> scope, String alias) {
+  record Use(int at, List<Integer> scope, String alias) {
+    int level() {
+      return scope.get(scope.size() - 1);
+    }
+
     boolean sees(Use other) {
       return other.scope.size() <= scope.size()
           && scope.subList(0, other.scope.size()).equals(other.scope);
@@ -56,9 +47,9 @@ public final class TableUses {
 
   private final Map<Integer, Role> roles = new HashMap<>();
   private final Map<Integer, String> aliases = new HashMap<>();
-  private final List<String> words = new ArrayList<>();
+  private final ScopedWords words = new ScopedWords();
   private final List<Use> tables = new ArrayList<>();
-  private final Set<Use> inExpressions = new HashSet<>();
+  private final List<Use> ranges = new ArrayList<>();
   private boolean only;
   private boolean strayRange;
 
@@ -66,23 +57,15 @@ public final class TableUses {
     int[] code = IntStream.range(0, tokens.size()).filter(i -> !tokens.get(i).isBlank()).toArray();
     IntFunction<String> word =
         i -> i < 0 || i >= code.length ? "" : tokens.get(code[i]).lowerCase();
-    List<Use> ranges = new ArrayList<>();
     List<Integer> scope = new ArrayList<>(List.of(-1));
-    Set<Integer> expressions = new HashSet<>();
     for (int i = 0; i < code.length; i++) {
       int at = code[i];
       SqlLexer.Token token = tokens.get(at);
-      words.add(
-          token.kind() == SqlLexer.Kind.PLACEHOLDER
-              ? "{}"
-              : token.text().startsWith("\"") ? Identifiers.read(token.text()) : word.apply(i));
+      words.add(token, at, scope.get(scope.size() - 1));
       if (token.is(";")) {
         scope = new ArrayList<>(List.of(at));
       } else if (token.is("(")) {
         scope.add(at);
-        if (!word.apply(i - 1).matches("from|join|using|as|materialized")) {
-          expressions.add(at);
-        }
       } else if (token.is(")") && scope.size() > 1) {
         scope.remove(scope.size() - 1);
       } else if (SqlTemplate.isRange(token)) {
@@ -94,12 +77,8 @@ public final class TableUses {
         int next = word.apply(i + 1).equals("as") ? i + 2 : i + 1;
         String alias =
             ALIAS.matcher(word.apply(next)).matches() ? tokens.get(code[next]).text() : "";
-        Use use = new Use(at, List.copyOf(scope), alias);
         if (!before.equals("insert into")) {
-          tables.add(use);
-        }
-        if (!Collections.disjoint(scope, expressions)) {
-          inExpressions.add(use);
+          tables.add(new Use(at, List.copyOf(scope), alias));
         }
         boolean changed = before.matches("(?s).* (update|only)|delete from|merge into");
         roles.put(at, changed ? Role.DRIVING : Role.WHOLE);
@@ -124,7 +103,7 @@ public final class TableUses {
   }
 
   public boolean hasWord(String word) {
-    return words.contains(word);
+    return words.match(Pattern.quote(word));
   }
 
   /** Whether each range stands beside the {@code {table}} that it confines, with no ONLY. */
@@ -142,15 +121,15 @@ public final class TableUses {
 
   /** Whether it takes in all of a row's columns, by a star or by an alias on its own. */
   public boolean readsWholeRows() {
-    return says(" (select|returning|distinct|[.,]) \\* ")
+    return words.match("(select|returning|distinct|[.,]) \\*")
         || tables.stream()
             .map(table -> Pattern.quote(Identifiers.read(table.alias)))
-            .anyMatch(alias -> says("(?<!\\{}| as) " + alias + " (?!\\.)"));
+            .anyMatch(alias -> words.match("(?<!\\{table} | as )" + alias + "(?! \\.)"));
   }
 
   /** Whether it may give the column a new value. */
   public boolean maySet(String column) {
-    return says(" set \\( | (set|,) " + Pattern.quote(column) + " = ");
+    return words.match("set \\(|(set|,) " + Pattern.quote(column) + " =");
   }
 
   /**
@@ -158,21 +137,23 @@ public final class TableUses {
    * so that the batch's part can stand for it.
    */
   public boolean drivesOwnRows(List<String> key) {
-    List<Use> drivers = tables.stream().filter(use -> role(use.at) == Role.DRIVING).toList();
-    if (drivers.stream().map(use -> use.scope.get(0)).distinct().count() < drivers.size()) {
-      return false;
-    }
-    if (strayRange) {
-      return Collections.disjoint(drivers, inExpressions)
-          && Collections.disjoint(words, ACROSS_ROWS);
-    }
-    Predicate<String> joins = column -> says(SAME_COLUMN.formatted(Pattern.quote(column)));
-    return drivers.isEmpty() || joins.test("ctid") || key.stream().allMatch(joins);
-  }
-
-  /** Searches the words, which have a space on each side. */
-  private boolean says(String pattern) {
-    return Pattern.compile(pattern).matcher(" " + String.join(" ", words) + " ").find();
+    return tables.stream()
+        .filter(use -> role(use.at) == Role.DRIVING)
+        .allMatch(
+            driver -> {
+              List<Use> anchors =
+                  strayRange
+                      ? ranges
+                      : tables.stream().filter(use -> role(use.at) == Role.RANGED).toList();
+              return anchors.stream()
+                  .anyMatch(
+                      anchor ->
+                          Stream.of(key, List.of("ctid"))
+                              .anyMatch(
+                                  columns ->
+                                      new KeyJoin(words, columns)
+                                          .ties(driver, anchor, strayRange)));
+            });
   }
 
   private void tie(Use range) {

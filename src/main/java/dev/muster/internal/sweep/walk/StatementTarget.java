@@ -46,10 +46,12 @@ public final class StatementTarget implements SqlTemplate.Batch {
         && (table.hasHeirs() || parent.filter(found -> !found.partitioned()).isPresent())) {
       throw new DoNotRetryException(
           "the SQL has ONLY {table}, but the sweep visits the tables that inherit as well; leave out ONLY, and exclude those that must not change");
-    } else if (through.isPresent() && !staysInPart(through.get())) {
+    } else if (through
+        .map(found -> !staysInPart(found))
+        .orElse(table.hasHeirs() && !uses.drivesOwnRows(table.columnNames()))) {
       throw new DoNotRetryException(
           "the SQL must go through %s, where it could reach another part's rows with the same keys; put {range} in the WHERE of each {table} that it changes, as {range:alias} if that has an alias, and leave out ONLY"
-              .formatted(Texts.oneLine(through.get().quoted())));
+              .formatted(Texts.oneLine(table(TableUses.Role.WHOLE))));
     }
   }
 
@@ -107,7 +109,8 @@ public final class StatementTarget implements SqlTemplate.Batch {
             && (uses.hasWord("merge")
                 || (uses.hasWord("conflict") && uses.has(TableUses.Role.QUALIFIER))))
         || (!parent.columns().equals(parent.partColumns()) && uses.readsWholeRows())
-        || !uses.drivesOwnRows(table.columnNames());
+        || (uses.has(TableUses.Role.DRIVING)
+            && (staysInPart(parent) || !uses.drivesOwnRows(table.columnNames())));
   }
 
   private boolean staysInPart(Parent parent) {
