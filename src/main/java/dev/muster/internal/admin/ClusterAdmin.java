@@ -15,23 +15,17 @@ import dev.muster.admin.RunTimeline;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
-import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Checks;
-import dev.muster.internal.transaction.TransactionOpeners;
 import dev.muster.job.Run;
-import java.sql.Connection;
 import java.util.List;
 import java.util.Optional;
 
 /** One scheduler's {@link Admin}. It keeps no state and no connection. */
-public final class ClusterAdmin implements Admin {
+public final class ClusterAdmin extends Controls {
   private static final int MAX_ROWS = 10_000;
 
-  private final Sql sql;
-  private final String scheduler;
-  private final Controls controls;
   private final MemberView members;
   private final JobView jobs;
   private final RunView runs;
@@ -41,10 +35,9 @@ public final class ClusterAdmin implements Admin {
   private final AttemptView attempts;
 
   public ClusterAdmin(Sql sql, String scheduler) {
-    this.sql = sql;
-    this.scheduler = Checks.name("scheduler name", scheduler);
+    super(sql, Checks.name("scheduler name", scheduler));
     Sql scoped = sql.forScheduler(this.scheduler);
-    controls = new Controls(sql, this.scheduler);
+
     members = new MemberView(scoped);
     runs = new RunView(scoped);
     jobs = new JobView(scoped, runs);
@@ -57,62 +50,6 @@ public final class ClusterAdmin implements Admin {
   @Override
   public String scheduler() {
     return scheduler;
-  }
-
-  @Override
-  public Run trigger(TriggerRequest request) {
-    return controls.trigger(
-        request, TransactionOpeners.of(sql.dataSource()).current().orElse(null));
-  }
-
-  @Override
-  public Run trigger(TriggerRequest request, Connection transaction) {
-    return controls.trigger(request, Checks.given("transaction", transaction));
-  }
-
-  @Override
-  public void pauseJob(String job) {
-    controls.pauseJob(job, true);
-  }
-
-  @Override
-  public void resumeJob(String job) {
-    controls.pauseJob(job, false);
-  }
-
-  @Override
-  public void removeJob(String job) {
-    controls.removeJob(job);
-  }
-
-  @Override
-  public void pauseRun(long runId) {
-    controls.pauseRun(runId, true);
-  }
-
-  @Override
-  public void resumeRun(long runId) {
-    controls.pauseRun(runId, false);
-  }
-
-  @Override
-  public void cancel(long runId) {
-    controls.cancel(runId);
-  }
-
-  @Override
-  public void retry(long runId) {
-    controls.retry(runId);
-  }
-
-  @Override
-  public void acceptTables(long runId) {
-    controls.acceptTables(runId);
-  }
-
-  @Override
-  public void drain(String node) {
-    controls.drain(node);
   }
 
   @Override

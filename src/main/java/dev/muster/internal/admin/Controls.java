@@ -1,5 +1,6 @@
 package dev.muster.internal.admin;
 
+import dev.muster.admin.Admin;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
@@ -11,6 +12,7 @@ import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.store.task.SweptTableStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.transaction.TransactionOpeners;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
 import dev.muster.job.RunState;
@@ -19,10 +21,10 @@ import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Steers a scheduler from any process. Each method checks its input and explains a refusal. */
-final class Controls {
-  private final Sql sql;
-  private final String scheduler;
+/** The half of {@link Admin} that steers. Each method checks its input and explains a refusal. */
+abstract class Controls implements Admin {
+  final Sql sql;
+  final String scheduler;
   private final JobStore jobs;
   private final RunStore runs;
   private final RunControlStore runControls;
@@ -40,8 +42,17 @@ final class Controls {
     this.sweptTables = new SweptTableStore(scoped);
   }
 
-  /** With the caller's connection, the run exists once the caller commits. */
-  Run trigger(TriggerRequest request, @Nullable Connection caller) {
+  @Override
+  public Run trigger(TriggerRequest request) {
+    return open(request, TransactionOpeners.of(sql.dataSource()).current().orElse(null));
+  }
+
+  @Override
+  public Run trigger(TriggerRequest request, Connection transaction) {
+    return open(request, Checks.given("transaction", transaction));
+  }
+
+  private Run open(TriggerRequest request, @Nullable Connection caller) {
     String name = Checks.given("request", request).job();
     Instant at = request.at().orElse(null);
     String key = request.idempotencyKey().orElse(null);
@@ -56,16 +67,25 @@ final class Controls {
     return new StoredRun(sql, scheduler, run.id(), name);
   }
 
-  /** Pauses or resumes a job: its schedule, and all its runs. */
-  void pauseJob(String job, boolean paused) {
+  @Override
+  public void pauseJob(String job) {
+    setPaused(job, true);
+  }
+
+  @Override
+  public void resumeJob(String job) {
+    setPaused(job, false);
+  }
+
+  private void setPaused(String job, boolean paused) {
     String name = Checks.name("job name", job);
     if (!jobs.setPaused(name, paused)) {
       throw noSuchJob(name);
     }
   }
 
-  /** Removes a job that no live node has, and cancels its open runs. */
-  void removeJob(String job) {
+  @Override
+  public void removeJob(String job) {
     String name = Checks.name("job name", job);
     List<String> nodes = jobs.remove(name).orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {
@@ -75,36 +95,45 @@ final class Controls {
     }
   }
 
-  /** Pauses or resumes a run that is not over. */
-  void pauseRun(long run, boolean paused) {
+  @Override
+  public void pauseRun(long run) {
+    setPaused(run, true);
+  }
+
+  @Override
+  public void resumeRun(long run) {
+    setPaused(run, false);
+  }
+
+  private void setPaused(long run, boolean paused) {
     if (runControls.setPaused(run, paused).map(RunState::isOver).orElse(true)) {
       throw refusal(run, "only a run that is not over can be paused or resumed");
     }
   }
 
-  /** Cancels a run that is not over. If this returns, the run will close as cancelled. */
-  void cancel(long run) {
+  @Override
+  public void cancel(long run) {
     if (!runControls.cancel(run)) {
       throw refusal(run, "only a run that is not over can be cancelled");
     }
   }
 
-  /** Reopens a failed or cancelled run for the tasks that did not succeed. */
-  void retry(long run) {
+  @Override
+  public void retry(long run) {
     if (!runControls.retry(run)) {
       throw refusal(run, "only a failed or cancelled run can be retried");
     }
   }
 
-  /** Vouches for the tables that now have the names of those that a sweep's run planned. */
-  void acceptTables(long run) {
+  @Override
+  public void acceptTables(long run) {
     if (!sweptTables.accept(run)) {
       throw StoredRun.missing(scheduler, run);
     }
   }
 
-  /** Stops a member from claiming, and tells its handlers to stop. */
-  void drain(String node) {
+  @Override
+  public void drain(String node) {
     String name = Checks.name("node name", node);
     if (!members.drain(name)) {
       throw new MusterException(

@@ -169,9 +169,7 @@ public final class Claim {
     return true;
   }
 
-  /**
-   * Called when the handler has returned; no interrupt arrives after it. False if it was abandoned.
-   */
+  /** The handler has returned, and no interrupt arrives from now on. False if abandoned. */
   public synchronized boolean endHandling() {
     thread = null;
     Thread.interrupted();

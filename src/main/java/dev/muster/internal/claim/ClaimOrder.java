@@ -25,9 +25,7 @@ import org.jspecify.annotations.Nullable;
  * the ones whose queues it is unsure of, and claim from the first in line.
  */
 public final class ClaimOrder {
-  /**
-   * A claim asks for the free threads, plus this much work if the run's tasks have proved quick.
-   */
+  /** A claim asks for the free threads, plus this much work if tasks have proved quick. */
   private static final Duration PREFETCH = Duration.ofMillis(50);
 
   private static final int MAX_CLAIM = 1_000;

@@ -88,9 +88,7 @@ public final class OpenRun {
         : threads * time.toNanos() / Math.max(each, 1_000);
   }
 
-  /**
-   * Keeps a moving average. Threads may overwrite each other's sample, which an estimate can bear.
-   */
+  /** Keeps a moving average. Threads may overwrite each other's sample, which does no harm. */
   public void measure(long nanos) {
     long before = taskNanos;
     taskNanos = before == UNMEASURED ? nanos : before + (nanos - before) / 8;

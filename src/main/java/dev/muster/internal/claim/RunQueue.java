@@ -7,9 +7,7 @@ import dev.muster.internal.store.task.QueueStore;
 import java.time.Duration;
 import java.util.List;
 
-/**
- * What a node believes is waiting in one run, and how each answer from the database changes that.
- */
+/** What a node believes is waiting in one run, and how each answer changes that. */
 final class RunQueue {
   static final long NEVER = Long.MAX_VALUE;
 

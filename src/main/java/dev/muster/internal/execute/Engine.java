@@ -14,6 +14,7 @@ import dev.muster.internal.runtime.Wakeups;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.ResultStore;
 import dev.muster.internal.store.task.FenceStore;
+import dev.muster.internal.store.task.ReportStore;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.Fences;
 import dev.muster.internal.transaction.ProgressTablePruner;
@@ -61,7 +62,7 @@ public final class Engine {
     planners = new Workers(PLANNING_THREADS, settings.threads("plan"));
     completer = new Completer(settings, control, held, events, wakeups);
     var order = new ClaimOrder(settings.jobs(), settings.threads());
-    var reporter = new Reporter(control, held);
+    var reporter = new Reporter(new ReportStore(control), held);
     var transactor = new Transactor(settings, control, pooled, new Fences(control));
     var attempts =
         new Attempts(

@@ -2,7 +2,6 @@ package dev.muster.internal.execute;
 
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.HeldClaims;
-import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.ReportStore;
 import dev.muster.job.MusterException;
 import java.time.Duration;
@@ -14,17 +13,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Saves handlers' progress in the background, so that reporting it costs them nothing. */
-final class Reporter {
+record Reporter(ReportStore reports, HeldClaims held) {
   private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
   private static final Duration EVERY = Duration.ofMillis(250);
-
-  private final HeldClaims held;
-  private final ReportStore reports;
-
-  Reporter(Sql control, HeldClaims held) {
-    this.held = held;
-    this.reports = new ReportStore(control);
-  }
 
   Duration step() {
     save(held.all());

@@ -183,9 +183,7 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
     handled = true;
   }
 
-  /**
-   * Once the wrappers have returned: keeps them from turning work that was not done into a success.
-   */
+  /** Keeps a wrapper from turning work that was not done into a success. */
   void requireHandled() throws Throwable {
     if (range != null && !range.isSpent() && suspension == null && !sawStop) {
       suspendFor(Duration.ofSeconds(1));

@@ -15,9 +15,7 @@ public interface SweepContext {
     SweepContext sweepContext();
   }
 
-  /**
-   * The context of the claim that the handler was called for, even if a wrapper decorated its task.
-   */
+  /** The context of this thread's claim, even if a wrapper decorated its task. */
   static SweepContext of(Task task) {
     Source source = task instanceof Source own ? own : Attempts.current();
     if (source == null) {
@@ -51,9 +49,7 @@ public interface SweepContext {
   /** Rolls the task transaction back and frees its connection. The next use starts a new one. */
   void rollback();
 
-  /**
-   * As {@link Task#checkpoint}, but frees the connection, so that other tasks get their turn at it.
-   */
+  /** As {@link Task#checkpoint}, but frees the connection for other tasks. */
   void commitBatch(String checkpoint);
 
   /** Reports this task's totals so far; -1 leaves a figure as it was. */
@@ -83,8 +79,6 @@ public interface SweepContext {
    */
   Duration reserveRows(long rows, long rowsPerSecond);
 
-  /**
-   * Does a {@link #rollback}, then waits; less long if the task should stop. It counts as progress.
-   */
+  /** Rolls back, then waits unless the task should stop. The wait is not a stall. */
   void sleep(Duration duration);
 }

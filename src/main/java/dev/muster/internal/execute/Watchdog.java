@@ -6,9 +6,7 @@ import dev.muster.internal.store.task.TaskKind;
 import java.time.Duration;
 import java.util.OptionalLong;
 
-/**
- * Acts on held claims as time passes. It never waits for the database, which may be what is wrong.
- */
+/** Acts on held claims as time passes. It never waits for the database, which may be down. */
 record Watchdog(HeldClaims held, Dispatcher dispatcher) {
   private static final Duration TICK = Duration.ofMillis(25);
   private static final Duration IDLE_TICK = Duration.ofMillis(100);

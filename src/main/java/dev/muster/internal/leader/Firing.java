@@ -17,9 +17,7 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Fires the schedules that are due, from their stored form, and starts runs whose time has come.
- */
+/** Fires the stored schedules that are due, and starts runs whose time has come. */
 final class Firing implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Firing.class);
   private static final int MAX_PARSED = 20_000;

@@ -25,9 +25,7 @@ import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Delivers events on a thread of their own, so that a slow listener holds up no task or heartbeat.
- */
+/** Delivers events on a thread of their own, so that a slow listener holds nothing up. */
 public final class Events {
   private static final Logger LOG = LoggerFactory.getLogger(Events.class);
   private static final int MAX_BACKLOG = 100_000;

@@ -26,9 +26,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Keeps a node in the cluster: joins, heartbeats on a kept connection, listens on it, and rejoins.
- */
+/** Keeps a node in the cluster: joins, heartbeats and listens on one connection, and rejoins. */
 public final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
   private static final Duration ADMISSION_POLL = Duration.ofMillis(100);

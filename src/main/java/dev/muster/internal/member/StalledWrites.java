@@ -12,9 +12,7 @@ import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Looks, at most twice a lease, for writes that hold locks and have been stalled for half of one.
- */
+/** Looks, at most twice a lease, for writes that have stalled with locks for half a lease. */
 final class StalledWrites {
   private static final Logger LOG = LoggerFactory.getLogger(StalledWrites.class);
   private static final Duration LEAST_PATIENCE = Duration.ofSeconds(2);

@@ -94,10 +94,6 @@ public record Publications(Sql sql) {
   }
 
   private boolean exists(String table) {
-    return !sql.statement(FIND_TABLE)
-        .bind("schema", sql.schema())
-        .bind("table", table)
-        .read(row -> row.getInt(1))
-        .isEmpty();
+    return sql.statement(FIND_TABLE).bind("schema", sql.schema()).bind("table", table).read();
   }
 }

@@ -72,9 +72,7 @@ final class ServerSettings {
     return values;
   }
 
-  /**
-   * An application's own setting. A RESET that is rolled back defines it, if the session lacks it.
-   */
+  /** An application's own setting. If the session lacks it, a rolled-back RESET defines it. */
   static String showCustom(Connection connection, String name) throws SQLException {
     boolean inTransaction = !connection.getAutoCommit() || Borrowing.isBusy(connection);
     execute(

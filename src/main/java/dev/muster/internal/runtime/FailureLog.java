@@ -4,9 +4,7 @@ import dev.muster.internal.text.Errors;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 
-/**
- * Logs a failure that repeats once a minute. A lost database is left to the heartbeat to report.
- */
+/** Logs a repeated failure once a minute. The heartbeat reports a lost database. */
 public final class FailureLog {
   private static final long QUIET_NANOS = TimeUnit.MINUTES.toNanos(1);
 

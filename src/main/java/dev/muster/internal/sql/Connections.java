@@ -7,7 +7,7 @@ import java.time.Duration;
 import javax.sql.DataSource;
 
 /** Where a statement gets its connection. */
-interface Connections {
+public interface Connections {
   <T> T with(Work<T> work) throws SQLException;
 
   /** Something done with a borrowed connection. */

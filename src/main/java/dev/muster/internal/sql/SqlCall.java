@@ -1,5 +1,6 @@
 package dev.muster.internal.sql;
 
+import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.pool.RoundTrip;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
@@ -25,9 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One round trip. It returns the rows of the last statement in it that gives any result set. */
 public final class SqlCall {
-  /**
-   * Leaves index and ctid scans as the only plans. Every statement on the queue follows this one.
-   */
+  /** Leaves index and ctid scans as the only plans. It precedes each statement on the queue. */
   public static final String BY_INDEX =
       """
       SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
@@ -117,8 +116,8 @@ public final class SqlCall {
           try {
             return send(connection, whole, mapper);
           } catch (SQLException e) {
-            try (Statement statement = connection.createStatement()) {
-              statement.execute("ROLLBACK");
+            try {
+              Queries.execute(connection, "ROLLBACK");
             } catch (SQLException broken) {
               e.addSuppressed(broken);
             }

@@ -3,9 +3,7 @@ package dev.muster.internal.transaction;
 import dev.muster.job.MusterException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The claim is over through no fault of the handler, and nothing more may be committed under it.
- */
+/** The claim is over through no fault of the handler, and may commit nothing more. */
 final class ClaimLostException extends MusterException {
   private static final long serialVersionUID = 1L;
 

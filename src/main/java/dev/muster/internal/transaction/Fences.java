@@ -3,6 +3,7 @@ package dev.muster.internal.transaction;
 import dev.muster.internal.catalog.PostgresCatalog;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.pool.Borrowing;
+import dev.muster.internal.sql.Connections;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.BackendStore;
 import dev.muster.internal.store.task.FenceStore;
@@ -46,13 +47,13 @@ public final class Fences {
   interface Lender {
     DataSource dataSource();
 
-    <T> T briefly(Use<T> use);
+    <T> T briefly(Connections.Work<T> use);
   }
 
   /** Lends straight from a database's pool. */
   record Direct(String database, DataSource dataSource) implements Lender {
     @Override
-    public <T> T briefly(Use<T> use) {
+    public <T> T briefly(Connections.Work<T> use) {
       try (Connection connection = Borrowing.briefly(dataSource)) {
         return use.on(connection);
       } catch (SQLException e) {
@@ -60,11 +61,6 @@ public final class Fences {
             "database " + Texts.quote(database) + " did not answer: " + Errors.summary(e), e);
       }
     }
-  }
-
-  /** Something done with a lent connection. */
-  interface Use<T> {
-    T on(Connection connection) throws SQLException;
   }
 
   public Fences(Sql control) {

@@ -1,5 +1,6 @@
 package dev.muster.internal.transaction;
 
+import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.pool.LentSession;
 import dev.muster.internal.pool.Proxies;
 import dev.muster.internal.text.SqlStates;
@@ -75,9 +76,7 @@ public final class GuardedConnection {
               && SET_ISOLATION.containsKey(arguments[0])) {
             // The transaction has begun, so the driver would refuse; and this leaves the session as
             // it was.
-            try (Statement statement = current.get().createStatement()) {
-              statement.execute(SET_ISOLATION.get(arguments[0]));
-            }
+            Queries.execute(current.get(), SET_ISOLATION.get(arguments[0]));
             return false;
           }
           if (name.startsWith("set")) {

@@ -38,9 +38,7 @@ final class LentTransaction {
     return session;
   }
 
-  /**
-   * Before the application's code runs, whose SQL a framework can send without Muster seeing it.
-   */
+  /** Before the application's code runs, whose SQL a framework can send unseen. */
   void shareWithFramework() throws SQLException {
     if (!open.isPlain()) {
       session().watchRoleAndPath();

@@ -70,9 +70,7 @@ public final class PoolBudget {
     return reachability;
   }
 
-  /**
-   * Waits until a task that holds some connections may take another. False if it should stop first.
-   */
+  /** Waits until a task may take one more connection. False if it should stop first. */
   boolean admit(int held, BooleanSupplier shouldStop, Runnable whileWaiting)
       throws InterruptedException {
     lock.lockInterruptibly();

@@ -19,9 +19,7 @@ final class PoolShare {
     this.shouldStop = shouldStop;
   }
 
-  /**
-   * Waits for one more permit. The wait is Muster's doing, so it does not count towards a timeout.
-   */
+  /** Waits for one more permit. The wait does not count towards the task's timeout. */
   void acquire() {
     boolean admitted = false;
     claim.stopClock();

@@ -4,6 +4,7 @@ import dev.muster.internal.claim.Claim;
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.pool.LentSession;
 import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.sql.Connections;
 import dev.muster.internal.store.task.BackendStore;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
@@ -30,9 +31,7 @@ final class TaskConnections implements Fences.Lender {
   private final PoolBudget budget;
   private final PoolShare share;
 
-  /**
-   * Held while a connection is broken off or given back, so that a cancel never hits its next user.
-   */
+  /** Held while a connection is broken off or given back, so no cancel hits its next user. */
   private final ReentrantLock handover = new ReentrantLock();
 
   private volatile @Nullable Connection plain;
@@ -60,7 +59,7 @@ final class TaskConnections implements Fences.Lender {
   }
 
   @Override
-  public <T> T briefly(Fences.Use<T> use) {
+  public <T> T briefly(Connections.Work<T> use) {
     admit();
     try (Connection connection = borrow(() -> Borrowing.forWork(dataSource))) {
       return use.on(connection);

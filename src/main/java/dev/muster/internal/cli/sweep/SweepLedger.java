@@ -31,9 +31,7 @@ import org.jspecify.annotations.Nullable;
  * only after the last one's run succeeded.
  */
 public final class SweepLedger {
-  /**
-   * Apart from the application's, so that a passing process never leads the application's nodes.
-   */
+  /** Apart from the application's, so that a passing process never leads those nodes. */
   public static final String SCHEDULER = "sweeps";
 
   private static final String KEY = "muster.sweeps";

@@ -23,9 +23,7 @@ public record StalledWriteStore(Sql sql) {
             'muster_locks'::regclass, 'muster_data'::regclass)))
       SELECT pid FROM blocking WHERE pg_terminate_backend(pid)""";
 
-  /**
-   * Ends the backends that have been stalled for longer than the patience, and returns their pids.
-   */
+  /** Ends the backends that have stalled for longer than that, and returns their pids. */
   public List<Integer> end(Duration patience) {
     return sql.statement(END).bind("patience", patience).write(row -> row.getInt(1));
   }

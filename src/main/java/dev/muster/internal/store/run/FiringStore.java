@@ -49,9 +49,7 @@ public record FiringStore(Sql sql) {
    */
   public record Advance(AgendaStore.DueJob job, @Nullable String next, List<Firing> firings) {}
 
-  /**
-   * A firing. A catch-up is never skipped for overlap; one with a reason is recorded as skipped.
-   */
+  /** A catch-up is never skipped for overlap. A firing with a reason is recorded as skipped. */
   public record Firing(String job, Instant time, boolean catchUp, @Nullable String skipReason) {}
 
   /** A firing that was passed over, by the overlap policy or else the misfire policy. */

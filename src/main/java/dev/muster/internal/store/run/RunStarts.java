@@ -59,9 +59,7 @@ public record RunStarts(Sql sql) {
     return around(SchedulerLock.TAKE, change);
   }
 
-  /**
-   * As {@link #after}, if the term is current. Its row, if any, is when it closed or skipped runs.
-   */
+  /** As {@link #after}, if the term is current. Its row is when it closed or skipped runs. */
   SqlCall afterLeaders(long term, String... change) {
     return around(SchedulerLock.TAKE_AS_LEADER, change).then(CLOSING_TIME).bind("term", term);
   }

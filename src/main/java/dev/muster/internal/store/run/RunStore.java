@@ -115,9 +115,7 @@ public record RunStore(Sql sql) {
         .writeFirst(row -> row.getLong(1));
   }
 
-  /**
-   * Empty if there is no such job. In a caller's transaction it takes no lock and starts nothing.
-   */
+  /** Empty if there is no such job. In a caller's transaction it locks and starts nothing. */
   public Optional<Triggered> trigger(
       String job,
       Map<String, String> parameters,

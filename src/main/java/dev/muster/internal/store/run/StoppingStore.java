@@ -4,9 +4,7 @@ import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 
-/**
- * The leader's writes that stop a run early. It closes like any other, once its tasks have ended.
- */
+/** The leader's writes that stop a run early. It closes once its tasks have ended. */
 public record StoppingStore(Sql sql) {
   // A run whose work is done is spared, so that a leader who comes late does not fail it.
   private static final String STOP =

@@ -79,9 +79,7 @@ public record LockStore(Sql sql) {
         .write();
   }
 
-  /**
-   * Deletes some locks that were never released. Tokens come from a sequence, so they still rise.
-   */
+  /** Deletes some locks that were never released. Tokens still rise, from a sequence. */
   public void deleteExpired(Duration age) {
     sql.statement(DELETE_EXPIRED).bind("age", age).write();
   }

@@ -1,5 +1,6 @@
 package dev.muster.internal.store.task;
 
+import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.sql.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -49,9 +50,7 @@ public record BackendStore(Sql sql) {
 
   /** Names a task transaction, so that a successor can find it. It takes no snapshot. */
   public static void label(Connection transaction, UUID task, long token) throws SQLException {
-    try (Statement statement = transaction.createStatement()) {
-      statement.execute("SET LOCAL application_name = '" + label(task, token) + "'");
-    }
+    Queries.execute(transaction, "SET LOCAL application_name = '" + label(task, token) + "'");
   }
 
   public static String label(UUID task, long token) {

@@ -55,9 +55,7 @@ public record ClaimStore(Sql sql) {
   public record Request(
       long run, long cursor, int size, int freeThreads, boolean takeDue, boolean takeTwiceLost) {}
 
-  /**
-   * A claimed task. A large payload is left behind, to keep the reply small while rows are locked.
-   */
+  /** A claimed task. A large payload is left behind, so that the claim's reply stays small. */
   public record Claimed(
       ClaimKey key,
       int failures,

@@ -127,9 +127,7 @@ public record LimitStore(Sql sql) {
         .get(0);
   }
 
-  /**
-   * Narrows a task and queues the rest, if there is room. False if not, or if the claim is lost.
-   */
+  /** Narrows a task and queues the rest, if there is room. False if not, or if it is lost. */
   public boolean split(ClaimKey key, Limits limits, String payload, TaskSpec rest) {
     SqlCall call = limits.bindTo(sql.statement(SchedulerLock.TAKE, SqlCall.BY_INDEX, SPLIT));
     return NewTask.bindAll(key.bindTo(call), List.of(NewTask.work(rest)))

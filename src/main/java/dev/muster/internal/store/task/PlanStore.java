@@ -6,9 +6,7 @@ import dev.muster.internal.sql.SqlCall;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Writes a run's plan. No task of it can be claimed until {@link #finish} marks the run planned.
- */
+/** Writes a run's plan. No task of it can be claimed before {@link #finish}. */
 public record PlanStore(Sql sql) {
   private static final String INSERT =
       """

@@ -64,9 +64,7 @@ public record QueueStore(Sql sql) {
    */
   public record Backlog(long runId, long lastFresh, Optional<Duration> dueIn, boolean ended) {}
 
-  /**
-   * The started runs of the member's jobs: all, or the awaited ones and those that they wait for.
-   */
+  /** The started runs of the member's jobs: all, or the awaited ones and those before them. */
   public List<RunRow> openRuns(long member, boolean all, Collection<Long> awaited) {
     return sql.statement(OPEN_RUNS)
         .bind("member", member)

@@ -123,9 +123,7 @@ public record SweptTableStore(Sql sql) {
     return sql.withConnection(Place::of);
   }
 
-  /**
-   * Whether a table of this database has had its name since before the run's plan was written here.
-   */
+  /** Whether a table of this database has had its name since before the run was planned. */
   public boolean predatesPlan(long run, long oid) {
     return sql.statement(PREDATES_PLAN)
         .bind("run", run)

@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.plan;
 
 import dev.muster.internal.pool.Borrowing;
+import dev.muster.internal.sql.Connections;
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.RangeReader;
@@ -58,7 +59,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
     return ready.stream().findFirst().map(table -> rolledBack(table, open -> measure(table, open)));
   }
 
-  private <T> T rolledBack(PlannedTable table, Rollback.Work<T> work) {
+  private <T> T rolledBack(PlannedTable table, Connections.Work<T> work) {
     DataSource database = settings.databases().dataSource(table.table().name().database());
     try (Connection connection = Borrowing.briefly(database)) {
       return Rollback.after(connection, work);

@@ -1,17 +1,14 @@
 package dev.muster.internal.sweep.template;
 
+import dev.muster.internal.sql.Connections;
 import java.sql.Connection;
 import java.sql.SQLException;
 
 /** Does work in a transaction that leaves no write, lock or setting behind. */
 public final class Rollback {
-  public interface Work<T> {
-    T on(Connection connection) throws SQLException;
-  }
-
   private Rollback() {}
 
-  public static <T> T after(Connection connection, Work<T> work) throws SQLException {
+  public static <T> T after(Connection connection, Connections.Work<T> work) throws SQLException {
     boolean autoCommit = connection.getAutoCommit();
     connection.setAutoCommit(false);
     try {

@@ -4,9 +4,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 
-/**
- * The size of a task's next batch: smaller after a timeout, and while it closes in on a bad row.
- */
+/** The size of the next batch: smaller after a timeout, and in a search for a bad row. */
 final class BatchSizer {
   private static final int SUCCESSES_TO_GROW = 8;
 
@@ -36,9 +34,7 @@ final class BatchSizer {
     return failedRows > 0;
   }
 
-  /**
-   * Cuts the next batches as those that were tried out, so that their handler sees the same keys.
-   */
+  /** Cuts the next batches like those that were tried, so that they have the same keys. */
   void repeat(List<Integer> sizes) {
     repeated.clear();
     repeated.addAll(sizes);
