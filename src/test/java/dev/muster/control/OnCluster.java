@@ -30,6 +30,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -140,8 +141,14 @@ public abstract class OnCluster {
   }
 
   Instant awaitNextFiring(String job) {
-    await("a next firing", () -> admin.findJob(job).orElseThrow().nextFiring().isPresent());
-    return admin.findJob(job).orElseThrow().nextFiring().orElseThrow();
+    AtomicReference<Instant> next = new AtomicReference<>();
+    await(
+        "a next firing",
+        () -> {
+          admin.findJob(job).orElseThrow().nextFiring().ifPresent(next::set);
+          return next.get() != null;
+        });
+    return next.get();
   }
 
   /** Makes it so that the daily job's last firings were missed. */
