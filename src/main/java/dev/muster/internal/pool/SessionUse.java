@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -60,7 +61,23 @@ record SessionUse(Set<String> settings, boolean outlivesCommit, Set<String> clea
           "SELECT pg_advisory_unlock_all()", Pattern.compile("pg_(?:try_)?advisory_lock"),
           "UNLISTEN *", Pattern.compile("(?:^|;)\\s*listen\\s"));
 
+  private static final int MOST_KEPT = 256;
+  private static final int LONGEST_KEPT = 16_384;
+  private static final Map<String, SessionUse> KEPT = new ConcurrentHashMap<>();
+
+  /**
+   * Handlers repeat their SQL, and reading it costs more than a round trip, so results are kept.
+   */
   static SessionUse of(String statements) {
+    if (KEPT.size() > MOST_KEPT) {
+      KEPT.clear();
+    }
+    return statements.length() > LONGEST_KEPT
+        ? read(statements)
+        : KEPT.computeIfAbsent(statements, SessionUse::read);
+  }
+
+  private static SessionUse read(String statements) {
     String sql = statements.toLowerCase(Locale.ROOT);
     Set<String> settings = new LinkedHashSet<>();
     boolean outlives = false;
