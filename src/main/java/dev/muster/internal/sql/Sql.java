@@ -82,10 +82,7 @@ public final class Sql {
     return on(Connections.borrowed(connection, timeout), timeout);
   }
 
-  /**
-   * Runs statements inside the connection's open transaction; only {@code read} and {@code inline}
-   * apply.
-   */
+  /** Runs statements inside the connection's open transaction; {@code write} does not apply. */
   public Sql within(Connection connection) {
     return on(Connections.within(connection), timeout);
   }

@@ -74,7 +74,7 @@ public final class SqlCall {
     return this;
   }
 
-  /** Sends statements that change nothing, with no transaction around them. */
+  /** Sends the statements bare: ones that change nothing, or in someone else's transaction. */
   public <T> List<T> read(Mapper<T> mapper) {
     return sql.withConnection(connection -> send(connection, statements, mapper));
   }
@@ -98,11 +98,6 @@ public final class SqlCall {
   /** As {@link #read}, with {@link #BY_INDEX}, which needs a transaction around it. */
   public <T> List<T> readByIndex(Mapper<T> mapper) {
     return first(BY_INDEX).write(mapper);
-  }
-
-  /** Sends the statements as they are, inside someone else's transaction. */
-  public <T> List<T> inline(Mapper<T> mapper) {
-    return read(mapper);
   }
 
   /** Sends the statements as one whole READ COMMITTED transaction. */
@@ -146,9 +141,9 @@ public final class SqlCall {
     return ifOwner(() -> write(mapper));
   }
 
-  /** As {@link #inline}; false if a statement called {@code muster_lost()}. */
+  /** In someone else's transaction; false if a statement called {@code muster_lost()}. */
   public boolean inlineIfOwner() {
-    return ifOwner(() -> inline(row -> true)).isPresent();
+    return ifOwner(() -> read(row -> true)).isPresent();
   }
 
   private static <T> Optional<T> ifOwner(Supplier<T> call) {

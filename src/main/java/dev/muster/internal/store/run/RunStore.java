@@ -136,6 +136,6 @@ public record RunStore(Sql sql) {
         .bind("parameters", Columns.flatten(parameters))
         .bind("key", key);
     SqlCall.Mapper<Triggered> mapper = Rows.of(Triggered.class);
-    return (caller == null ? call.write(mapper) : call.inline(mapper)).stream().findFirst();
+    return (caller == null ? call.write(mapper) : call.read(mapper)).stream().findFirst();
   }
 }
