@@ -1,6 +1,7 @@
 package dev.muster.bench;
 
 import dev.muster.bench.queue.QueueBenchmark;
+import dev.muster.bench.scale.ScaleBenchmark;
 import java.lang.reflect.InvocationTargetException;
 import java.util.Arrays;
 import java.util.Optional;
@@ -9,7 +10,8 @@ import java.util.stream.Stream;
 
 /**
  * The one command. A first argument such as {@code sweep-speed} runs this package's {@code
- * SweepSpeedBenchmark} with the rest; anything else goes to {@link QueueBenchmark}.
+ * SweepSpeedBenchmark} with the rest; anything else goes to {@link ScaleBenchmark} if it is one of
+ * its names, or else to {@link QueueBenchmark}.
  */
 public final class Benchmarks {
   private Benchmarks() {}
@@ -19,7 +21,10 @@ public final class Benchmarks {
     String[] rest = Arrays.copyOfRange(arguments, named.isPresent() ? 1 : 0, arguments.length);
     try {
       named
-          .orElse(QueueBenchmark.class)
+          .orElse(
+              arguments.length > 0 && ScaleBenchmark.has(arguments[0])
+                  ? ScaleBenchmark.class
+                  : QueueBenchmark.class)
           .getMethod("main", String[].class)
           .invoke(null, (Object) rest);
     } catch (InvocationTargetException e) {

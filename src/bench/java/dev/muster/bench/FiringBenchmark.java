@@ -5,6 +5,7 @@ import static dev.muster.fixture.TestCluster.await;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
+import dev.muster.bench.scale.ScaleBenchmark;
 import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.fixture.TestPostgres;
@@ -25,12 +26,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 
 /**
  * Measures how soon a firing's first task starts among 1,000 jobs, and what an idle node sends. It
- * runs a leader and a follower at the default heartbeat, on a server of its own with fsync on. The
- * argument is how many seconds of firings to measure; the default is 48.
+ * runs a leader and a follower at the default heartbeat, on a server of its own with fsync on. Then
+ * it runs {@code jobs-due}, whose jobs are all due at once. The first argument is how many seconds
+ * of firings to measure; the default is 48. Any others are options of {@link ScaleBenchmark}.
  */
 public final class FiringBenchmark {
   private static final int JOBS = 1_000;
@@ -39,7 +42,8 @@ public final class FiringBenchmark {
   private FiringBenchmark() {}
 
   public static void main(String[] arguments) throws InterruptedException {
-    int seconds = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 48;
+    boolean timed = arguments.length > 0 && !arguments[0].startsWith("--");
+    int seconds = timed ? Integer.parseInt(arguments[0]) : 48;
     try (PostgresServer server =
         TestPostgres.startPrivate(Map.of("fsync", "on", "log_line_prefix", "%a "))) {
       delay(server, Math.max(2, seconds / 4), seconds);
@@ -49,6 +53,9 @@ public final class FiringBenchmark {
         idle(server, jobs, Math.max(3, seconds / 4));
       }
     }
+    ScaleBenchmark.main(
+        Stream.concat(Stream.of("jobs-due"), Stream.of(arguments).skip(timed ? 1 : 0))
+            .toArray(String[]::new));
   }
 
   private static void delay(PostgresServer server, int warmUp, int seconds)

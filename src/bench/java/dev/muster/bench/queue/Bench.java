@@ -8,18 +8,15 @@ import dev.muster.fixture.TestDatabase;
 import dev.muster.job.Run;
 import dev.muster.job.RunResult;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import javax.sql.DataSource;
 
 /** What every scenario shares: the server, the options, the report and the way of taking turns. */
-record Bench(PostgresServer server, Options options, Report report) {
-  static final String SCHEDULER = "bench";
-  static final int THREADS = 20;
-  static final int POOL = 24;
+public record Bench(PostgresServer server, Options options, Report report) {
+  public static final String SCHEDULER = "bench";
+  public static final int THREADS = 20;
+  public static final int POOL = 24;
 
   /** The cap of a contender that must finish its queue. */
   static final Duration PATIENCE = Duration.ofMinutes(5);
@@ -28,27 +25,10 @@ record Bench(PostgresServer server, Options options, Report report) {
     void run() throws Exception;
   }
 
-  /** One measurement, shorter if it is a warm-up. */
-  interface Trial {
-    Measurement run(boolean warmUp) throws Exception;
-  }
-
-  /** Warms each trial up, then runs them all once a round, reversing the order each time. */
-  Map<String, Series> alternate(Map<String, Trial> trials) throws Exception {
+  Map<String, Series> alternate(Map<String, Trial<Measurement>> trials) throws Exception {
     Map<String, Series> results = new LinkedHashMap<>();
-    List<String> order = new ArrayList<>(trials.keySet());
-    for (String name : order) {
-      report.progress("warm-up, %s: %s", name, trials.get(name).run(true));
-      results.put(name, new Series(new ArrayList<>()));
-    }
-    for (int round = 1; round <= options.rounds(); round++) {
-      for (String name : order) {
-        Measurement measurement = trials.get(name).run(false);
-        report.progress("round %d, %s: %s", round, name, measurement);
-        results.get(name).rounds().add(measurement);
-      }
-      Collections.reverse(order);
-    }
+    Trial.alternate(trials, options.rounds(), report)
+        .forEach((name, rounds) -> results.put(name, new Series(rounds.all())));
     return results;
   }
 
@@ -67,7 +47,7 @@ record Bench(PostgresServer server, Options options, Report report) {
     return contender.measure(database.url(), tasks, cap);
   }
 
-  static HikariDataSource pool(String url, int size) {
+  public static HikariDataSource pool(String url, int size) {
     HikariConfig config = new HikariConfig();
     config.setJdbcUrl(url);
     config.setMaximumPoolSize(size);
@@ -75,7 +55,7 @@ record Bench(PostgresServer server, Options options, Report report) {
   }
 
   /** Muster at its defaults, migrated, in the schema that plain SQL reaches. */
-  static PostgresDistributeFeature muster(DataSource pool) {
+  public static PostgresDistributeFeature muster(DataSource pool) {
     PostgresDistributeFeature distribute =
         PostgresDistributeFeature.builder(pool).schema("public").build();
     distribute.migrate();

@@ -30,7 +30,7 @@ record BurdenScenario(Bench bench) {
 
   void run() throws Exception {
     Options options = bench.options();
-    Map<String, Bench.Trial> trials = new LinkedHashMap<>();
+    Map<String, Trial<Measurement>> trials = new LinkedHashMap<>();
     Map<String, Double> targets = new LinkedHashMap<>();
     trials.put(
         PLAIN, warmUp -> bench.measureFresh(new MusterContender(), tasks(warmUp), Bench.PATIENCE));

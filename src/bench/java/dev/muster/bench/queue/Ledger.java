@@ -9,7 +9,7 @@ import java.util.function.LongSupplier;
 import org.jdbi.v3.core.Handle;
 
 /** Notes each handler call, a bit a task, and times the drain against the database's own count. */
-final class Ledger {
+public final class Ledger {
   private final int tasks;
   private final AtomicLongArray seen;
   private final AtomicInteger distinct = new AtomicInteger();
@@ -18,13 +18,13 @@ final class Ledger {
   private final CountDownLatch all = new CountDownLatch(1);
   private volatile long firstAt;
 
-  Ledger(int tasks) {
+  public Ledger(int tasks) {
     this.tasks = tasks;
     this.seen = new AtomicLongArray(tasks / 64 + 1);
   }
 
   /** The whole of every no-op handler. Tasks are numbered from zero. */
-  void ran(int task) {
+  public void ran(int task) {
     long bit = 1L << task;
     if ((seen.getAndAccumulate(task / 64, bit, (word, add) -> word | add) & bit) != 0) {
       repeats.incrementAndGet();
@@ -41,7 +41,7 @@ final class Ledger {
   }
 
   /** Waits for the first handler call, and returns its {@code nanoTime}. */
-  long awaitFirst(Duration patience) throws InterruptedException {
+  public long awaitFirst(Duration patience) throws InterruptedException {
     if (!first.await(patience.toNanos(), TimeUnit.NANOSECONDS)) {
       throw new IllegalStateException("no task started within " + patience);
     }
@@ -75,6 +75,20 @@ final class Ledger {
 
   Measurement drain(long enqueueNanos, Duration cap, LongSupplier committed) throws Exception {
     return drain(enqueueNanos, cap, () -> Thread.sleep(3), committed);
+  }
+
+  /** How many tasks have had a handler call. */
+  public int started() {
+    return distinct.get();
+  }
+
+  /** Fails unless that many tasks have run, each of them once. */
+  public void requireOnce(long expected) {
+    if (distinct.get() != expected || repeats.get() > 0) {
+      throw new IllegalStateException(
+          "expected %d tasks to run once, but %s ran, with %s repeats"
+              .formatted(expected, distinct, repeats));
+    }
   }
 
   static long count(Handle handle, String sql, Object... arguments) {

@@ -30,9 +30,20 @@ public final class MusterContender implements Contender {
       "SELECT count(*) FROM muster_tasks WHERE run_id = ? AND kind = 'work' AND state = 'succeeded'";
 
   private final List<Job> otherJobs;
+  private final boolean writes;
 
   MusterContender(Job... otherJobs) {
-    this.otherJobs = List.of(otherJobs);
+    this(List.of(otherJobs), false);
+  }
+
+  private MusterContender(List<Job> otherJobs, boolean writes) {
+    this.otherJobs = otherJobs;
+    this.writes = writes;
+  }
+
+  /** Each task inserts a row in its task transaction. */
+  static MusterContender writing() {
+    return new MusterContender(List.of(), true);
   }
 
   /** Serves a {@link ProcessContender}, in a JVM with a heap of its own. */
@@ -53,11 +64,21 @@ public final class MusterContender implements Contender {
     Job job =
         Job.named(JOB)
             .tasks(plan -> IntStream.range(0, tasks).forEach(i -> plan.add(Integer.toString(i))))
-            .handler(task -> ledger.ran(Integer.parseInt(task.name())))
+            .handler(
+                task -> {
+                  int number = Integer.parseInt(task.name());
+                  ledger.ran(number);
+                  if (writes) {
+                    Writes.insert(task.transaction(), number);
+                  }
+                })
             .build();
     try (HikariDataSource pool = Bench.pool(url, Bench.POOL);
         PostgresDistributeFeature distribute = Bench.muster(pool);
         Handle observer = Jdbi.open(url)) {
+      if (writes) {
+        Writes.create(observer);
+      }
       ManagerBuilder builder =
           TaskSchedulerManager.builder(Bench.SCHEDULER, distribute)
               .threads(Bench.THREADS)
@@ -77,7 +98,15 @@ public final class MusterContender implements Contender {
                 cap,
                 () -> settle(observer, run),
                 () -> Ledger.count(observer, SUCCEEDED, run.id()));
+        if (measurement.completed() < tasks) {
+          throw new IllegalStateException(
+              "gave up after " + cap.toSeconds() + " s: " + measurement);
+        }
         Bench.awaitSuccess(run, tasks);
+        ledger.requireOnce(tasks);
+        if (writes) {
+          Writes.verify(observer, measurement);
+        }
         return measurement;
       }
     }

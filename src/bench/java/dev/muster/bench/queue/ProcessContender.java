@@ -38,6 +38,15 @@ final class ProcessContender implements Contender {
         MusterContender.class.getName());
   }
 
+  /** Each measurement is the first run of a new JVM, whose heap may grow as large as this one's. */
+  static Contender coldMuster() {
+    return (url, tasks, cap) -> {
+      try (Contender muster = muster(Runtime.getRuntime().maxMemory() / 1024 / 1024 + "m")) {
+        return muster.measure(url, tasks, cap);
+      }
+    };
+  }
+
   static Contender graphile(boolean tuned) throws IOException {
     return new ProcessContender(
         "node",

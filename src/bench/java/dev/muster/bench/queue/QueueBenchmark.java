@@ -6,7 +6,6 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import org.jdbi.v3.core.Jdbi;
 
 /**
  * Runs Muster and its peers on one private PostgreSQL, and holds the figures against the targets.
@@ -46,16 +45,12 @@ public final class QueueBenchmark {
     boolean complete = true;
     try (PostgresServer server = TestPostgres.startPrivate(SETTINGS)) {
       Bench bench = new Bench(server, options, report);
-      report.note(
-          "PostgreSQL %s with %s; Java %s; %d cores, shared by server and clients.",
-          Jdbi.create(server.url())
-              .withHandle(handle -> handle.select("SHOW server_version").mapTo(String.class).one()),
-          SETTINGS,
-          Runtime.version(),
-          Runtime.getRuntime().availableProcessors());
+      report.describe(server, SETTINGS);
       report.note("Medians of %d rounds, after a warm-up, in alternating order.", options.rounds());
       Map<String, Bench.Step> scenarios = new LinkedHashMap<>();
-      scenarios.put("peers", () -> new PeersScenario(bench).run());
+      for (Workload workload : options.workloads()) {
+        scenarios.put("peers " + workload.label(), () -> new PeersScenario(bench, workload).run());
+      }
       scenarios.put("snapshot history waiting", () -> new BurdenScenario(bench).run());
       scenarios.put("large", () -> new LargeScenario(bench).run());
       scenarios.put("scaling", () -> new ScalingScenario(bench).run());

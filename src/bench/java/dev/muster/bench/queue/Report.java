@@ -1,28 +1,31 @@
 package dev.muster.bench.queue;
 
+import dev.muster.fixture.PostgresServer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import org.jdbi.v3.core.Jdbi;
 
 /**
  * Prints progress to standard error as it comes, and Markdown tables to standard output at the end.
  */
-final class Report {
+public final class Report {
   private final long start = System.nanoTime();
   private final List<String> rates = new ArrayList<>();
   private final List<String> targets = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
 
-  static String format(String pattern, Object... values) {
+  public static String format(String pattern, Object... values) {
     return String.format(Locale.ROOT, pattern, values);
   }
 
-  void progress(String pattern, Object... values) {
+  public void progress(String pattern, Object... values) {
     System.err.println(
         format("[%4.0f s] ", (System.nanoTime() - start) / 1e9) + format(pattern, values));
   }
 
-  void note(String pattern, Object... values) {
+  public void note(String pattern, Object... values) {
     notes.add("- " + format(pattern, values));
   }
 
@@ -42,7 +45,7 @@ final class Report {
             series.rounds().stream().mapToLong(Measurement::repeats).sum()));
   }
 
-  void ratio(String measure, double rate, double base, double least) {
+  public void ratio(String measure, double rate, double base, double least) {
     target(
         measure,
         format("%.2f x (%,.0f against %,.0f a second)", rate / base, rate, base),
@@ -50,12 +53,29 @@ final class Report {
         base > 0 && rate / base >= least);
   }
 
-  void target(String measure, String result, String target, boolean hit) {
+  public void target(String measure, String result, String target, boolean hit) {
     targets.add(format("| %s | %s | %s | %s |", measure, result, target, hit ? "hit" : "MISS"));
     progress("%s: %s", measure, result);
   }
 
-  void print() {
+  /** A figure that has no target. */
+  public void figure(String measure, String result) {
+    targets.add(format("| %s | %s | | |", measure, result));
+    progress("%s: %s", measure, result);
+  }
+
+  /** Opens the notes with the server and the machine. */
+  public void describe(PostgresServer server, Map<String, String> settings) {
+    note(
+        "PostgreSQL %s with %s; Java %s; %d cores, shared by server and clients.",
+        Jdbi.create(server.url())
+            .withHandle(handle -> handle.select("SHOW server_version").mapTo(String.class).one()),
+        settings,
+        Runtime.version(),
+        Runtime.getRuntime().availableProcessors());
+  }
+
+  public void print() {
     section(
         "| Tasks a second | Drain | Range | Enqueue | Both | Completed | Ran twice |\n|---|--:|--:|--:|--:|--:|--:|",
         rates);
