@@ -97,6 +97,12 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>org.mnode.ical4j</groupId>
+      <artifactId>ical4j</artifactId>
+      <version>4.4.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-core</artifactId>
       <version>1.16.9</version>
@@ -357,8 +363,10 @@
                   <include>com.zaxxer:HikariCP</include>
                   <include>info.picocli:picocli</include>
                   <include>io.leangen.geantyref:geantyref</include>
+                  <include>org.apache.commons:commons-lang3</include>
                   <include>org.flywaydb:*</include>
                   <include>org.jdbi:jdbi3-core</include>
+                  <include>org.mnode.ical4j:ical4j</include>
                   <include>org.postgresql:postgresql</include>
                   <include>org.slf4j:slf4j-api</include>
                   <include>org.slf4j:slf4j-simple</include>

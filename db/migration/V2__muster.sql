@@ -26,6 +26,42 @@ CREATE TABLE muster_swept_tables (
 );
 CREATE INDEX muster_swept_tables_by_oid ON muster_swept_tables (run_id, table_oid);
 
+-- Schedules that change at run time.
+
+-- Which days are working days, for the schedules that name the calendar.
+CREATE TABLE muster_calendars (
+  scheduler    text NOT NULL,
+  name         text NOT NULL,
+  revision     uuid NOT NULL DEFAULT gen_random_uuid(), -- new at each change
+  zone         text NOT NULL,
+  weekend      text[] NOT NULL,
+  days_off     date[] NOT NULL,
+  working_days date[] NOT NULL,
+  through      date,            -- the last day for which the lists are complete
+  PRIMARY KEY (scheduler, name)
+);
+
+-- While a job is overridden, its schedule is the operator's and code_schedule is the members'.
+ALTER TABLE muster_jobs ADD COLUMN overridden_at timestamptz, ADD COLUMN code_schedule text;
+
+-- Any node that joins writes its own schedule, and one of 0.1.0 knows of no override. So the table
+-- puts such a write aside. Only a write that changes overridden_at, or removes the job, gets through.
+CREATE FUNCTION muster_keep_override() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF NEW.removed THEN
+    NEW.overridden_at := NULL;
+    NEW.code_schedule := NULL;
+  ELSE
+    NEW.code_schedule := NEW.schedule;
+    NEW.schedule := OLD.schedule;
+    NEW.scheduled_at := OLD.scheduled_at;
+  END IF;
+  RETURN NEW;
+END
+$$;
+CREATE TRIGGER muster_keep_override BEFORE UPDATE OF schedule ON muster_jobs
+  FOR EACH ROW WHEN (NEW.overridden_at = OLD.overridden_at) EXECUTE FUNCTION muster_keep_override();
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 
@@ -39,7 +75,7 @@ BEGIN
     FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a
     WHERE c.oid = 'muster_tasks'::regclass
   LOOP
-    EXECUTE format('GRANT %s ON muster_fences, muster_swept_tables TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
   END LOOP;
 END
 $$;

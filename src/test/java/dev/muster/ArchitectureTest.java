@@ -51,7 +51,7 @@ class ArchitectureTest {
           Set.of("admin", "event"),
           Set.of("job"),
           Set.of("internal.catalog"),
-          Set.of("internal.cron", "internal.pool"),
+          Set.of("internal.cron", "internal.dates", "internal.pool"),
           Set.of("internal.text"));
 
   /** The sweep's workings may implement or call these, but use nothing else of {@code sweep}. */

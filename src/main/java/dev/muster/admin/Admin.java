@@ -1,10 +1,14 @@
 package dev.muster.admin;
 
+import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
+import dev.muster.job.Schedule;
+import dev.muster.job.WorkCalendar;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /**
  * Reads and steers one scheduler through its database; the caller need not be a member. It is
@@ -41,6 +45,50 @@ public interface Admin {
 
   /** Removes a job that no member defines, and cancels its open runs. */
   void removeJob(String job);
+
+  /**
+   * Puts a schedule in place of the code's until it is reset, across deploys too. The old one owns
+   * the fire times up to now.
+   *
+   * @throws IllegalArgumentException as {@link #previewSchedule} does
+   */
+  void overrideSchedule(String job, Schedule schedule);
+
+  /** Goes back to the code's schedule, if the job's is overridden. */
+  void resetSchedule(String job);
+
+  /**
+   * Checks a schedule for the job, and saves nothing. The result has the job's {@code H} and the
+   * stored calendar, so {@link Schedule#next(Instant, int)} gives the true firings.
+   *
+   * @throws IllegalArgumentException if its calendar is not stored, or it fires more often than
+   *     {@link Job.Builder#shortestPeriod} allows. The message is fit to show to an end user.
+   */
+  Schedule previewSchedule(String job, Schedule schedule);
+
+  /**
+   * Stores the calendar, in place of any of its name. Its schedules follow it from their next
+   * firing.
+   */
+  void putCalendar(WorkCalendar calendar);
+
+  /**
+   * Edits a stored calendar, and returns the result. If another edit comes between, the function is
+   * called again.
+   */
+  WorkCalendar changeCalendar(String name, UnaryOperator<WorkCalendar> change);
+
+  /** Removes a calendar that no schedule names. */
+  void removeCalendar(String name);
+
+  /** One calendar. */
+  Optional<WorkCalendar> findCalendar(String name);
+
+  /**
+   * Up to {@code limit} (1 to 10,000) calendars whose names hold the text, by name, from after that
+   * name. Either may be empty.
+   */
+  List<WorkCalendar> calendars(String nameContains, String after, int limit);
 
   /** Stops the run's tasks from being claimed, and asks its running handlers to stop. */
   void pauseRun(long runId);

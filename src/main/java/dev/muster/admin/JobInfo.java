@@ -13,7 +13,21 @@ public interface JobInfo {
   /** The schedule in force; also empty if it names a time zone that this JVM lacks. */
   Optional<Schedule> schedule();
 
-  /** The next firing, if one is set and the job is not paused. */
+  /** When an operator overrode the schedule, if it is overridden. */
+  Optional<Instant> overriddenAt();
+
+  /** The schedule that the code gives, which is the one in force unless that is overridden. */
+  Optional<Schedule> codeSchedule();
+
+  /**
+   * Why the schedule cannot fire, such as a calendar that is not stored. Its firings stay due
+   * meanwhile.
+   */
+  Optional<String> scheduleProblem();
+
+  /**
+   * The next fire time, if one is set and the job is not paused. Under jitter the run begins later.
+   */
   Optional<Instant> nextFiring();
 
   /** Whether the job is paused. */

@@ -110,6 +110,11 @@ public final class Job {
     return Optional.ofNullable(settings.window);
   }
 
+  /** See {@link Builder#shortestPeriod}. */
+  public Optional<Duration> shortestPeriod() {
+    return Optional.ofNullable(settings.shortestPeriod);
+  }
+
   @Override
   public String toString() {
     return name();
@@ -121,6 +126,7 @@ public final class Job {
     private @Nullable TaskSource tasks;
     private @Nullable TaskHandler handler;
     private @Nullable Schedule schedule;
+    private @Nullable Duration shortestPeriod;
     private @Nullable FinishHandler onFinish;
     private final List<HandlerWrapper> wrappers = new ArrayList<>();
     private RetryPolicy retry = RetryPolicy.DEFAULT;
@@ -168,7 +174,16 @@ public final class Job {
 
     /** When the job fires. Without a schedule it runs only when asked. */
     public Builder schedule(Schedule schedule) {
-      this.schedule = Checks.given("schedule", schedule);
+      this.schedule = Checks.given("schedule", schedule).hashedBy(name);
+      return this;
+    }
+
+    /**
+     * Refuses any schedule that is set at run time and has two firings closer than this. The job's
+     * own schedule is exempt.
+     */
+    public Builder shortestPeriod(Duration period) {
+      shortestPeriod = Checks.atLeast("shortestPeriod", period, Duration.ofSeconds(1));
       return this;
     }
 
@@ -249,6 +264,7 @@ public final class Job {
       }
       Builder copy = new Builder(name);
       copy.schedule = schedule;
+      copy.shortestPeriod = shortestPeriod;
       copy.onFinish = onFinish;
       copy.retry = retry;
       copy.overlap = overlap;

@@ -1,6 +1,7 @@
 package dev.muster.spring;
 
 import dev.muster.ManagerBuilder;
+import dev.muster.internal.cron.PastedCron;
 import dev.muster.internal.cron.TypedText;
 import dev.muster.internal.transaction.TransactionOpeners;
 import dev.muster.job.CronDialect;
@@ -139,7 +140,7 @@ final class AnnotatedJobs {
     }
     ZoneId zone = TypedText.zone(text(annotation.zone()));
     return Optional.of(
-        cron.split("\\s+", -1).length == 6
+        PastedCron.of(cron).expression().split(" ", -1).length == 6
             ? Schedule.cron(cron, zone, CronDialect.SPRING)
             : Schedule.cron(cron, zone));
   }

@@ -12,6 +12,7 @@ import dev.muster.internal.text.Texts;
 import dev.muster.job.HandlerWrapper;
 import dev.muster.job.Job;
 import dev.muster.job.Run;
+import dev.muster.job.Schedule;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -159,9 +160,14 @@ final class ThrowawayCluster {
     }
   }
 
+  private Schedule withCalendar(Schedule schedule) {
+    return schedule.calendar().flatMap(admin()::findCalendar).map(schedule::using).orElse(schedule);
+  }
+
   private Instant nextFiring(Job job) {
     Instant after = lastFirings.computeIfAbsent(job.name(), name -> admin().cluster().now());
-    Optional<Instant> next = job.schedule().flatMap(schedule -> schedule.next(after));
+    Optional<Instant> next =
+        job.schedule().map(this::withCalendar).flatMap(schedule -> schedule.next(after));
     if (next.isEmpty()) {
       throw new IllegalArgumentException(
           "job %s has no next firing; give it a schedule, or call run(job)"

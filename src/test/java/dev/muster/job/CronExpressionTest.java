@@ -4,6 +4,7 @@ import static java.time.ZoneOffset.UTC;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.muster.internal.text.Errors;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -96,10 +97,8 @@ class CronExpressionTest {
           ''                     |        | but has 0
           * * * *                |        | but has 4
           0 3 * * * /bin/backup  |        | end in a command
-          CRON_TZ=UTC 0 3 * * *  |        | second argument
           0 12 * * ? *           |        | put 0 in front
           @reboot                |        | the macros are
-          @every 5m              |        | Schedule.fixedRate
           0 0 30 2 *             |        | never fires
           0 0 0 31W 4,6 ?        |        | never fires
           0 0 0 29 2 ? 2027      |        | never fires
@@ -193,9 +192,10 @@ class CronExpressionTest {
       try {
         schedule = Schedule.cron(String.join(" ", fields), UTC);
       } catch (IllegalArgumentException e) {
-        assertThat(e.getCause().getStackTrace()[0].getClassName())
+        assertThat(Errors.causes(e))
+            .extracting(cause -> cause.getStackTrace()[0].getClassName())
             .as(e.getMessage())
-            .startsWith("dev.muster.");
+            .allMatch(thrower -> thrower.startsWith("dev.muster."));
         continue;
       }
       accepted++;

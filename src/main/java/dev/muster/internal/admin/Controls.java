@@ -152,7 +152,7 @@ abstract class Controls implements Admin {
         .orElseGet(() -> StoredRun.missing(scheduler, run));
   }
 
-  private MusterException noSuchJob(String job) {
+  final MusterException noSuchJob(String job) {
     List<String> known = jobs.names();
     return new MusterException(
         "scheduler %s has no job %s; %s"

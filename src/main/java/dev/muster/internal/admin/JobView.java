@@ -7,21 +7,23 @@ import dev.muster.admin.RunInfo;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.Timetables;
 import dev.muster.job.Schedule;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Reads jobs, and how much work each has waiting. */
 record JobView(Sql sql, RunView runs) {
   private static final String JOBS =
       """
-      SELECT j.name, j.schedule, j.paused, j.last_success_at AS last_success,
+      SELECT j.name, j.schedule, j.paused, j.last_success_at AS last_success, j.overridden_at,
+             CASE WHEN j.overridden_at IS NULL THEN j.schedule ELSE j.code_schedule END AS code_schedule,
+             CASE WHEN j.schedule <> j.fired_schedule THEN j.scheduled_at END AS changed_at,
              CASE WHEN j.schedule IS NOT NULL AND NOT j.paused AND isfinite(j.next_fire_at)
                   THEN j.next_fire_at END AS next_firing,
              (SELECT count(*) FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
@@ -57,19 +59,45 @@ record JobView(Sql sql, RunView runs) {
   private record JobRow(
       String name,
       Optional<String> schedule,
+      Optional<Instant> overriddenAt,
+      Optional<String> codeSchedule,
+      Optional<Instant> changedAt,
       Optional<Instant> nextFiring,
       boolean paused,
       int liveNodes,
       Optional<Instant> lastSuccess) {
-    JobInfo with(Optional<Schedule> parsed, List<RunInfo> recent) {
+
+    JobInfo with(Timetables timetables, List<RunInfo> recent) {
+      Optional<Schedule> parsed = schedule.flatMap(stored -> timetables.schedule(stored, name));
+      Optional<String> problem = schedule.flatMap(timetables::problem);
+      // Until a leader has seen a change, what is stored is the former schedule's next firing.
+      Optional<Instant> next =
+          changedAt.isPresent()
+              ? parsed
+                  .filter(rule -> !paused && problem.isEmpty() && rule.delay().isEmpty())
+                  .flatMap(rule -> rule.next(changedAt.get()))
+              : nextFiring.flatMap(
+                  due -> timetables.firstFiring(schedule.orElseThrow(), name, due));
       return new Definition(
-          name, parsed, nextFiring, paused, liveNodes, lastSuccess, List.copyOf(recent));
+          name,
+          parsed,
+          overriddenAt,
+          codeSchedule.flatMap(stored -> timetables.schedule(stored, name)),
+          problem,
+          next,
+          paused,
+          liveNodes,
+          lastSuccess,
+          List.copyOf(recent));
     }
   }
 
   private record Definition(
       String name,
       Optional<Schedule> schedule,
+      Optional<Instant> overriddenAt,
+      Optional<Schedule> codeSchedule,
+      Optional<String> scheduleProblem,
       Optional<Instant> nextFiring,
       boolean paused,
       int liveNodes,
@@ -100,22 +128,12 @@ record JobView(Sql sql, RunView runs) {
     Map<String, List<RunInfo>> recent =
         runs.recent(Columns.strings(jobs, JobRow::name)).stream()
             .collect(Collectors.groupingBy(RunInfo::job));
-    Map<String, Optional<Schedule>> parsed = new HashMap<>();
-    Function<String, Optional<Schedule>> parse =
-        text -> parsed.computeIfAbsent(text, JobView::schedule);
+    Timetables timetables = new Timetables(sql);
+    timetables.refresh(
+        jobs.stream()
+            .flatMap(job -> Stream.concat(job.schedule().stream(), job.codeSchedule().stream())));
     return jobs.stream()
-        .map(
-            job ->
-                job.with(job.schedule().flatMap(parse), recent.getOrDefault(job.name(), List.of())))
+        .map(job -> job.with(timetables, recent.getOrDefault(job.name(), List.of())))
         .toList();
-  }
-
-  /** A newer node may have stored a zone that this JVM lacks, which must not hide every job. */
-  private static Optional<Schedule> schedule(String stored) {
-    try {
-      return Optional.of(Schedule.parse(stored));
-    } catch (IllegalArgumentException e) {
-      return Optional.empty();
-    }
   }
 }

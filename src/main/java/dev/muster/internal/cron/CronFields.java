@@ -1,5 +1,7 @@
 package dev.muster.internal.cron;
 
+import java.util.function.UnaryOperator;
+
 /**
  * All seven fields of an expression.
  *
@@ -26,5 +28,30 @@ record CronFields(
       }
     }
     return days;
+  }
+
+  boolean hashed() {
+    return seconds.hashed()
+        || minutes.hashed()
+        || hours.hashed()
+        || daysOfMonth.hashed()
+        || months.hashed()
+        || daysOfWeek.hashed();
+  }
+
+  /** With the values that the name picks for each {@code H}. */
+  CronFields hashedBy(String name, Syntax syntax) {
+    UnaryOperator<FieldValues> pick =
+        field ->
+            field.hashed() ? FieldReader.read(field.text(), field.position(), syntax, name) : field;
+    return new CronFields(
+        pick.apply(seconds),
+        pick.apply(minutes),
+        pick.apply(hours),
+        pick.apply(daysOfMonth),
+        pick.apply(months),
+        pick.apply(daysOfWeek),
+        years,
+        eitherDay);
   }
 }

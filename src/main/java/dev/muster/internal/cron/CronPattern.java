@@ -8,9 +8,7 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** The wall clock readings, in whole seconds, that an expression matches. */
-final class CronPattern {
-  private static final int FORWARD = 1;
-  private static final int BACKWARD = -1;
+final class CronPattern implements Days {
   private static final LocalTime LAST_SECOND = LocalTime.of(23, 59, 59);
 
   private final CronFields fields;
@@ -32,43 +30,46 @@ final class CronPattern {
   }
 
   boolean neverMatches() {
-    return date(LocalDate.of(Position.YEAR.min, 1, 1), FORWARD) == null;
+    return seek(LocalDate.of(Position.YEAR.min, 1, 1), FORWARD) == null;
   }
 
-  @Nullable LocalDateTime atOrAfter(LocalDateTime from) {
-    return nearest(from, FORWARD);
+  boolean matches(LocalDate date) {
+    return fields.years().values().get(Math.max(0, date.getYear()))
+        && fields.months().values().get(date.getMonthValue())
+        && (daysOfMonth(date.withDayOfMonth(1)) & 1L << date.getDayOfMonth()) != 0;
   }
 
-  @Nullable LocalDateTime atOrBefore(LocalDateTime from) {
-    return nearest(from, BACKWARD);
-  }
-
-  private @Nullable LocalDateTime nearest(LocalDateTime from, int direction) {
-    LocalDate date = date(from.toLocalDate(), direction);
+  /** The nearest reading that has one of this pattern's times of day, on one of those days. */
+  @Nullable LocalDateTime nearest(LocalDateTime from, int direction, Days days) {
+    LocalDate date = days.seek(from.toLocalDate(), direction);
     if (date != null && date.equals(from.toLocalDate())) {
       LocalTime time = time(from.toLocalTime(), direction);
       if (time != null) {
         return date.atTime(time);
       }
-      date = date(date.plusDays(direction), direction);
+      date = days.seek(date.plusDays(direction), direction);
     }
     LocalTime time = time(direction == FORWARD ? LocalTime.MIDNIGHT : LAST_SECOND, direction);
     return date == null || time == null ? null : date.atTime(time);
   }
 
-  private @Nullable LocalDate date(LocalDate from, int direction) {
+  private long daysOfMonth(LocalDate first) {
+    return daysByShape[(first.lengthOfMonth() - 28) * 7 + first.getDayOfWeek().getValue() - 1];
+  }
+
+  @Override
+  public @Nullable LocalDate seek(LocalDate from, int direction) {
     BitSet years = fields.years().values();
     BitSet months = fields.months().values();
-    for (int year = seek(years, from.getYear(), direction);
+    for (int year = step(years, from.getYear(), direction);
         year >= 0;
-        year = seek(years, year + direction, direction)) {
+        year = step(years, year + direction, direction)) {
       boolean sameYear = year == from.getYear();
-      for (int month = seek(months, sameYear ? from.getMonthValue() : edge(direction), direction);
+      for (int month = step(months, sameYear ? from.getMonthValue() : edge(direction), direction);
           month >= 0;
-          month = seek(months, month + direction, direction)) {
+          month = step(months, month + direction, direction)) {
         LocalDate first = LocalDate.of(year, month, 1);
-        long days =
-            daysByShape[(first.lengthOfMonth() - 28) * 7 + first.getDayOfWeek().getValue() - 1];
+        long days = daysOfMonth(first);
         if (sameYear && month == from.getMonthValue()) {
           int day = from.getDayOfMonth();
           days &= direction == FORWARD ? -1L << day : (2L << day) - 1;
@@ -85,15 +86,15 @@ final class CronPattern {
   private @Nullable LocalTime time(LocalTime from, int direction) {
     BitSet hours = fields.hours().values();
     BitSet minutes = fields.minutes().values();
-    for (int hour = seek(hours, from.getHour(), direction);
+    for (int hour = step(hours, from.getHour(), direction);
         hour >= 0;
-        hour = seek(hours, hour + direction, direction)) {
+        hour = step(hours, hour + direction, direction)) {
       boolean sameHour = hour == from.getHour();
-      for (int minute = seek(minutes, sameHour ? from.getMinute() : edge(direction), direction);
+      for (int minute = step(minutes, sameHour ? from.getMinute() : edge(direction), direction);
           minute >= 0;
-          minute = seek(minutes, minute + direction, direction)) {
+          minute = step(minutes, minute + direction, direction)) {
         int start = sameHour && minute == from.getMinute() ? from.getSecond() : edge(direction);
-        int second = seek(fields.seconds().values(), start, direction);
+        int second = step(fields.seconds().values(), start, direction);
         if (second >= 0) {
           return LocalTime.of(hour, minute, second);
         }
@@ -107,7 +108,7 @@ final class CronPattern {
     return direction == FORWARD ? 0 : 59;
   }
 
-  private static int seek(BitSet values, int from, int direction) {
+  private static int step(BitSet values, int from, int direction) {
     return direction == FORWARD ? values.nextSetBit(from) : values.previousSetBit(from);
   }
 }

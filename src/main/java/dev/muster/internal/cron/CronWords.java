@@ -38,7 +38,7 @@ final class CronWords {
   static String days(CronFields fields) {
     FieldValues dates = fields.daysOfMonth();
     FieldValues weekdays = fields.daysOfWeek();
-    if (fields.eitherDay() ? dates.all() || weekdays.all() : dates.all() && weekdays.all()) {
+    if (isEveryDay(fields)) {
       return EVERY_DAY;
     }
     if (weekdays.all()) {
@@ -50,6 +50,12 @@ final class CronWords {
     return fields.eitherDay()
         ? "on " + dates(dates) + " and also on " + list(weekdays(weekdays))
         : "on " + dates(dates) + " if it is " + list(weekdays(weekdays), " or ");
+  }
+
+  static boolean isEveryDay(CronFields fields) {
+    boolean dates = fields.daysOfMonth().all();
+    boolean weekdays = fields.daysOfWeek().all();
+    return fields.eitherDay() ? dates || weekdays : dates && weekdays;
   }
 
   private static String listedTimes(CronFields fields) {

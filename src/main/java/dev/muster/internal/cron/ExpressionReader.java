@@ -5,6 +5,7 @@ import static dev.muster.internal.cron.TypedText.quote;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Splits an expression into fields and settles its dialect. */
@@ -19,6 +20,10 @@ final class ExpressionReader {
           "@MIDNIGHT", "0 0 0 * * *",
           "@HOURLY", "0 0 * * * *");
 
+  /** Longer short names, which are stored in the three letters that every release reads. */
+  private static final Pattern LONGER_NAME =
+      Pattern.compile("(?<![A-Z])(?:(TUE|WED)S|(THU)RS?|(SEP)T)(?=L?(?![A-Z]))");
+
   /** An expression in its clean spelling, with its dialect and meaning. */
   record Reading(String text, Syntax syntax, CronPattern pattern) {}
 
@@ -26,7 +31,10 @@ final class ExpressionReader {
 
   static Reading read(String expression, @Nullable Syntax syntax) {
     String typed = TypedText.clean(expression);
-    String text = typed.replaceAll(" ?, ?", ",").toUpperCase(Locale.ROOT);
+    String text =
+        LONGER_NAME
+            .matcher(typed.replaceAll(" ?, ?", ",").toUpperCase(Locale.ROOT))
+            .replaceAll("$1$2$3");
     try {
       Reading reading = syntax == null ? detect(text) : readAs(text, syntax);
       if (reading.pattern().neverMatches()) {
@@ -35,8 +43,7 @@ final class ExpressionReader {
       }
       return reading;
     } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(
-          "Cannot use the cron expression " + quote(typed) + ": " + e.getMessage(), e);
+      throw new Misreading("Cannot use the cron expression " + quote(typed) + ": ", e);
     }
   }
 
@@ -66,11 +73,13 @@ final class ExpressionReader {
       return quartz;
     }
     if (!spring.pattern().sameDays(quartz.pattern())) {
-      throw new IllegalArgumentException(
-          "it fires %s in Spring, but %s in Quartz. Name the weekdays (MON-FRI), or pass CronDialect.SPRING or CronDialect.QUARTZ to Schedule.cron."
+      throw new Misreading(
+          "it fires %s in Spring, but %s in Quartz."
               .formatted(
                   CronWords.days(spring.pattern().fields()),
-                  CronWords.days(quartz.pattern().fields())));
+                  CronWords.days(quartz.pattern().fields())),
+          "Name the weekdays (MON-FRI), or pass CronDialect.SPRING or CronDialect.QUARTZ to Schedule.cron.",
+          "Name the weekdays, as in MON-FRI.");
     }
     return spring;
   }
@@ -80,12 +89,9 @@ final class ExpressionReader {
       String expansion = MACROS.get(text);
       if (expansion == null) {
         throw new IllegalArgumentException(
-            "the macros are @yearly, @annually, @monthly, @weekly, @daily, @midnight and @hourly. For a period, use Schedule.fixedRate.");
+            "the macros are @yearly, @annually, @monthly, @weekly, @daily, @midnight, @hourly and, with a period, @every 5m.");
       }
       return split(expansion);
-    }
-    if (text.startsWith("TZ=") || text.startsWith("CRON_TZ=")) {
-      throw new IllegalArgumentException("pass the zone as the second argument of Schedule.cron.");
     }
     List<String> fields = text.isEmpty() ? List.of() : List.of(text.split(" ", -1));
     if (fields.size() < 5 || fields.size() > 7) {
@@ -127,6 +133,10 @@ final class ExpressionReader {
       throw new IllegalArgumentException(
           "Quartz takes a day-of-month or a day-of-week, not both. Write ? for one of them.");
     }
+    if (parsed.eitherDay() && parsed.hashed()) {
+      throw new IllegalArgumentException(
+          "it sets both day fields, of which Jenkins needs both to match and crontab only one. For both, put 0 in front for the second.");
+    }
     return new Reading(text, syntax, new CronPattern(parsed));
   }
 
@@ -139,9 +149,11 @@ final class ExpressionReader {
     int least = syntax == Syntax.UNIX ? 5 : 6;
     int most = syntax == Syntax.QUARTZ ? 7 : least;
     if (count < least || count > most) {
-      throw new IllegalArgumentException(
-          "it has %s fields, but CronDialect.%s takes %s."
-              .formatted(count, syntax, least == most ? least : least + " or " + most));
+      String takes = " takes " + (least == most ? least : least + " or " + most) + ".";
+      throw new Misreading(
+          "it has " + count + " fields, but",
+          "CronDialect." + syntax + takes,
+          CronWords.name(syntax) + takes);
     }
   }
 }

@@ -17,30 +17,47 @@ final class FieldReader {
   private static final Pattern SPECIAL_DAY = Pattern.compile("L(-\\d{1,9})?W?|\\d{1,9}W");
   private static final Pattern SPECIAL_WEEKDAY = Pattern.compile("(\\d{1,9})(?:L|#(\\d{1,9}))");
 
+  private static final Pattern HASHED =
+      Pattern.compile("H(?:\\((\\d{1,9})-(\\d{1,9})\\))?(?:/(\\d{1,9}))?");
+
   private final Position position;
   private final Syntax syntax;
+  private final String name;
   private final BitSet values = new BitSet();
   private final List<DayRule> rules = new ArrayList<>();
 
-  private FieldReader(Position position, Syntax syntax) {
+  private FieldReader(Position position, Syntax syntax, String name) {
     this.position = position;
     this.syntax = syntax;
+    this.name = name;
   }
 
   static FieldValues read(String field, Position position, Syntax syntax) {
-    FieldReader reader = new FieldReader(position, syntax);
+    return read(field, position, syntax, "");
+  }
+
+  /** Reads the field with the values that the name picks for {@code H}. */
+  static FieldValues read(String field, Position position, Syntax syntax, String name) {
+    FieldReader reader = new FieldReader(position, syntax, name);
     boolean day = position == Position.DAY_OF_MONTH || position == Position.DAY_OF_WEEK;
     for (String term : (day && field.equals("?") ? "*" : field).split(",", -1)) {
       reader.add(term);
     }
-    return new FieldValues(position, reader.values, List.copyOf(reader.rules));
+    return new FieldValues(position, field, reader.values, List.copyOf(reader.rules));
+  }
+
+  static boolean hasHash(String field) {
+    return field.startsWith("H") || field.contains(",H");
   }
 
   private void add(String typed) {
     String term = position.withoutNames(typed, syntax);
     Matcher range = RANGE.matcher(term);
     Matcher weekday = SPECIAL_WEEKDAY.matcher(term);
-    if (range.matches()) {
+    Matcher hashed = HASHED.matcher(term);
+    if (position != Position.YEAR && hashed.matches()) {
+      addHashed(hashed.group(1), hashed.group(2), hashed.group(3));
+    } else if (range.matches()) {
       addRange(range.group("first"), range.group("last"), range.group("step"));
     } else if (position == Position.DAY_OF_MONTH && SPECIAL_DAY.matcher(term).matches()) {
       rules.add(specialDay(term));
@@ -73,6 +90,20 @@ final class FieldReader {
     }
   }
 
+  private void addHashed(@Nullable String from, @Nullable String to, @Nullable String every) {
+    int lowest = position.lowest(syntax);
+    // Only days that every month has, or some names would pass over a month.
+    boolean dates = position == Position.DAY_OF_MONTH;
+    int first = from == null ? lowest : checked(from);
+    int last = to != null ? checked(to) : dates ? 28 : lowest + position.size() - 1;
+    within(last, first, dates ? 28 : position.max, "the end of H's range");
+    int size = last - first + 1;
+    int step = every == null ? size : within(Integer.parseInt(every), 1, size, "the step after H");
+    for (int value = first + Spread.of(name, position.name(), step); value <= last; value += step) {
+      values.set(position.standard(value, syntax));
+    }
+  }
+
   private DayRule specialDay(String term) {
 
     if (term.endsWith("W")) {
@@ -99,9 +130,11 @@ final class FieldReader {
 
   private int checkedStep(int step) {
     if (step > position.size()) {
-      throw new IllegalArgumentException(
-          "a step of %s does not fit the %s field, which starts again after %s values. For an even period, use Schedule.fixedRate."
-              .formatted(step, position.label(), position.size()));
+      throw new Misreading(
+          "a step of %s does not fit the %s field, which starts again after %s values."
+              .formatted(step, position.label(), position.size()),
+          "For an even period, use Schedule.fixedRate.",
+          "For an even period, write it as @every 90m.");
     }
     return within(step, 1, position.size(), "the step in the " + position.label() + " field");
   }

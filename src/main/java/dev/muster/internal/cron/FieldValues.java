@@ -4,7 +4,12 @@ import java.util.BitSet;
 import java.util.List;
 
 /** What one field selects: plain values, in {@code java.time}'s numbering, and special days. */
-record FieldValues(Position position, BitSet values, List<DayRule> rules) {
+record FieldValues(Position position, String text, BitSet values, List<DayRule> rules) {
+  /** Whether the values depend on a job's name or a key. */
+  boolean hashed() {
+    return FieldReader.hasHash(text);
+  }
+
   boolean all() {
     return values.cardinality() == position.size();
   }

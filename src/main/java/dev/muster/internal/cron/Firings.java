@@ -17,6 +17,9 @@ public interface Firings {
   /** The rule in plain English. */
   String describe();
 
+  /** The rule as it is stored. */
+  String stored();
+
   /** Fires at each multiple of a period of whole seconds since the epoch. */
   record FixedRate(Duration period) implements Firings {
     @Override
@@ -34,6 +37,11 @@ public interface Firings {
     @Override
     public String describe() {
       return "Every " + inWords(period).replaceFirst("^1 (\\w+)$", "$1");
+    }
+
+    @Override
+    public String stored() {
+      return "fixed rate " + period;
     }
   }
 
@@ -53,6 +61,11 @@ public interface Firings {
     public String describe() {
       return inWords(delay) + " after the last run ends";
     }
+
+    @Override
+    public String stored() {
+      return "fixed delay " + delay;
+    }
   }
 
   /** The instant in whole seconds since the epoch. */
@@ -68,7 +81,7 @@ public interface Firings {
   }
 
   /** Such as "1 hour 30 minutes". */
-  private static String inWords(Duration duration) {
+  static String inWords(Duration duration) {
     long[] counts = {
       duration.toDays(), duration.toHoursPart(), duration.toMinutesPart(), duration.toSecondsPart()
     };

@@ -25,10 +25,20 @@ public final class TypedText {
     return clean(text, 2 * MAX_LENGTH);
   }
 
+  static void checkStoredLength(String text) {
+    if (text.length() > 2 * MAX_LENGTH) {
+      throw tooLong(text, MAX_LENGTH);
+    }
+  }
+
+  private static IllegalArgumentException tooLong(String text, int limit) {
+    return new IllegalArgumentException(
+        quote(text) + " has " + text.length() + " characters; the limit is " + limit + ".");
+  }
+
   private static String clean(String text, int limit) {
     if (text.length() > limit) {
-      throw new IllegalArgumentException(
-          quote(text) + " has " + text.length() + " characters; the limit is " + limit + ".");
+      throw tooLong(text, limit);
     }
     String visible = INVISIBLE.matcher(text).replaceAll("");
     return DASHES.matcher(SPACES.matcher(visible).replaceAll(" ")).replaceAll("-").strip();

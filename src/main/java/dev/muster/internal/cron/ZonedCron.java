@@ -1,5 +1,6 @@
 package dev.muster.internal.cron;
 
+import dev.muster.internal.text.Wording;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
@@ -26,22 +27,48 @@ public final class ZonedCron implements Firings {
   private final ZoneId zone;
   private final ZoneRules rules;
   private final boolean fixedHours;
+  private final Days days;
 
   /** Reads the expression in that dialect or, given none, in the one that its form shows. */
   public ZonedCron(String expression, ZoneId zone, @Nullable Syntax syntax) {
-    this.reading = ExpressionReader.read(expression, syntax);
+    this(ExpressionReader.read(expression, syntax), zone, null);
+  }
+
+  private ZonedCron(ExpressionReader.Reading reading, ZoneId zone, @Nullable Days days) {
+    this.reading = reading;
+    this.days = days == null ? reading.pattern() : days;
     this.zone = zone;
     this.rules = zone.getRules();
     this.fixedHours = !reading.pattern().fields().hours().all();
   }
 
-  /** The expression in upper case, with single spaces. */
-  public String expression() {
-    return reading.text();
+  @Override
+  public String stored() {
+    return "cron %s in %s (%s)"
+        .formatted(reading.text(), zone.getId(), Wording.word(reading.syntax()));
   }
 
-  public Syntax syntax() {
-    return reading.syntax();
+  ZoneId zone() {
+    return zone;
+  }
+
+  CronPattern pattern() {
+    return reading.pattern();
+  }
+
+  /** The same times of day on other days. */
+  ZonedCron on(Days others) {
+    return new ZonedCron(reading, zone, others);
+  }
+
+  /** With the values that the name picks for each {@code H}. */
+  ZonedCron hashedBy(String name) {
+    if (!pattern().fields().hashed()) {
+      return this;
+    }
+    CronPattern picked = new CronPattern(pattern().fields().hashedBy(name, reading.syntax()));
+    return new ZonedCron(
+        new ExpressionReader.Reading(reading.text(), reading.syntax(), picked), zone, null);
   }
 
   @Override
@@ -55,7 +82,7 @@ public final class ZonedCron implements Firings {
           && (start.getInstant().equals(at) || from.isBefore(start.getDateTimeBefore()))) {
         from = start.getDateTimeBefore();
       }
-      LocalDateTime match = reading.pattern().atOrAfter(from);
+      LocalDateTime match = pattern().nearest(from, Days.FORWARD, days);
       ZoneOffsetTransition end = rules.nextTransition(at);
       if (match != null && (end == null || match.isBefore(end.getDateTimeBefore()))) {
         return Optional.of(later(match.toInstant(offset), at));
@@ -74,7 +101,7 @@ public final class ZonedCron implements Firings {
     while (true) {
       ZoneOffset offset = rules.getOffset(at);
       LocalDateTime from = LocalDateTime.ofInstant(at, offset);
-      LocalDateTime match = reading.pattern().atOrBefore(from);
+      LocalDateTime match = pattern().nearest(from, Days.BACKWARD, days);
       ZoneOffsetTransition start = changeAtOrBefore(at);
       if (start == null) {
         return Optional.ofNullable(match).map(found -> found.toInstant(offset));

@@ -1,108 +1,129 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.cron.Misreading;
+import dev.muster.internal.cron.Timetable;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.FiringStore;
-import dev.muster.job.MisfirePolicy;
-import dev.muster.job.Schedule;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Works out a job's due firings and its next one, under its misfire policy. It reads no clock. */
+/**
+ * Works out a job's due firings and its next one, under its misfire policy. It reads no clock.
+ *
+ * <p>What is stored as the next firing is when the leader next looks. That is the fire time plus
+ * the jitter, and under a calendar it may turn out to be a day off.
+ */
 final class DueFirings {
-  /** A firing is still on time when it is this late, as it may be after a change of leader. */
-  private static final Duration GRACE = Duration.ofMinutes(1);
-
   private static final String NEVER = "infinity";
 
   private DueFirings() {}
 
+  /**
+   * @param read gives a stored schedule's timetable for this job
+   * @throws IllegalArgumentException if the job's schedule cannot be read, or is due and lacks its
+   *     calendar
+   */
   static FiringStore.Advance of(
-      AgendaStore.DueJob job, Instant now, Function<String, Schedule> parse) {
-    // A changed schedule splits time in two: the old one owns what came before the change.
-    boolean changed = !Objects.equals(job.schedule(), job.firedSchedule());
-    Instant until = changed && job.scheduledAt().isBefore(now) ? job.scheduledAt() : now;
-    List<FiringStore.Firing> firings = List.of();
-    if (job.firedSchedule() != null
-        && job.nextFireAt().filter(first -> !first.isAfter(until)).isPresent()) {
-      boolean overtaken =
-          job.schedule() != null
-              && until.isBefore(now)
-              && parse.apply(job.schedule()).next(until).filter(t -> !t.isAfter(now)).isPresent();
-      firings = due(job, parse.apply(job.firedSchedule()), until, now, overtaken);
+      AgendaStore.DueJob job, Instant now, Function<String, Timetable> read) {
+    Timetable current = job.schedule() == null ? null : read.apply(job.schedule());
+    if (current != null && Objects.equals(job.schedule(), job.firedSchedule())) {
+      Instant until = now.minus(current.offset());
+      List<FiringStore.Firing> firings = due(job, current, until, now, false);
+      return new FiringStore.Advance(job, next(job, current, until, !firings.isEmpty()), firings);
     }
-    String next =
-        job.schedule() == null
-            ? null
-            : next(job, parse.apply(job.schedule()), until, !firings.isEmpty());
-    return new FiringStore.Advance(job, next, firings);
+    // A changed schedule splits time in two: the old one owns the fire times before the change.
+    Instant until = job.scheduledAt().isBefore(now) ? job.scheduledAt() : now;
+    List<FiringStore.Firing> firings = List.of();
+    if (job.firedSchedule() != null) {
+      boolean overtaken =
+          current != null
+              && !current.lacksCalendar()
+              && current
+                  .next(until)
+                  .filter(first -> !first.plus(current.offset()).isAfter(now))
+                  .isPresent();
+      try {
+        firings = due(job, read.apply(job.firedSchedule()), until, now, overtaken);
+      } catch (IllegalArgumentException e) {
+        // Or no change could free the job of a schedule that cannot be read.
+        firings =
+            job.nextFireAt().filter(first -> !first.isAfter(until)).stream()
+                .map(
+                    first ->
+                        new FiringStore.Firing(
+                            job.name(),
+                            first,
+                            true,
+                            "its schedule was replaced while it could not fire: "
+                                + Misreading.forUsers(e)))
+                .toList();
+      }
+    }
+    return new FiringStore.Advance(
+        job, current == null ? null : next(job, current, until, !firings.isEmpty()), firings);
   }
 
   private static @Nullable String next(
-      AgendaStore.DueJob job, Schedule schedule, Instant after, boolean fired) {
+      AgendaStore.DueJob job, Timetable schedule, Instant after, boolean fired) {
+    Optional<Instant> next;
     if (schedule.delay().isEmpty()) {
-      return schedule.next(after).map(Instant::toString).orElse(NEVER);
-    }
-    if (fired || job.busy()) {
+      next = schedule.nextCandidate(after);
+    } else if (fired || job.busy()) {
       return null;
+    } else {
+      // Never in the past: a delay that ran out while nothing could fire is not a missed firing.
+      Instant soonest = after.truncatedTo(ChronoUnit.SECONDS).plusSeconds(1);
+      next =
+          schedule
+              .withCalendar()
+              .candidateOpening(
+                  job.lastFinishAt()
+                      .flatMap(schedule.base()::next)
+                      .filter(soonest::isBefore)
+                      .orElse(soonest),
+                  after);
     }
-    // Never in the past: a delay that ran out while nothing could fire is not a missed firing.
-    Instant soonest = after.truncatedTo(ChronoUnit.SECONDS).plusSeconds(1);
-    return job.lastFinishAt()
-        .flatMap(schedule::next)
-        .filter(soonest::isBefore)
-        .orElse(soonest)
-        .toString();
+    return next.map(firing -> firing.plus(schedule.offset()).toString()).orElse(NEVER);
   }
 
   /** The firings up to {@code until}; they are overtaken if the next schedule is due as well. */
   private static List<FiringStore.Firing> due(
-      AgendaStore.DueJob job, Schedule schedule, Instant until, Instant now, boolean overtaken) {
-    Instant first = job.nextFireAt().orElseThrow();
+      AgendaStore.DueJob job, Timetable schedule, Instant until, Instant now, boolean overtaken) {
+    Optional<Instant> looked =
+        job.nextFireAt()
+            .map(due -> due.minus(schedule.offset()))
+            .filter(first -> !first.isAfter(until));
+    if (looked.isEmpty()) {
+      return List.of();
+    }
+    Instant first = looked.get();
+    Timetable owed = schedule.withCalendar().between(first, until);
     if (schedule.delay().isPresent()) {
       boolean ranSince =
-          job.lastFinishAt().flatMap(schedule::next).filter(until::isBefore).isPresent();
+          job.lastFinishAt().flatMap(schedule.base()::next).filter(until::isBefore).isPresent();
       return job.busy() || ranSince || overtaken
           ? List.of()
-          : List.of(new FiringStore.Firing(job.name(), first, false, null));
+          : owed.opening(first).stream()
+              .map(time -> new FiringStore.Firing(job.name(), time, false, null))
+              .toList();
     }
-    // Newest first, and only as far back as the policy can use, however long the cluster was down.
-    List<Instant> times = new ArrayList<>();
-    Optional<Instant> time = schedule.previous(until.plusNanos(1));
-    while (time.isPresent()
-        && !time.get().isBefore(first)
-        && times.size() < Math.max(1, job.maxMissed()) + 1) {
-      times.add(time.get());
-      time = schedule.previous(time.get());
+    Misfires policy = new Misfires(job.misfire(), job.maxMissed());
+    List<Instant> times = owed.latest(policy.wanted());
+    if (times.isEmpty() && schedule.calendar().isEmpty()) {
+      times = List.of(first); // this JVM's zone rules differ from those that worked it out
     }
-    if (times.isEmpty()) {
-      times.add(first); // this JVM's zone rules differ from those that worked it out
-    }
-    boolean keepsAll = job.misfire().equals(MisfirePolicy.CATCH_UP.name());
-    boolean onTime = !overtaken && Duration.between(times.get(0), now).compareTo(GRACE) <= 0;
-    boolean catchUp = !onTime || (times.size() > 1 && keepsAll);
-    int runs =
-        overtaken && !keepsAll
-            ? 0
-            : Math.min(times.size(), Math.max(job.maxMissed(), onTime ? 1 : 0));
-    List<FiringStore.Firing> firings = new ArrayList<>();
-    times
-        .subList(0, runs)
-        .forEach(t -> firings.add(new FiringStore.Firing(job.name(), t, catchUp, null)));
-    if (runs < times.size()) {
-      Instant last = times.get(runs);
-      String missed =
-          last.equals(first) ? "it was missed" : "it was missed, with every firing since " + first;
-      firings.add(
-          new FiringStore.Firing(
-              job.name(), last, true, missed + ", and the misfire policy is " + job.misfire()));
-    }
-    return firings;
+    return times.isEmpty()
+        ? List.of()
+        : policy.decide(
+            job.name(),
+            times,
+            owed.next(Instant.MIN).filter(any -> schedule.calendar().isPresent()).orElse(first),
+            now.minus(schedule.offset()),
+            overtaken);
   }
 }

@@ -3,49 +3,75 @@ package dev.muster.internal.leader;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.cluster.Timetables;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.FiringStore;
 import dev.muster.internal.store.run.ResultStore;
 import dev.muster.internal.text.Texts;
-import dev.muster.job.Schedule;
+import dev.muster.job.MusterException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Fires the stored schedules that are due, and starts runs whose time has come. */
 final class Firing implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Firing.class);
-  private static final int MAX_PARSED = 20_000;
+  private static final Duration ASIDE = Duration.ofSeconds(5);
 
   private final FiringStore store;
   private final ResultStore results;
   private final Events events;
-  private final Map<String, Schedule> parsed = new HashMap<>();
+  private final Timetables timetables;
+  private final Set<String> aside = new HashSet<>();
+  private long asideSince;
   private final FailureLog unreadable = new FailureLog(LOG, "Reading a stored schedule");
 
   Firing(FiringStore store, ResultStore results, Events events) {
     this.store = store;
     this.results = results;
     this.events = events;
+    this.timetables = new Timetables(store.sql());
+  }
+
+  /** The jobs that could not fire a moment ago. They stay due, and would fill the agenda. */
+  Set<String> aside() {
+    if (System.nanoTime() - asideSince > ASIDE.toNanos()) {
+      aside.clear();
+    }
+    return aside;
   }
 
   @Override
   public Duration perform(long term, AgendaStore.Agenda agenda) {
     List<FiringStore.Advance> advances = new ArrayList<>();
+    timetables.refresh(
+        agenda.dueJobs().stream()
+            .flatMap(
+                job ->
+                    Stream.concat(
+                        Stream.ofNullable(job.schedule()),
+                        Stream.ofNullable(job.firedSchedule()))));
     for (AgendaStore.DueJob job : agenda.dueJobs()) {
       try {
-        advances.add(DueFirings.of(job, agenda.now(), this::parse));
+        advances.add(
+            DueFirings.of(job, agenda.now(), stored -> timetables.timetable(stored, job.name())));
       } catch (IllegalArgumentException e) {
-        unreadable.report(e); // a zone that this JVM lacks, say: the other jobs still fire
+        // A missing calendar, or a zone that this JVM lacks: the other jobs still fire.
+        unreadable.report(
+            new MusterException(
+                "job " + Texts.quote(job.name()) + " cannot fire: " + e.getMessage(), e));
+        asideSince = aside.isEmpty() ? System.nanoTime() : asideSince;
+        aside.add(job.name());
       }
     }
     if (advances.isEmpty() && !agenda.waitingRuns()) {
-      return Loop.UNTIL_WOKEN;
+      return agenda.dueJobs().isEmpty() ? Loop.UNTIL_WOKEN : Duration.ZERO;
     }
     Optional<List<FiringStore.Skipped>> skipped = store.fire(term, advances);
     skipped.orElse(List.of()).forEach(this::announce);
@@ -62,12 +88,5 @@ final class Firing implements Duty {
     if (events.wanted()) {
       results.result(firing.runId()).ifPresent(events::runClosed);
     }
-  }
-
-  private Schedule parse(String stored) {
-    if (parsed.size() > MAX_PARSED) {
-      parsed.clear();
-    }
-    return parsed.computeIfAbsent(stored, Schedule::parse);
   }
 }

@@ -6,6 +6,7 @@ import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.runtime.Wakeups;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.SchedulerStore;
 import dev.muster.internal.store.run.AgendaStore;
@@ -36,6 +37,7 @@ public final class Leadership {
   private final AgendaStore agendas;
   private final SchedulerStore schedulers;
   private final Map<Duty, FailureLog> duties = new LinkedHashMap<>();
+  private final Firing firing;
   private final Loop loop;
   private final Loop pruning;
 
@@ -67,7 +69,9 @@ public final class Leadership {
     add(
         "closing runs",
         new Closing(new StoppingStore(control), new ClosingStore(control), results, events));
-    add("firing", new Firing(new FiringStore(control), results, events));
+    this.firing = new Firing(new FiringStore(control), results, events);
+    add("firing", firing);
+    add("checking calendars", new CalendarWatch(new CalendarStore(control)));
   }
 
   public void start() {
@@ -103,7 +107,7 @@ public final class Leadership {
       return Loop.UNTIL_WOKEN;
     }
     long start = System.nanoTime();
-    AgendaStore.Agenda agenda = agendas.read();
+    AgendaStore.Agenda agenda = agendas.read(firing.aside());
     Duration next = Collections.min(List.of(PASS, settings.heartbeat(), agenda.quiet()));
     for (Map.Entry<Duty, FailureLog> duty : duties.entrySet()) {
       try {

@@ -1,10 +1,13 @@
 package dev.muster.internal.text;
 
+import java.time.DayOfWeek;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.time.format.TextStyle;
+import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -13,6 +16,9 @@ import java.util.stream.Collectors;
 public final class Wording {
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
+
+  private static final DateTimeFormatter FIRING =
+      DateTimeFormatter.ofPattern("EEE uuuu-MM-dd HH:mm:ss xxx", Locale.ENGLISH);
 
   private Wording() {}
 
@@ -97,6 +103,20 @@ public final class Wording {
 
   public static String utcTime(Instant time) {
     return TIME.format(time.atZone(ZoneOffset.UTC)) + " UTC";
+  }
+
+  /** With its weekday and offset, by which people check a schedule. */
+  public static String firing(Instant time, ZoneId zone) {
+    return FIRING.format(time.atZone(zone));
+  }
+
+  /** "Saturday, Sunday" or "none". */
+  public static String weekdays(Collection<DayOfWeek> days) {
+    return days.isEmpty()
+        ? "none"
+        : days.stream()
+            .map(day -> day.getDisplayName(TextStyle.FULL, Locale.ENGLISH))
+            .collect(Collectors.joining(", "));
   }
 
   public static String word(Enum<?> constant) {

@@ -2,16 +2,20 @@ package dev.muster.internal.leader;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.internal.cron.ScheduleText;
+import dev.muster.internal.cron.Timetable;
+import dev.muster.internal.cron.WorkDays;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.FiringStore;
-import dev.muster.job.Schedule;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -75,6 +79,106 @@ class DueFiringsTest {
     assertThat(advance.next()).isNull();
   }
 
+  @Test
+  void jitterDelaysTheStartAndKeepsTheFireTime() {
+    String spread = HOURLY + "; jitter PT3H";
+    Duration offset = read(spread).offset();
+    assertThat(offset).isGreaterThan(Duration.ofMinutes(2));
+    Instant due = at("01:00:00").plus(offset);
+    FiringStore.Advance advance = advance(due(spread, spread, at("00:00:00"), due), due);
+    assertThat(words(advance)).isEqualTo("01:00");
+    assertThat(advance.next()).isEqualTo(due.plusSeconds(3600).toString());
+
+    // A change between the fire time and the start does not lose the firing.
+    advance = advance(due(spread, HALF_PAST, at("01:01:00"), due), at("01:01:00"));
+    assertThat(words(advance)).isEqualTo("01:00");
+    assertThat(advance.next()).isEqualTo(at("01:30:00").toString());
+  }
+
+  @Test
+  void jitterSpreadsNamesEvenlyOverTheSpan() {
+    Timetable spread = ScheduleText.parse(HOURLY + "; jitter PT10M");
+    Map<Long, Long> byMinute =
+        IntStream.range(0, 10_000)
+            .boxed()
+            .collect(
+                Collectors.groupingBy(
+                    i -> spread.hashedBy("tenant-" + i).offset().toMinutes(),
+                    Collectors.counting()));
+    assertThat(byMinute)
+        .hasSize(10)
+        .allSatisfy((minute, count) -> assertThat(count).isBetween(900L, 1_100L));
+  }
+
+  /** 1 January 2030 is a Tuesday, and the calendar has the first three days of the year off. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          cron 0 1 * * * in UTC (unix); calendar c skip     | 1 | ''    | 02T01
+          cron 0 1 1 * * in UTC (unix); calendar c next     | 1 | ''    | 02T01
+          cron 0 1 1 * * in UTC (unix); calendar c next     | 4 | 01:00 | 05T01
+          cron 0 1 * * * in UTC (unix); calendar c skip     | 4 | 01:00 | 05T01
+          fixed delay PT1M; calendar c skip                 | 1 | ''    | 02T00
+          """)
+  void aDayOffIsNeitherFiredNorMissed(String schedule, int day, String expected, String next) {
+    FiringStore.Advance advance =
+        advance(
+            due(schedule, schedule, Instant.EPOCH, at("01:00:00")),
+            at("01:00:00").plus(Duration.ofDays(day - 1)));
+    assertThat(words(advance)).isEqualTo(expected);
+    assertThat(advance.next()).isEqualTo("2030-01-" + next + ":00:00Z");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"fixed rate PT1H", "fixed delay PT1H"})
+  void boundsHoldForTheFirstAndTheLastFiring(String rule) {
+    assertThat(
+            advance(
+                    due(null, rule + "; from 2030-01-01T05:00:00Z", at("00:00:00"), null),
+                    at("00:00:00"))
+                .next())
+        .isEqualTo("2030-01-01T05:00:00Z");
+    assertThat(
+            advance(
+                    due(null, rule + "; until 2029-01-01T05:00:00Z", at("00:00:00"), null),
+                    at("00:00:00"))
+                .next())
+        .isEqualTo("infinity");
+  }
+
+  @Test
+  void aScheduleThatCannotFireCanBeReplaced() {
+    FiringStore.Advance advance =
+        advance(
+            job("cron @DAILY in Mars/Olympus (unix)", HALF_PAST, "01:10:00", "fire_once", 1),
+            at("01:10:00"));
+    assertThat(words(advance)).isEqualTo("01:00 skipped");
+    assertThat(advance.next()).isEqualTo(at("01:30:00").toString());
+  }
+
+  private static AgendaStore.DueJob due(
+      String former, String schedule, Instant changed, Instant due) {
+    return new AgendaStore.DueJob(
+        "job",
+        schedule,
+        changed,
+        former,
+        null,
+        Optional.ofNullable(due),
+        Optional.empty(),
+        false,
+        "fire_once",
+        1);
+  }
+
+  private static Timetable read(String stored) {
+    return ScheduleText.parse(stored)
+        .hashedBy("job")
+        .using(new WorkDays(ZoneOffset.UTC, day -> day.getDayOfYear() > 3));
+  }
+
   /** A job whose next firing under its former schedule was at 01:00. */
   private static AgendaStore.DueJob job(
       String former, String schedule, String changed, String misfire, int bound) {
@@ -92,7 +196,7 @@ class DueFiringsTest {
   }
 
   private static FiringStore.Advance advance(AgendaStore.DueJob job, Instant now) {
-    return DueFirings.of(job, now, Schedule::parse);
+    return DueFirings.of(job, now, DueFiringsTest::read);
   }
 
   private static String words(FiringStore.Advance advance) {

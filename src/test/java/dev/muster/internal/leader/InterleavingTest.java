@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.muster.admin.RunInfo;
 import dev.muster.control.OnCluster;
 import dev.muster.fixture.TestCluster;
+import dev.muster.internal.cron.ScheduleText;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.JobStore;
@@ -23,10 +24,10 @@ import dev.muster.job.Job;
 import dev.muster.job.OverlapPolicy;
 import dev.muster.job.RunResult;
 import dev.muster.job.RunState;
-import dev.muster.job.Schedule;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
@@ -201,7 +202,7 @@ class InterleavingTest extends OnCluster {
     admin.removeJob("job");
     new JobStore(sql).adopt(TERM);
 
-    assertThat(new AgendaStore(sql).read().dueJobs()).isEmpty();
+    assertThat(new AgendaStore(sql).read(Set.of()).dueJobs()).isEmpty();
   }
 
   @Test
@@ -223,8 +224,8 @@ class InterleavingTest extends OnCluster {
   }
 
   private List<FiringStore.Advance> due() {
-    AgendaStore.Agenda agenda = new AgendaStore(sql).read();
+    AgendaStore.Agenda agenda = new AgendaStore(sql).read(Set.of());
     assertThat(agenda.dueJobs()).hasSize(1);
-    return List.of(DueFirings.of(agenda.dueJobs().get(0), agenda.now(), Schedule::parse));
+    return List.of(DueFirings.of(agenda.dueJobs().get(0), agenda.now(), ScheduleText::parse));
   }
 }

@@ -47,7 +47,7 @@ public record JobStore(Sql sql) {
             FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
             WHERE o.scheduler = :scheduler AND o.fires ORDER BY o.job, m.joined_at DESC, m.id DESC) newest
       WHERE j.scheduler = :scheduler AND j.name = newest.job AND NOT j.removed
-        AND j.schedule IS DISTINCT FROM newest.schedule""";
+        AND CASE WHEN j.overridden_at IS NULL THEN j.schedule ELSE j.code_schedule END IS DISTINCT FROM newest.schedule""";
 
   private static final String PAUSE =
       """
@@ -133,7 +133,7 @@ public record JobStore(Sql sql) {
     Job job = definition.job();
     return """
         {"overlap": "%s", "max_waiting": %s, "misfire": "%s", "max_missed": %s, "priority": %s,
-         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s}"""
+         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s, "shortest_ms": %s}"""
         .formatted(
             job.overlap().name(),
             job.overlap().maxWaiting(),
@@ -144,6 +144,7 @@ public record JobStore(Sql sql) {
             job.deadline().map(Duration::toMillis).orElse(null),
             job.window().map(window -> "\"" + window + "\"").orElse(null),
             job.onFinish().isPresent(),
-            !definition.taskNames().isEmpty());
+            !definition.taskNames().isEmpty(),
+            job.shortestPeriod().map(Duration::toMillis).orElse(null));
   }
 }

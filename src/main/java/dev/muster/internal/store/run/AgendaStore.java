@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,6 +47,7 @@ public record AgendaStore(Sql sql) {
                 AND (next_fire_at <= now() OR schedule IS DISTINCT FROM fired_schedule
                      OR (schedule IS NOT NULL AND next_fire_at IS NULL))::integer = 1 OFFSET 0) j
         WHERE CASE
+          WHEN j.name = ANY (:aside) THEN false
           -- A due firing stays due while the job is paused or no node has it, so nothing piles up.
           WHEN j.next_fire_at <= now() THEN NOT j.paused AND EXISTS (
             SELECT FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
@@ -93,10 +95,12 @@ public record AgendaStore(Sql sql) {
       String misfire,
       int maxMissed) {}
 
-  public Agenda read() {
+  /** Leaves the jobs of those names out of the due ones. */
+  public Agenda read(Set<String> aside) {
     List<DueJob> due = new ArrayList<>();
     SqlCall.Mapper<DueJob> jobs = Rows.of(DueJob.class);
     return sql.statement(AGENDA)
+        .bind("aside", aside.toArray(String[]::new))
         .read(
             row -> {
               if (row.getString("name") != null) {
