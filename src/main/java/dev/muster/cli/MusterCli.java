@@ -1,5 +1,7 @@
 package dev.muster.cli;
 
+import dev.muster.internal.cli.command.CalendarCommand;
+import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.ControlCommands;
 import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
@@ -9,6 +11,7 @@ import dev.muster.internal.cli.command.JobsCommand;
 import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
 import dev.muster.internal.cli.command.RunsCommand;
+import dev.muster.internal.cli.command.ScheduleCommand;
 import dev.muster.internal.cli.command.StatusCommand;
 import dev.muster.internal.cli.command.SweepCommand;
 import dev.muster.internal.cli.command.TasksCommand;
@@ -53,6 +56,9 @@ import picocli.CommandLine.ScopeType;
       ControlCommands.Retry.class,
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
+      ScheduleCommand.class,
+      CalendarsCommand.class,
+      CalendarCommand.class,
       SweepCommand.class,
       DashboardCommand.class,
       DoctorCommand.class,

@@ -14,6 +14,14 @@ enum Action {
       "The job was removed.",
       "Remove %s?",
       "Its schedule stops firing and its open runs are cancelled."),
+  SAVE_SCHEDULE("Save", "The schedule was saved."),
+  RESET_SCHEDULE("Reset schedule", "The code's schedule is in force again."),
+  SAVE_CALENDAR("Save", "The calendar was saved."),
+  REMOVE_CALENDAR(
+      "Remove calendar",
+      "The calendar was removed.",
+      "Remove %s?",
+      "Its dates are lost. A calendar that a schedule names cannot be removed."),
   PAUSE_RUN("Pause", "The run was paused."),
   RESUME_RUN("Resume", "The run was resumed."),
   CANCEL(
@@ -45,7 +53,7 @@ enum Action {
   }
 
   boolean destroys() {
-    return this == CANCEL || this == DRAIN || this == REMOVE_JOB;
+    return this == CANCEL || this == DRAIN || this == REMOVE_JOB || this == REMOVE_CALENDAR;
   }
 
   Model button(Object target) {

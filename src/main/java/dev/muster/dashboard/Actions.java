@@ -8,6 +8,7 @@ import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
+import dev.muster.job.Schedule;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
@@ -41,6 +42,7 @@ final class Actions {
                   .filter(target::equals)
                   .findAny()
                   .orElseThrow(() -> Refusal.missing("node " + Texts.quote(target)));
+          case REMOVE_CALENDAR -> CalendarPages.find(visit, target).name();
           default -> JobPages.find(visit, target).name();
         };
     return new Model()
@@ -69,6 +71,14 @@ final class Actions {
           admin.removeJob(target);
           result = Links.to("jobs", "done", action);
         }
+        case SAVE_SCHEDULE -> admin.overrideSchedule(target, Schedule.parse(form.text("schedule")));
+        case RESET_SCHEDULE -> admin.resetSchedule(target);
+        case SAVE_CALENDAR ->
+            result = Links.to("calendar", "name", CalendarPages.save(admin, form), "done", action);
+        case REMOVE_CALENDAR -> {
+          admin.removeCalendar(target);
+          result = Links.to("calendars", "done", action);
+        }
         case PAUSE_RUN -> admin.pauseRun(query.number("target"));
         case RESUME_RUN -> admin.resumeRun(query.number("target"));
         case CANCEL -> admin.cancel(query.number("target"));
@@ -93,7 +103,8 @@ final class Actions {
 
   private static String pageOf(Action action, String target, Object done) {
     return switch (action) {
-      case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB ->
+      case SAVE_CALENDAR, REMOVE_CALENDAR -> Links.to("calendar", "name", target, "done", done);
+      case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE ->
           Links.to("job", "name", target, "done", done);
       case PAUSE_RUN, RESUME_RUN, CANCEL, RETRY -> Links.to("run", "id", target, "done", done);
       case DRAIN -> Links.to("./", "done", done);

@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.net.URLDecoder;
+import java.time.DateTimeException;
+import java.time.ZoneId;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -60,6 +62,15 @@ final class Fields {
 
   long number(String name, long otherwise) {
     return text(name).isBlank() ? otherwise : number(name);
+  }
+
+  ZoneId zone(String name, ZoneId otherwise) {
+    try {
+      return text(name).isBlank() ? otherwise : ZoneId.of(text(name).strip());
+    } catch (DateTimeException e) {
+      throw Refusal.malformed(
+          name + " is " + Texts.quote(text(name)) + "; use a name such as Europe/Berlin or UTC.");
+    }
   }
 
   <E extends Enum<E>> Optional<E> choice(String name, Class<E> type) {

@@ -37,12 +37,23 @@ final class JobPages {
     List<Model> actions = new ArrayList<>();
     actions.add(Action.TRIGGER.button(job.name()));
     actions.add((job.paused() ? Action.RESUME_JOB : Action.PAUSE_JOB).button(job.name()));
+    actions.add(Links.button("Change schedule", Links.to("schedule", "job", job.name())));
+    if (job.overriddenAt().isPresent()) {
+      actions.add(Action.RESET_SCHEDULE.button(job.name()));
+    }
     if (job.liveNodes() == 0) {
       actions.add(Action.REMOVE_JOB.button(job.name()));
     }
     return row(visit, job)
         .with("title", job.name())
         .with("expression", job.schedule().map(Schedule::toString))
+        .with("codeSchedule", job.codeSchedule().map(Schedule::describe))
+        .with(
+            "calendarWarning",
+            job.schedule()
+                .flatMap(Schedule::calendar)
+                .flatMap(visit.admin()::findCalendar)
+                .flatMap(calendar -> calendar.warning(visit.cluster().now())))
         .with("actions", actions)
         .with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);
@@ -60,6 +71,8 @@ final class JobPages {
         .with("schedule", job.schedule().map(Schedule::describe))
         .with("nextFiring", job.nextFiring().map(visit::time))
         .with("lastSuccess", job.lastSuccess().map(visit::time))
+        .with("overridden", job.overriddenAt().map(visit::time))
+        .with("problem", job.scheduleProblem())
         .with("paused", job.paused())
         .with("nodes", job.liveNodes())
         .with("last", job.recentRuns().stream().findFirst().map(visit::runRow))

@@ -24,6 +24,15 @@ final class Links {
     return pairs.isEmpty() ? route : route + "?" + String.join("&", pairs);
   }
 
+  /** A link among the actions. */
+  static Model button(String label, String href) {
+    return new Model()
+        .with("label", label)
+        .with("asks", true)
+        .with("style", "plain")
+        .with("href", href);
+  }
+
   static String job(String name) {
     return to("job", "name", name);
   }

@@ -2,10 +2,14 @@ package dev.muster.dashboard;
 
 import dev.muster.admin.Admin;
 import dev.muster.job.MusterException;
+import java.util.Set;
 import java.util.function.Function;
 
 /** Finds a route's page and renders it in the common frame. */
 record Pages(Admin admin, boolean readOnly) {
+  /** A live update would undo what is being typed. */
+  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar");
+
   Response show(String route, Fields query, String token) {
     Function<Visit, Model> page =
         switch (route) {
@@ -16,6 +20,9 @@ record Pages(Admin admin, boolean readOnly) {
           case "run" -> RunPages::run;
           case "tasks" -> TaskPages::tasks;
           case "task" -> TaskPages::task;
+          case "schedule" -> this::editSchedule;
+          case "calendars" -> CalendarPages::calendars;
+          case "calendar" -> CalendarPages::calendar;
           case "confirm" -> this::confirm;
           default -> throw new Refusal(404, "Not found", "There is no such page.");
         };
@@ -23,7 +30,7 @@ record Pages(Admin admin, boolean readOnly) {
         page.apply(new Visit(admin, query, admin.cluster()))
             .with("token", token)
             .with("notice", query.choice("done", Action.class).map(action -> action.notice));
-    return render(200, route.isEmpty() ? "cluster" : route, model, !route.equals("confirm"));
+    return render(200, route.isEmpty() ? "cluster" : route, model, !FORMS.contains(route));
   }
 
   Response act(Fields query, Fields form) {
@@ -49,6 +56,11 @@ record Pages(Admin admin, boolean readOnly) {
     return Actions.confirmation(visit);
   }
 
+  private Model editSchedule(Visit visit) {
+    checkWritable();
+    return ScheduleForm.page(visit);
+  }
+
   private void checkWritable() {
     if (readOnly) {
       throw new Refusal(
@@ -64,7 +76,8 @@ record Pages(Admin admin, boolean readOnly) {
         .with("readOnly", readOnly)
         .with("live", live)
         .with("inCluster", page.equals("cluster"))
-        .with("inJobs", page.startsWith("job"))
+        .with("inJobs", page.startsWith("job") || page.startsWith("schedule"))
+        .with("inCalendars", page.startsWith("calendar"))
         .with("inRuns", page.startsWith("run") || page.startsWith("task"));
     return Response.of(status, "text/html", model.render(page));
   }

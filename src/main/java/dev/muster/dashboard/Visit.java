@@ -5,9 +5,12 @@ import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.internal.text.Wording;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Function;
 
 /** What one page is built from, and the pieces that several pages share. */
@@ -30,6 +33,14 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
                 new Model()
                     .with("value", Wording.word(value))
                     .with("chosen", chosen.equals(Optional.of(value))))
+        .toList();
+  }
+
+  static List<Model> zones(ZoneId chosen) {
+    Set<String> names = new TreeSet<>(ZoneId.getAvailableZoneIds());
+    names.add(chosen.getId());
+    return names.stream()
+        .map(name -> new Model().with("value", name).with("chosen", name.equals(chosen.getId())))
         .toList();
   }
 

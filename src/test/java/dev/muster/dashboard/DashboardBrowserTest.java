@@ -7,12 +7,15 @@ import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.StagedCluster;
 import dev.muster.fixture.FaultProxy;
+import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
+import dev.muster.job.Schedule;
 import dev.muster.job.TaskSource;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.ZoneId;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
@@ -125,6 +128,47 @@ class DashboardBrowserTest {
         assertThat(browser.findElement(By.id("stale")).isDisplayed()).isFalse();
       }
     }
+  }
+
+  @Test
+  void makesACalendarAndOverridesAScheduleAfterSeeingItsFirings() {
+    try (TestCluster cluster = new TestCluster();
+        Dashboard dashboard = Dashboard.start(cluster.admin(), 0)) {
+      Schedule code = Schedule.cron("0 3 29 2 *", ZoneId.of("Asia/Tokyo"));
+      cluster.start("web-1", Job.named(HTML_NAME).schedule(code).handler(task -> {}).build());
+      browser.get(dashboard.uri() + "calendars");
+      press(By.linkText("New calendar"));
+      see("h1", "New calendar");
+      browser.findElement(By.id("off")).sendKeys("2090-01-02");
+      browser.findElement(By.id("name")).sendKeys("bank", Keys.ENTER);
+      see("#days-off", "2090-01-02");
+
+      press(By.linkText("Jobs"));
+      press(By.linkText(HTML_NAME));
+      press(By.linkText("Change schedule"));
+      see("h1", "Schedule of");
+      assertThat(browser.findElement(By.id("text")).getDomProperty("value"))
+          .isEqualTo("0 3 29 2 *");
+      retype("text", "\"><img id=injected>");
+      see(".error", "it needs 5 fields");
+      assertNothingWasInjected();
+      retype("text", "0 9 1 * *; from 2090-01-01; calendar bank next");
+      see("#preview", "Tue 2090-01-03 09:00:00 +09:00");
+      assertThat(cluster.admin().findJob(HTML_NAME).orElseThrow().schedule()).contains(code);
+
+      press(By.xpath("//button[.='Save this schedule']"));
+      see("#overridden", "The code says: At 03:00");
+      see("main", "2090-01-03 00:00:00 UTC");
+      press(By.xpath("//button[.='Reset schedule']"));
+      see("#notice", "in force again");
+      assertThat(cluster.admin().findJob(HTML_NAME).orElseThrow().schedule()).contains(code);
+      assertThat(browser.manage().logs().get("browser").getAll()).isEmpty();
+    }
+  }
+
+  private void retype(String field, String text) {
+    browser.findElement(By.id(field)).clear();
+    browser.findElement(By.id(field)).sendKeys(text, Keys.ENTER);
   }
 
   private Job invoices() {

@@ -2,20 +2,14 @@ package dev.muster.internal.cli.command;
 
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
-import dev.muster.internal.cli.output.Grid;
-import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.FiringList;
 import dev.muster.internal.cli.output.Terminal;
+import dev.muster.internal.cron.ScheduleText;
 import dev.muster.internal.text.Checks;
-import dev.muster.internal.text.Wording;
 import dev.muster.job.CronDialect;
 import dev.muster.job.Schedule;
 import java.time.Instant;
 import java.time.ZoneId;
-import java.time.format.DateTimeFormatter;
-import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -23,9 +17,6 @@ import picocli.CommandLine.Parameters;
 
 @Command(name = "cron", description = "Explain a cron expression, and list its next firings.")
 public final class CronCommand extends BaseCommand {
-  private static final DateTimeFormatter FIRING =
-      DateTimeFormatter.ofPattern("EEE uuuu-MM-dd HH:mm:ss xxx", Locale.ENGLISH);
-
   @Parameters(paramLabel = "EXPR", description = "In quotes, such as '0 3 * * MON-FRI'.")
   String expression = "";
 
@@ -53,37 +44,29 @@ public final class CronCommand extends BaseCommand {
       description = "How many firings, up to 10000. Default: 5.")
   int count = 5;
 
+  @Option(
+      names = "--for",
+      paramLabel = "NAME",
+      description = "The job or key that picks the values of H.")
+  @Nullable String name;
+
   @Override
   Exit run() {
     Checks.between("--count", count, 1, 10_000);
     String text = TypedValues.bare(expression);
-    Schedule schedule =
-        dialect == null ? Schedule.cron(text, zone) : Schedule.cron(text, zone, dialect);
+    Schedule read =
+        dialect == null ? Schedule.read(text, zone) : Schedule.cron(text, zone, dialect);
+    if (read.calendar().isPresent()) {
+      throw new IllegalArgumentException(
+          "calendars are in the database; try this with 'muster schedule JOB EXPR --dry-run'");
+    }
+    if (name == null && ScheduleText.parse(read.toString()).hashed()) {
+      Terminal.note(
+          "H depends on the job's name or the key. To see its true firings, give that with --for.");
+    }
+    Schedule schedule = name == null ? read : read.hashedBy(name);
     Instant start = after == null ? Instant.now() : TypedValues.instant(after, zone);
-    List<Instant> firings =
-        Stream.iterate(
-                schedule.next(start), Optional::isPresent, last -> last.flatMap(schedule::next))
-            .limit(count)
-            .map(Optional::orElseThrow)
-            .toList();
-    return show(
-        JsonShapes.object()
-            .put("schedule", schedule.toString())
-            .put("description", schedule.describe())
-            .put("zone", zone.getId())
-            .set("next", JsonShapes.strings(firings)),
-        () -> print(schedule, firings, start));
-  }
-
-  private void print(Schedule schedule, List<Instant> firings, Instant start) {
-    Terminal.print(schedule.describe());
-    Grid grid = new Grid("", "");
-    for (Instant at : firings) {
-      grid.row(FIRING.format(at.atZone(zone)), after == null ? Wording.relative(at, start) : "");
-    }
-    grid.printSection();
-    if (firings.size() < count) {
-      Terminal.print("It does not fire after that.");
-    }
+    FiringList firings = new FiringList(schedule, zone, start, count);
+    return show(firings.json(), () -> firings.print(after == null));
   }
 }

@@ -53,7 +53,7 @@ public final class JobsCommand extends ClusterCommand {
           job.paused()
               ? Span.state("paused")
               : job.nextFiring().map(time -> Wording.relative(time, now)).orElse("-"),
-          job.schedule().map(Schedule::describe).orElse("-"));
+          schedule(job));
     }
     if (jobs.isEmpty()) {
       Terminal.print(
@@ -63,5 +63,17 @@ public final class JobsCommand extends ClusterCommand {
     } else {
       grid.print();
     }
+  }
+
+  private static String schedule(JobInfo job) {
+    return job.schedule().map(Schedule::describe).orElse("-")
+        + job.overriddenAt()
+            .map(
+                at ->
+                    " [overridden; the code says: "
+                        + job.codeSchedule().map(Schedule::describe).orElse("no schedule")
+                        + "]")
+            .orElse("")
+        + job.scheduleProblem().map(problem -> " [cannot fire: " + problem + "]").orElse("");
   }
 }

@@ -57,6 +57,7 @@ public final class Checkup {
         && missing.stream().noneMatch(grant -> grant.contains("SELECT"))) {
       findings.addAll(jobs());
       findings.addAll(ScheduleCheck.findings(session.sql()));
+      findings.addAll(CalendarCheck.findings(session));
     }
     return findings;
   }

@@ -2,19 +2,14 @@ package dev.muster.internal.cli.input;
 
 import dev.muster.admin.TaskState;
 import dev.muster.internal.cron.TypedText;
-import dev.muster.internal.text.Checks;
+import dev.muster.internal.cron.TypedTimes;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.CronDialect;
 import dev.muster.job.DailyWindow;
 import dev.muster.job.RunState;
-import java.math.BigDecimal;
-import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.OffsetDateTime;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.List;
@@ -22,7 +17,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
 import picocli.CommandLine.ITypeConverter;
@@ -33,8 +27,6 @@ public final class TypedValues {
 
   private static final Pattern WHOLE_NUMBER =
       Pattern.compile("\\d{1,18}|\\d{1,3}(?:[,_]\\d{3}){1,5}");
-  private static final Pattern DURATION_PART =
-      Pattern.compile("\\G(\\d{1,9}(?:\\.\\d{1,9})?) ?([a-z]+) ?");
 
   private TypedValues() {}
 
@@ -89,57 +81,12 @@ public final class TypedValues {
     return (int) number;
   }
 
-  /** Reads 250ms, 30s, 1.5h, 1h30m, "2 minutes" and PT30S. */
   public static Duration duration(String text) {
-    String clean = TypedText.clean(bare(text)).toLowerCase(Locale.ROOT);
-    Duration total = Duration.ZERO;
-    int end = 0;
-    try {
-      if (clean.startsWith("p")) {
-        total = Duration.parse(clean);
-        end = clean.length();
-      }
-      for (Matcher part = DURATION_PART.matcher(clean); part.find(); end = part.end()) {
-        BigDecimal unit = BigDecimal.valueOf(unit(part.group(2)).toMillis());
-        total = total.plusMillis(new BigDecimal(part.group(1)).multiply(unit).longValue());
-      }
-    } catch (DateTimeException e) {
-      end = 0;
-    }
-    if (end == 0 || end < clean.length()) {
-      throw new IllegalArgumentException(
-          Texts.quote(text)
-              + " is not a duration; write a number and a unit, such as 500ms, 30s, 5m or 1h30m");
-    }
-    if (total.compareTo(Duration.ofMillis(1)) < 0 || total.compareTo(Checks.MAX_DURATION) > 0) {
-      throw new IllegalArgumentException(
-          Texts.quote(text) + " is out of range; give from 1ms to 36500d");
-    }
-    return total;
+    return TypedTimes.duration(bare(text));
   }
 
-  /** Reads a date, with or without a time and an offset. Without an offset it is in the zone. */
   public static Instant instant(String text, ZoneId zone) {
-    String iso =
-        TypedText.clean(bare(text))
-            .toUpperCase(Locale.ROOT)
-            .replaceFirst("^(\\d{4}-\\d\\d-\\d\\d) ", "$1T")
-            .replaceFirst(" ?UTC$", "Z")
-            .replace(" ", "")
-            .replaceFirst("(T.*[+-]\\d\\d)(\\d\\d)$", "$1:$2");
-    try {
-      if (!iso.contains("T")) {
-        return LocalDate.parse(iso).atStartOfDay(zone).toInstant();
-      }
-      return iso.matches(".*T.*[Z+-].*")
-          ? OffsetDateTime.parse(iso).toInstant()
-          : LocalDateTime.parse(iso).atZone(zone).toInstant();
-    } catch (DateTimeException e) {
-      throw new IllegalArgumentException(
-          Texts.quote(text)
-              + " is not a time; write it as 2030-01-31 22:00, or 2030-01-31T22:00:00Z",
-          e);
-    }
+    return TypedTimes.instant(bare(text), zone);
   }
 
   public static ZoneId zone(String text) {
@@ -171,16 +118,5 @@ public final class TypedValues {
       }
     }
     return parameters;
-  }
-
-  private static Duration unit(String name) {
-    return switch (name) {
-      case "ms", "msec", "millis", "millisecond", "milliseconds" -> Duration.ofMillis(1);
-      case "s", "sec", "secs", "second", "seconds" -> Duration.ofSeconds(1);
-      case "m", "min", "mins", "minute", "minutes" -> Duration.ofMinutes(1);
-      case "h", "hr", "hrs", "hour", "hours" -> Duration.ofHours(1);
-      case "d", "day", "days" -> Duration.ofDays(1);
-      default -> throw new DateTimeException("no such unit");
-    };
   }
 }

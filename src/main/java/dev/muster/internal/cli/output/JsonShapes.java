@@ -19,8 +19,10 @@ import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
+import dev.muster.job.WorkCalendar;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -73,6 +75,9 @@ public final class JsonShapes {
         .put("name", job.name())
         .put("schedule", text(job.schedule()))
         .put("description", text(job.schedule().map(Schedule::describe)))
+        .put("overriddenAt", text(job.overriddenAt()))
+        .put("codeSchedule", text(job.codeSchedule()))
+        .put("scheduleProblem", text(job.scheduleProblem()))
         .put("nextFiring", text(job.nextFiring()))
         .put("paused", job.paused())
         .put("liveNodes", job.liveNodes())
@@ -80,6 +85,19 @@ public final class JsonShapes {
         .set(
             "lastRun",
             job.recentRuns().stream().findFirst().map(run -> run(scheduler, run)).orElse(null));
+  }
+
+  public static ObjectNode calendar(String scheduler, WorkCalendar calendar, Instant now) {
+    ObjectNode shape =
+        object()
+            .put("scheduler", scheduler)
+            .put("name", calendar.name())
+            .put("zone", calendar.zone().getId())
+            .put("through", text(calendar.through()))
+            .put("warning", text(calendar.warning(now)));
+    shape.set("weekend", strings(calendar.weekend().stream().map(Wording::word).toList()));
+    shape.set("daysOff", strings(calendar.daysOff()));
+    return shape.set("workingDays", strings(calendar.workingDays()));
   }
 
   /** Parameters' values are left out, as they may be secrets. */

@@ -63,6 +63,12 @@ public final class Terminal {
     }
   }
 
+  /** Asks a question at the terminal; false if there is none. */
+  public static boolean confirms(String question) {
+    String answer = isTerminal() ? System.console().readLine("%s [y/N] ", question) : null;
+    return answer != null && answer.strip().matches("(?i)y|yes");
+  }
+
   private static boolean isTerminal() {
     Optional<Console> console = Optional.ofNullable(System.console());
     try {

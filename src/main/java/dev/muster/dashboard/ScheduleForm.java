@@ -1,0 +1,74 @@
+package dev.muster.dashboard;
+
+import dev.muster.admin.JobInfo;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.Schedule;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Optional;
+
+/** Edits a schedule. Only what has been shown, with its next firings, can be saved. */
+final class ScheduleForm {
+  private static final int SHOWN = 5;
+
+  private ScheduleForm() {}
+
+  static Model page(Visit visit) {
+    Fields query = visit.query();
+    JobInfo job = JobPages.find(visit, query.text("job"));
+    Optional<Schedule> current = job.schedule();
+    ZoneId zone = query.zone("zone", current.flatMap(Schedule::zone).orElse(ZoneId.of("UTC")));
+    String text = query.text("text");
+    Model page =
+        new Model()
+            .with("title", "Schedule of " + job.name())
+            .with("job", job.name())
+            .with("text", text.isBlank() ? current.map(ScheduleForm::editable).orElse("") : text)
+            .with("zones", Visit.zones(zone))
+            .with("back", Links.job(job.name()))
+            .with("href", Links.to("action", "do", Action.SAVE_SCHEDULE, "target", job.name()))
+            .with("error", "")
+            .with("preview", "");
+    try {
+      return text.isBlank()
+          ? page
+          : page.with(
+              "preview",
+              preview(
+                  visit,
+                  visit.admin().previewSchedule(job.name(), Schedule.read(text, zone)),
+                  zone));
+    } catch (IllegalArgumentException e) {
+      return page.with("error", String.valueOf(e.getMessage()));
+    }
+  }
+
+  /**
+   * Without the zone, which has a field of its own. It keeps the stored form if the dialect would
+   * be lost.
+   */
+  private static String editable(Schedule schedule) {
+    String bare = schedule.toString().replaceFirst("^cron ([^;]+) in \\S+ \\(\\w+\\)", "$1");
+    try {
+      return Schedule.read(bare, schedule.zone().orElse(ZoneOffset.UTC)).equals(schedule)
+          ? bare
+          : schedule.toString();
+    } catch (IllegalArgumentException e) {
+      return schedule.toString();
+    }
+  }
+
+  private static Model preview(Visit visit, Schedule schedule, ZoneId zone) {
+    List<Instant> firings = schedule.next(visit.cluster().now(), SHOWN);
+    return new Model()
+        .with("words", schedule.describe())
+        .with("stored", schedule.toString())
+        .with("ends", firings.size() < SHOWN)
+        .list(
+            "firings",
+            firings,
+            at -> visit.time(at).with("local", Wording.firing(at, schedule.zone().orElse(zone))));
+  }
+}
