@@ -100,6 +100,7 @@ final class ChaosCluster implements AutoCloseable {
     if (deployed) {
       slots.get(0).deploy(0); // someone must be able to finish the old release's last run
     }
+    ScheduleEdits.reset(servers);
     String last = lastRun();
     String names = slots.stream().map(NodeSlot::name).collect(Collectors.joining(","));
     return within(

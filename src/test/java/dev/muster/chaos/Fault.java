@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 enum Fault {
   KILL_WORKER(Target.ANY, 1, strike -> strike.kill(true)),
   KILL_LEADER(Target.LEADER, 1, strike -> strike.kill(true)),
+  EDIT_SCHEDULES(Target.LEADER, 2, Strike::editSchedules),
   RESTART_SAME_NAME(Target.ANY, 1, strike -> strike.kill(false)),
   SIGTERM(Target.ANY, 1, Strike::terminate),
   SKEW_CLOCK(Target.ANY, 1, Strike::skewClock),

@@ -36,6 +36,12 @@ enum Invariant {
       """
       SELECT job, fire_time, array_agg(DISTINCT run) FROM ledger.visits
       GROUP BY job, fire_time HAVING count(DISTINCT run) > 1"""),
+  NO_FIRING_LOST(
+      """
+      SELECT state, firing, 'came after', previous FROM (
+        SELECT state, firing, lag(firing) OVER (ORDER BY firing) AS previous FROM muster.muster_runs WHERE job = 'ticking') r
+      WHERE state = 'skipped' OR firing - previous <> interval '2 seconds'"""),
+
   /** A run has visited all its tasks, or has failed for one that lost five owners. */
   NO_TASK_LOST(
       """

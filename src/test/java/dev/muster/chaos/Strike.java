@@ -23,6 +23,15 @@ record Strike(ChaosCluster cluster, NodeSlot slot, Random random) {
     return true;
   }
 
+  /** Edits just before the leader dies, while there is none, and under its successor. */
+  boolean editSchedules() {
+    boolean before = ScheduleEdits.edit(cluster.servers(), random);
+    slot.process().kill();
+    boolean between = ScheduleEdits.edit(cluster.servers(), random);
+    slot.start();
+    return ScheduleEdits.edit(cluster.servers(), random) && before && between;
+  }
+
   boolean terminate() {
     slot.stop();
     slot.start();

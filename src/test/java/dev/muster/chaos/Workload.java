@@ -30,7 +30,8 @@ import javax.sql.DataSource;
 final class Workload {
   static final int LIMIT = 2;
   static final int STEPS = 3;
-  static final List<String> JOBS = List.of("plain", "paying", "stepping", "sweeping", "locking");
+  static final List<String> JOBS =
+      List.of("plain", "paying", "stepping", "sweeping", "locking", ScheduleEdits.JOB);
   static final List<String> TASKS = List.of("t1", "t2", "t3", "t4");
   static final String ADDED = "added";
   static final String FINISH = "finish";
@@ -72,6 +73,10 @@ final class Workload {
                       mark(batch);
                       misbehave(Misdeed.Place.BATCH);
                     })));
+    jobs.add(
+        every(2, Job.named(ScheduleEdits.JOB).handler(Workload::visit))
+            .overlap(OverlapPolicy.queue(10_000))
+            .misfire(MisfirePolicy.catchUp(10_000)));
     for (Alteration alteration : Alteration.values()) {
       jobs.add(
           Sweep.over(databases)
