@@ -48,12 +48,7 @@ final class JobPages {
         .with("title", job.name())
         .with("expression", job.schedule().map(Schedule::toString))
         .with("codeSchedule", job.codeSchedule().map(Schedule::describe))
-        .with(
-            "calendarWarning",
-            job.schedule()
-                .flatMap(Schedule::calendar)
-                .flatMap(visit.admin()::findCalendar)
-                .flatMap(calendar -> calendar.warning(visit.cluster().now())))
+        .with("calendarWarning", job.schedule().flatMap(visit::calendarWarning))
         .with("actions", actions)
         .with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);

@@ -65,6 +65,7 @@ final class ScheduleForm {
     return new Model()
         .with("words", schedule.describe())
         .with("stored", schedule.toString())
+        .with("warning", visit.calendarWarning(schedule))
         .with("ends", firings.size() < SHOWN)
         .list(
             "firings",

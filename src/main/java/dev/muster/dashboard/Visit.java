@@ -4,6 +4,7 @@ import dev.muster.admin.Admin;
 import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.internal.text.Wording;
+import dev.muster.job.Schedule;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.util.Arrays;
@@ -42,6 +43,14 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
     return names.stream()
         .map(name -> new Model().with("value", name).with("chosen", name.equals(chosen.getId())))
         .toList();
+  }
+
+  /** If the schedule's calendar is running out. */
+  Optional<String> calendarWarning(Schedule schedule) {
+    return schedule
+        .calendar()
+        .flatMap(admin::findCalendar)
+        .flatMap(calendar -> calendar.warning(cluster.now()));
   }
 
   Model time(Instant instant) {

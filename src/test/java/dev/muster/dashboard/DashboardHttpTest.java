@@ -11,7 +11,9 @@ import dev.muster.admin.RunQuery;
 import dev.muster.admin.StagedCluster;
 import dev.muster.fixture.FaultProxy;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.job.WorkCalendar;
 import java.net.URLEncoder;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -54,6 +56,42 @@ class DashboardHttpTest {
   @AfterEach
   void stop() {
     started.forEach(Dashboard::close);
+  }
+
+  @Test
+  void aReadOnlyDashboardShowsCalendarsAndEditsNoSchedule() {
+    cluster.job("job");
+    admin.putCalendar(WorkCalendar.named("bank").plusDaysOffIn("2020-12-25"));
+    Dashboard dashboard = start(Dashboard.builder(admin).readOnly(true));
+    assertThat(Reply.get(dashboard, "/calendars?q=AN").body())
+        .contains("bank", "needs more dates")
+        .doesNotContain("New calendar");
+    assertThat(Reply.get(dashboard, "/calendar?name=bank").body())
+        .contains("2020-12-25", "ran out on 2020-12-31")
+        .doesNotContain("<form");
+    assertThat(Reply.get(dashboard, "/job?name=job").body()).doesNotContain("Change schedule");
+    assertThat(Reply.get(dashboard, "/schedule?job=job").status()).isEqualTo(403);
+  }
+
+  @Test
+  void aCalendarsFormChangesItWholeOrNotAtAll() {
+    WorkCalendar bank = WorkCalendar.named("bank").zone(ZoneId.of("UTC"));
+    admin.putCalendar(bank.plusDaysOffIn("2030-12-25"));
+    Dashboard dashboard = start(Dashboard.builder(admin));
+    String form =
+        "name=bank&saturday=on&sunday=on&unlist=2030-12-25&token="
+            + Reply.get(dashboard, "/calendar").field("token");
+    assertThat(Reply.post(dashboard, "/action?do=save_calendar", form).status()).isEqualTo(409);
+    assertThat(
+            Reply.post(dashboard, "/action?do=save_calendar", form + "&stored=yes&off=1/2/2030")
+                .body())
+        .contains("the day or the month first");
+    assertThat(admin.findCalendar("bank")).contains(bank.plusDaysOffIn("2030-12-25"));
+    assertThat(
+            Reply.post(dashboard, "/action?do=save_calendar", form + "&stored=yes&off=2030-12-26")
+                .status())
+        .isEqualTo(303);
+    assertThat(admin.findCalendar("bank")).contains(bank.plusDaysOffIn("2030-12-26"));
   }
 
   @Test

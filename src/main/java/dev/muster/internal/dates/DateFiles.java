@@ -38,8 +38,9 @@ public final class DateFiles {
     try {
       Class.forName("net.fortuna.ical4j.data.ContentHandler");
     } catch (ClassNotFoundException e) {
-      throw new IllegalStateException(
-          "Reading iCalendar needs org.mnode.ical4j:ical4j:4.4.0; add it to your dependencies", e);
+      throw new IllegalArgumentException(
+          "This application cannot read iCalendar files. Give a list of dates, or have org.mnode.ical4j:ical4j:4.4.0 added to it.",
+          e);
     }
     return EventReader.read(text, zone, year);
   }

@@ -9,6 +9,7 @@ import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.FiringList;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Terminal;
+import dev.muster.internal.cli.sweep.SweepLedger;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
@@ -61,7 +62,16 @@ public final class ScheduleCommand extends ClusterCommand {
     if (reset && expression != null) {
       throw new IllegalArgumentException("give a schedule or --reset, not both");
     }
+    if (zone != null && expression == null) {
+      throw new IllegalArgumentException("--zone is for a new schedule; give its expression too");
+    }
     Admin admin = withJob(session, job);
+    if (expression != null && SweepLedger.isRecorded(session, admin, job)) {
+      throw new MusterException(
+          "job "
+              + Texts.quote(job)
+              + " belongs to 'muster sweep', and runs only with that command");
+    }
     JobInfo info =
         admin
             .findJob(job)
@@ -103,6 +113,11 @@ public final class ScheduleCommand extends ClusterCommand {
         admin.previewSchedule(job, Schedule.read(TypedValues.bare(expression), place));
     FiringList firings = new FiringList(schedule, place, now, SHOWN);
     shape.setAll(firings.json());
+    schedule
+        .calendar()
+        .flatMap(admin::findCalendar)
+        .flatMap(calendar -> calendar.warning(now))
+        .ifPresent(Terminal::note);
     return saving.offer(
         this, shape, () -> firings.print(true), () -> admin.overrideSchedule(job, schedule));
   }
