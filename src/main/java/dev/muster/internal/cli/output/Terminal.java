@@ -65,8 +65,11 @@ public final class Terminal {
 
   /** Asks a question at the terminal; false if there is none. */
   public static boolean confirms(String question) {
-    String answer = isTerminal() ? System.console().readLine("%s [y/N] ", question) : null;
-    return answer != null && answer.strip().matches("(?i)y|yes");
+    return isTerminal()
+        && Optional.ofNullable(System.console())
+            .map(console -> console.readLine("%s [y/N] ", question))
+            .filter(answer -> answer.strip().matches("(?i)y|yes"))
+            .isPresent();
   }
 
   private static boolean isTerminal() {
