@@ -1,3 +1,77 @@
+-- A lock that waits would queue the nodes behind it, so each try is short.
+DO $$
+DECLARE
+  before text := current_setting('lock_timeout');
+BEGIN
+  PERFORM set_config('lock_timeout', '200ms', true);
+  FOR try IN 1..100 LOOP
+    BEGIN
+      LOCK TABLE muster_schedulers IN EXCLUSIVE MODE;
+      LOCK TABLE muster_tasks, muster_runs, muster_jobs IN ACCESS EXCLUSIVE MODE;
+      PERFORM set_config('lock_timeout', before, true);
+      RETURN;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+      PERFORM pg_sleep(0.3);
+    END;
+  END LOOP;
+  RAISE EXCEPTION 'a long transaction, such as a dump, is using Muster''s tables; migrate again once it has ended';
+END
+$$;
+
+-- Nodes and the leader read only what has changed since their last snapshot. Defaults and triggers
+-- record the transaction, so that they also see what a node of 0.1.0 writes.
+ALTER TABLE muster_runs ADD COLUMN changed xid8, ADD COLUMN retries integer NOT NULL DEFAULT 0;
+CREATE INDEX muster_runs_changed ON muster_runs (changed) WHERE changed IS NOT NULL;
+
+CREATE FUNCTION muster_note_run() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  NEW.changed := pg_current_xact_id();
+  IF OLD.finished_at IS NOT NULL THEN
+    NEW.retries := OLD.retries + 1;
+  END IF;
+  RETURN NEW;
+END
+$$;
+CREATE TRIGGER muster_note_new_run BEFORE INSERT ON muster_runs
+  FOR EACH ROW WHEN (NEW.finished_at IS NULL) EXECUTE FUNCTION muster_note_run();
+CREATE TRIGGER muster_note_run BEFORE UPDATE ON muster_runs
+  FOR EACH ROW WHEN (OLD.finished_at IS NULL OR NEW.finished_at IS NULL) EXECUTE FUNCTION muster_note_run();
+
+CREATE FUNCTION muster_note_pause() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE format('UPDATE %I.muster_runs SET changed = NULL WHERE scheduler = $1 AND job = $2 AND finished_at IS NULL', TG_TABLE_SCHEMA)
+  USING NEW.scheduler, NEW.name;
+  RETURN NULL;
+END
+$$;
+CREATE TRIGGER muster_note_pause AFTER UPDATE OF paused ON muster_jobs
+  FOR EACH ROW WHEN (OLD.paused <> NEW.paused) EXECUTE FUNCTION muster_note_pause();
+
+-- When the leader must next look at a job: at its firing, or at once if that has to be worked out.
+CREATE INDEX muster_jobs_due ON muster_jobs (scheduler, (CASE
+  WHEN schedule IS DISTINCT FROM fired_schedule OR (schedule IS NOT NULL AND next_fire_at IS NULL) THEN '-infinity'
+  ELSE next_fire_at END));
+
+ALTER TABLE muster_tasks
+  ADD COLUMN arrived xid8,     -- the transaction that made it wait; null for a task of a plan
+  ADD COLUMN group_name text;  -- without one, a task's group is its database
+ALTER TABLE muster_tasks ALTER COLUMN arrived SET DEFAULT pg_current_xact_id();
+CREATE INDEX muster_tasks_arrived ON muster_tasks (arrived) WHERE state = 'waiting' AND arrived IS NOT NULL;
+-- A group's line: 0 has failed, 1 waits for another attempt, 2 has never been claimed.
+CREATE INDEX muster_tasks_grouped ON muster_tasks (
+  (run_id + 0), (coalesce(group_name, database_name) COLLATE "C"),
+  (CASE WHEN state = 'failed' THEN 0 WHEN token > 0 THEN 1 ELSE 2 END), due_at, id)
+  WHERE state IN ('waiting', 'failed') AND coalesce(group_name, database_name) IS NOT NULL;
+-- With the claim's time, a count of running tasks can resume where the last one ended.
+DROP INDEX muster_tasks_running;
+CREATE INDEX muster_tasks_running ON muster_tasks ((run_id + 0), claimed_at) WHERE state = 'running';
+
+-- The version of the protocol that a member speaks. A node of 0.1.0 has no row.
+CREATE TABLE muster_protocols (
+  member_id bigint PRIMARY KEY REFERENCES muster_members ON DELETE CASCADE,
+  version   integer NOT NULL
+);
+
 -- Nodes of 0.1.0 know none of these tables, so their rows go with the run by a foreign key.
 
 -- The progress table that holds a run's checkpoints in one database. Every node follows it.
@@ -75,7 +149,7 @@ BEGIN
     FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a
     WHERE c.oid = 'muster_tasks'::regclass
   LOOP
-    EXECUTE format('GRANT %s ON muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
   END LOOP;
 END
 $$;

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A manager's stay in the cluster: its parts in the order that they start, and stop in reverse. */
 final class Node {
-  /** Closing a run of ten million tasks must fit, however short the lease. */
+  /** A first look at a large run under an old snapshot must fit, however short the lease. */
   private static final Duration SHORTEST_CONTROL_TIMEOUT = Duration.ofSeconds(10);
 
   /** How far ahead of the database's clock a caller's may be when it names a scheduled firing. */
@@ -70,7 +70,7 @@ final class Node {
             settings, lease, new SchedulerStore(pooled.on(heartbeatConnection)), events, wakeups);
     this.leadership = new Leadership(settings, elector, pooled, control, events, wakeups);
     this.engine =
-        new Engine(settings, lease, pooled, control, events, wakeups, leadership::wakeLeader);
+        new Engine(settings, lease, pooled, control, events, wakeups, leadership::pointOut);
     this.membership =
         new Membership(
             settings,

@@ -37,6 +37,6 @@ public interface TaskSource {
             "task name " + Texts.quote(name) + " is given twice; give each task its own name");
       }
     }
-    return plan -> tasks.forEach(plan::add);
+    return new ListedTasks(tasks);
   }
 }

@@ -2,7 +2,7 @@ package dev.muster.bench.scale;
 
 import dev.muster.bench.queue.DueTogether;
 import dev.muster.bench.queue.Report;
-import dev.muster.internal.sweep.plan.Trial;
+import dev.muster.bench.queue.Trial;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

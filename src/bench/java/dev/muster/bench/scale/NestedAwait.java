@@ -1,8 +1,9 @@
 package dev.muster.bench.scale;
 
 import dev.muster.TaskSchedulerManager;
+import dev.muster.bench.queue.Ledger;
 import dev.muster.bench.queue.Report;
-import dev.muster.internal.sweep.plan.Trial;
+import dev.muster.bench.queue.Trial;
 import dev.muster.job.Job;
 import dev.muster.job.OverlapPolicy;
 import dev.muster.job.RetryPolicy;
@@ -75,9 +76,8 @@ record NestedAwait(Rig rig) {
                 task -> {
                   ledger.ran(Integer.parseInt(task.name()));
                   holding.countDown();
-                  holding
-                      .await(); // or an early child would find a thread that no parent has taken
-                                // yet
+                  holding.await(); // or an early child would find a thread that no parent has taken
+                  // yet
                   Run run = self.get().trigger(child.name());
                   triggered.add(run);
                   run.await();

@@ -2,8 +2,9 @@ package dev.muster.bench.scale;
 
 import dev.muster.admin.Admin;
 import dev.muster.bench.queue.Bench;
+import dev.muster.bench.queue.Ledger;
 import dev.muster.bench.queue.Report;
-import dev.muster.internal.sweep.plan.Trial;
+import dev.muster.bench.queue.Trial;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.Task;

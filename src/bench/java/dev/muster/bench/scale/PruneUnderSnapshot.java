@@ -2,7 +2,7 @@ package dev.muster.bench.scale;
 
 import dev.muster.TaskSchedulerManager;
 import dev.muster.bench.queue.Report;
-import dev.muster.internal.sweep.plan.Trial;
+import dev.muster.bench.queue.Trial;
 import dev.muster.job.Job;
 import dev.muster.job.Run;
 import java.time.Duration;

@@ -1,8 +1,8 @@
 package dev.muster.bench.scale;
 
 import dev.muster.bench.queue.Report;
+import dev.muster.bench.queue.Trial;
 import dev.muster.fixture.PostgresServer;
-import dev.muster.internal.sweep.plan.Trial;
 import dev.muster.job.Run;
 import dev.muster.job.RunResult;
 import dev.muster.job.TaskSource;

@@ -48,6 +48,7 @@ public final class Claim {
   private volatile long endedAt;
   private long interruptedAt;
   private long excusedNanos;
+  private boolean savedWhileRunning;
   private OptionalLong clockStoppedAt = OptionalLong.empty();
   private @Nullable Thread thread;
   private @Nullable Runnable onInterrupt;
@@ -226,6 +227,22 @@ public final class Claim {
   /** Counts as a sign of progress, without changing a figure. */
   public void touch() {
     report.compareAndSet(null, new ReportStore.Report(key(), -1, -1, -1));
+  }
+
+  /** The report that has not been saved yet, for a save while the handler may still be running. */
+  public synchronized ReportStore.@Nullable Report takeRunningReport() {
+    ReportStore.Report latest = phase == Phase.HANDLING ? takeReport() : null;
+    savedWhileRunning |= latest != null;
+    return latest;
+  }
+
+  /** Once the handler has returned: whether its last report is its first to be saved. */
+  public synchronized boolean hasOnlyOneReport() {
+    return !savedWhileRunning;
+  }
+
+  public ReportStore.@Nullable Report peekReport() {
+    return report.get();
   }
 
   /** The report that has not been saved yet. */

@@ -1,60 +1,72 @@
 package dev.muster.internal.claim;
 
+import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.store.task.BacklogStore;
 import dev.muster.internal.store.task.ClaimStore;
-import dev.muster.internal.store.task.QueueStore;
+import dev.muster.internal.store.task.FeedStore;
+import dev.muster.internal.store.task.LimitStore;
+import dev.muster.internal.store.task.Limits;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.function.Consumer;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Decides what a node asks the database next. It is told each answer, and has no clock, thread or
  * connection of its own. Times are nanoseconds from any start.
  *
- * <p>It goes round three steps, leaving out those that are not needed: poll the open runs, probe
- * the ones whose queues it is unsure of, and claim from the first in line.
+ * <p>It goes round three steps, leaving out those that are not needed: poll for changes, probe the
+ * runs whose queues it is unsure of, and claim from the first in line.
  */
 public final class ClaimOrder {
   /** A claim asks for the free threads, plus this much work if tasks have proved quick. */
   private static final Duration PREFETCH = Duration.ofMillis(50);
 
   private static final int MAX_CLAIM = 1_000;
+  private static final int MAX_PROBE = 500;
   private static final int MAX_UNWRITTEN = 3 * MAX_CLAIM;
-
-  /**
-   * Priority first; then the run with the fewest claims here, so that threads are shared; then in
-   * turn.
-   */
-  private static final Comparator<RunQueue> LINE =
-      Comparator.<RunQueue>comparingInt(queue -> queue.run.job().priority())
-          .reversed()
-          .thenComparingInt(queue -> queue.run.held())
-          .thenComparingLong(RunQueue::turn)
-          .thenComparingLong(queue -> queue.run.id());
 
   /** What to do next. */
   sealed interface Step {}
 
-  record Poll() implements Step {}
+  record Poll(FeedStore.Scope scope, @Nullable String since) implements Step {}
 
-  record Probe(List<Long> runs) implements Step {}
+  record Probe(List<BacklogStore.Place> runs) implements Step {}
 
-  record Take(OpenRun run, ClaimStore.Request request) implements Step {}
+  record Survey(long run, long floor, Instant dueAfter) implements Step {}
+
+  /** A claim without limits, which small runs can share. */
+  record Take(Map<Long, OpenRun> runs, List<ClaimStore.Request> requests, ClaimStore.Admits admits)
+      implements Step {}
+
+  record TakeLimited(
+      OpenRun run,
+      ClaimStore.Request request,
+      ClaimStore.Admits admits,
+      LimitStore.Groups groups,
+      LimitStore.Count count)
+      implements Step {}
 
   record Rest(long nanos) implements Step {}
 
-  /** The node's free threads of each kind; negative while claims wait for one. */
-  public record Free(int workers, int planners) {}
+  /**
+   * The node's free threads of each kind; negative while claims wait for one.
+   *
+   * @param lent a thread for each handler that awaits a run, which only that run may use
+   */
+  public record Free(int workers, int planners, Collection<Callbacks.Awaited> lent) {}
 
   private enum Stage {
     POLL,
@@ -62,20 +74,27 @@ public final class ClaimOrder {
     CLAIM
   }
 
-  private final Map<String, JobDefinition> jobs;
+  /** What the runs of one job share. */
+  private static final class JobClaims {
+    int held;
+    LimitStore.Count count = LimitStore.Count.none();
+
+    /** The poll during which the cluster's limit was last found to be reached. */
+    long fullDuring = -1;
+  }
+
   private final int threads;
-  private final Map<Long, RunQueue> runs = new HashMap<>();
-  private final NavigableSet<RunQueue> toPlan = new TreeSet<>(LINE);
-  private final NavigableSet<RunQueue> toWork = new TreeSet<>(LINE);
-  private final Set<RunQueue> needFreeThread = new HashSet<>();
-  private final NavigableSet<RunQueue> toProbe =
-      new TreeSet<>(
-          Comparator.comparingLong(RunQueue::probeAt).thenComparingLong(queue -> queue.run.id()));
-  private final Map<String, Integer> heldByJob = new HashMap<>();
+  private final KnownRuns runs;
+  private final Polls polls = new Polls();
+  private final Map<String, JobClaims> byJob = new HashMap<>();
   private Stage stage = Stage.POLL;
-  private long pollAt;
+  private boolean surveyedLast;
+  private long pollNumber;
   private long claims;
   private int held;
+
+  private int nodes;
+  private int clusterThreads;
 
   /** A node runs one twice-lost task at a time, to learn which one kills it. */
   private int heldTwiceLost;
@@ -83,79 +102,97 @@ public final class ClaimOrder {
   private volatile List<OpenRun> firstInLine = List.of();
 
   public ClaimOrder(Map<String, JobDefinition> jobs, int threads) {
-    this.jobs = jobs;
+    this.runs = new KnownRuns(jobs);
     this.threads = threads;
   }
 
-  Step next(long now, Free free, boolean takesWork) {
-    firstInLine =
-        toWork.stream().filter(queue -> room(queue) > 0).limit(2).map(queue -> queue.run).toList();
-    if (stage == Stage.POLL && now >= pollAt) {
+  Step next(long now, Free free, boolean takesWork, boolean everyRun) {
+
+    firstInLine = inLine(runs.toWork).limit(2).map(queue -> queue.run).toList();
+    if (stage == Stage.POLL && now >= polls.at()) {
       stage = Stage.PROBE;
-      return new Poll();
+      return polls.next(everyRun, now);
     }
-    List<Long> unsure = stage == Stage.CLAIM ? List.of() : unsure(now, free);
-    stage = unsure.isEmpty() ? Stage.POLL : Stage.CLAIM;
-    if (!unsure.isEmpty()) {
-      return new Probe(unsure);
-    }
-    Take take = takesWork ? take(free) : null;
-    return take != null
-        ? take
-        : new Rest(
-            Math.max(
-                0, Math.min(pollAt, toProbe.isEmpty() ? pollAt : toProbe.first().probeAt()) - now));
+    Step look = stage == Stage.CLAIM ? null : look(now);
+    stage = look == null ? Stage.POLL : Stage.CLAIM;
+    Step step = look != null ? look : takesWork ? take(free) : null;
+    return step != null
+        ? step
+        : new Rest(Math.max(0, Math.min(polls.at(), runs.timers.next()) - now));
   }
 
   void pollNow() {
-    pollAt = 0;
+    polls.now();
   }
 
-  void polled(List<QueueStore.RunRow> rows, long now, Duration nextIn) {
-    pollAt = now + nextIn.toNanos();
-    Set<Long> gone = new HashSet<>(runs.keySet());
-    for (QueueStore.RunRow row : rows) {
-      JobDefinition job = jobs.get(row.job());
-      if (job != null) {
-        boolean isNew = !gone.remove(row.id());
-        change(
-            runs.computeIfAbsent(row.id(), id -> new RunQueue(job, row)),
-            queue -> queue.polled(row, isNew, now));
-      }
-    }
-    gone.forEach(id -> unlist(Objects.requireNonNull(runs.remove(id))));
+  void startOver() {
+    polls.startOver();
+    byJob.values().forEach(job -> job.count = LimitStore.Count.none());
   }
 
-  /** Returns whether a run that this node worked on has ended, so that the leader can close it. */
-  boolean probed(List<QueueStore.Backlog> backlogs, long now) {
-    boolean ended = false;
-    for (QueueStore.Backlog backlog : backlogs) {
-      RunQueue queue = Objects.requireNonNull(runs.get(backlog.runId()));
-      unlist(queue);
-      ended |= queue.probed(backlog, now);
-      list(queue);
-    }
-    return ended;
+  void polled(Poll poll, FeedStore.Feed feed, long now, Duration pause) {
+    pollNumber++;
+    nodes = feed.head().nodes();
+    clusterThreads = feed.head().threads();
+    polls.answered(poll, feed, runs, now, pause);
+  }
+
+  void probed(List<BacklogStore.Backlog> backlogs, long now) {
+    backlogs.forEach(backlog -> runs.change(backlog.runId(), queue -> queue.probed(backlog, now)));
+  }
+
+  void surveyed(long run, BacklogStore.Survey survey, long now) {
+    runs.change(run, queue -> Objects.requireNonNull(queue.groups).surveyed(survey, now));
   }
 
   void claimed(Take take, List<ClaimStore.Claimed> tasks, long now) {
-    tasks.forEach(task -> count(take.run(), task, 1));
-    change(
-        Objects.requireNonNull(runs.get(take.run().id())),
-        queue -> queue.claimed(take.request(), tasks, ++claims, now));
-  }
-
-  @SuppressWarnings("ReferenceEquality") // a run that was closed and retried meanwhile is another
-  void released(OpenRun run, ClaimStore.Claimed task, long now) {
-    count(run, task, -1);
-    RunQueue known = runs.get(run.id());
-    if (known != null && known.run == run) {
-      change(known, queue -> queue.released(now));
+    Map<Long, List<ClaimStore.Claimed>> byRun =
+        tasks.stream().collect(Collectors.groupingBy(task -> task.key().runId()));
+    for (ClaimStore.Request request : take.requests()) {
+      List<ClaimStore.Claimed> granted = byRun.getOrDefault(request.run(), List.of());
+      runs.change(
+          request.run(),
+          queue -> {
+            count(queue.run, granted, 1);
+            queue.claimed(request, request.size(), granted, ++claims, now);
+          });
     }
   }
 
-  boolean isEmpty() {
-    return runs.isEmpty() && held == 0;
+  void claimed(TakeLimited take, LimitStore.Grant grant, long now) {
+    JobClaims job = job(take.run());
+    job.count = grant.count();
+    if (grant.room() < take.request().size() && grant.tasks().size() == grant.room()) {
+      job.fullDuring = pollNumber;
+    }
+    count(take.run(), grant.tasks(), 1);
+    runs.change(
+        take.run().id(),
+        queue -> {
+          if (take.groups().names().isEmpty()) {
+            queue.claimed(take.request(), grant.room(), grant.tasks(), ++claims, now);
+          } else {
+            queue.claimedFromGroups(take.groups(), grant, ++claims, now);
+          }
+        });
+  }
+
+  /** The tasks are all of that run. */
+  @SuppressWarnings("ReferenceEquality") // a run that was closed and retried meanwhile is another
+  void released(OpenRun run, List<ClaimStore.Claimed> tasks, long now) {
+    count(run, tasks, -1);
+    job(run).fullDuring = -1;
+    RunQueue known = runs.get(run.id());
+    if (known != null && known.run == run) {
+      runs.change(known, queue -> tasks.forEach(task -> queue.released(task, now)));
+    }
+  }
+
+  /** The runs in which this node has just done its last task, so that the leader can close them. */
+  List<Long> takeEnded() {
+    List<Long> ended = List.copyOf(runs.ended);
+    runs.ended.clear();
+    return ended;
   }
 
   /**
@@ -173,71 +210,120 @@ public final class ClaimOrder {
             });
   }
 
-  /** While claims are being made, they tell all that a probe would about a claimable run. */
-  private List<Long> unsure(long now, Free free) {
-    List<Long> unsure = new ArrayList<>();
-    while (!toProbe.isEmpty() && toProbe.first().probeAt() <= now) {
-      OpenRun run = toProbe.first().run;
-      change(toProbe.first(), RunQueue::skipProbe);
-      if (!run.isHalted() && (!run.isClaimable() || free.workers() == 0)) {
-        unsure.add(run.id());
+  /** What is not looked at now stays due, and is offered again. */
+  private @Nullable Step look(long now) {
+    List<BacklogStore.Place> places = new ArrayList<>();
+    Survey survey = null;
+    for (RunQueue due : runs.timers.takeDue(now, MAX_PROBE)) {
+      GroupRing groups = due.run.row().planned() ? due.groups : null;
+      if (due.needsProbe(now) && (groups == null || !groups.needsSurvey(now) || surveyedLast)) {
+        places.add(due.place());
+      } else if (groups != null && groups.needsSurvey(now)) {
+        survey = groups.survey(due.run.id());
       }
+      runs.change(
+          due, queue -> Optional.ofNullable(groups).ifPresent(ring -> ring.wakeRested(now)));
     }
-    return unsure;
+    surveyedLast = survey != null && (places.isEmpty() || !surveyedLast);
+    return surveyedLast ? survey : places.isEmpty() ? null : new Probe(places);
   }
 
-  private @Nullable Take take(Free free) {
-    if (!toPlan.isEmpty() && free.planners() > 0) {
-      return new Take(toPlan.first().run, toPlan.first().request(1, 1, heldTwiceLost == 0));
+  private @Nullable Step take(Free free) {
+    RunQueue plan = free.planners() > 0 ? inLine(runs.toPlan).findFirst().orElse(null) : null;
+    if (plan != null) {
+      return take(plan, runs.toPlan, plan.shareOfClaim() > 0 ? free.planners() : 1, 1);
     }
     // Only the first in line may claim ahead, so that no other fills the queue while it waits for a
     // thread.
-    RunQueue first = toWork.stream().filter(queue -> room(queue) > 0).findFirst().orElse(null);
+    RunQueue first = inLine(runs.toWork).findFirst().orElse(null);
     if (first == null || held >= threads + MAX_UNWRITTEN) {
       return null;
     }
     int most = Math.min(MAX_CLAIM, first.mostInOneReply());
-    long ahead =
-        needFreeThread.isEmpty() ? Math.min(first.run.tasksIn(PREFETCH, threads), most) : 0;
+    long ahead = runs.needFreeThread.isEmpty() ? Math.min(ahead(first.run), most) : 0;
     int size = (int) Math.min(Math.min(free.workers() + ahead, most), room(first));
     return size <= 0 || -free.workers() > ahead / 2
-        ? null
-        : new Take(first.run, first.request(size, Math.max(0, free.workers()), heldTwiceLost == 0));
+        ? takeForAwaited(free)
+        : take(first, runs.toWork, size, Math.max(0, free.workers()));
+  }
+
+  /** Under a limit, half of the node's share is claimed while the other half is completed. */
+  private long ahead(OpenRun run) {
+    Limits limits = run.limits();
+    int share = Math.min(limits.mostAhead(nodes, clusterThreads), limits.node() - threads);
+    return job(run).held >= share ? 0 : Math.min(run.tasksIn(PREFETCH, threads), share / 2);
+  }
+
+  /** A run that has yet to start waits for the others of its job. */
+  private @Nullable Step takeForAwaited(Free free) {
+    int spare = free.workers() + free.lent().size();
+    if (free.lent().isEmpty() || spare <= 0) {
+      return null;
+    }
+    return inLine(runs.toWork)
+        .filter(
+            queue ->
+                free.lent().stream()
+                    .anyMatch(
+                        awaited ->
+                            runs.get(awaited.run()) == null
+                                ? awaited.job().equals(queue.run.job().name())
+                                : awaited.run() == queue.run.id()))
+        .findFirst()
+        .map(
+            queue ->
+                take(queue, Collections.emptyNavigableSet(), Math.min(spare, room(queue)), spare))
+        .orElse(null);
+  }
+
+  private Step take(RunQueue first, NavigableSet<RunQueue> line, int size, int freeThreads) {
+    var admits = new ClaimStore.Admits(freeThreads, heldTwiceLost == 0);
+    LimitStore.Groups groups = first.groupsToAsk(size);
+    if (!groups.names().isEmpty()) {
+      var onlyGroups = new ClaimStore.Request(first.run.id(), BacklogStore.PAST_ALL, null, size);
+      return new TakeLimited(first.run, onlyGroups, admits, groups, job(first.run).count);
+    }
+    if (!first.run.limits().allowPlainClaim()) {
+      return new TakeLimited(first.run, first.request(size), admits, groups, job(first.run).count);
+    }
+    Map<Long, OpenRun> sharing = new HashMap<>();
+    List<ClaimStore.Request> requests = new ArrayList<>();
+    int left = size;
+    for (Iterator<RunQueue> next = inLine(line).limit(size).iterator();
+        next.hasNext() && left > 0; ) {
+      RunQueue queue = next.next();
+      int share = Math.min(left, queue.shareOfClaim());
+      if (share == 0) {
+        break;
+      }
+      sharing.put(queue.run.id(), queue.run);
+      requests.add(queue.request(share));
+      left -= share;
+    }
+    return requests.isEmpty()
+        ? new Take(Map.of(first.run.id(), first.run), List.of(first.request(size)), admits)
+        : new Take(sharing, requests, admits);
+  }
+
+  private Stream<RunQueue> inLine(NavigableSet<RunQueue> line) {
+    return line.stream().filter(queue -> room(queue) > 0);
   }
 
   private int room(RunQueue queue) {
-    return queue.run.limits().mostToClaim(heldByJob.getOrDefault(queue.run.job().name(), 0));
+    JobClaims job = job(queue.run);
+
+    return job.fullDuring == pollNumber ? 0 : queue.run.limits().node() - job.held;
   }
 
-  private void count(OpenRun run, ClaimStore.Claimed task, int change) {
-    held += change;
-    heldTwiceLost += task.losses() > 1 ? change : 0;
-    heldByJob.merge(run.job().name(), change, Integer::sum);
+  private JobClaims job(OpenRun run) {
+    return byJob.computeIfAbsent(run.job().name(), name -> new JobClaims());
   }
 
-  /** A queue's place in the sorted sets depends on its state. */
-  private void change(RunQueue queue, Consumer<RunQueue> change) {
-    unlist(queue);
-    change.accept(queue);
-    list(queue);
-  }
-
-  private void unlist(RunQueue queue) {
-    (queue.isPlanning() ? toPlan : toWork).remove(queue);
-    needFreeThread.remove(queue);
-    toProbe.remove(queue);
-  }
-
-  private void list(RunQueue queue) {
-    queue.publish();
-    if (queue.run.isClaimable() && !queue.run.isHalted()) {
-      (queue.isPlanning() ? toPlan : toWork).add(queue);
-      if (queue.needsFreeThread()) {
-        needFreeThread.add(queue);
-      }
-    }
-    if (queue.probeAt() != RunQueue.NEVER) {
-      toProbe.add(queue);
+  private void count(OpenRun run, List<ClaimStore.Claimed> tasks, int sign) {
+    held += sign * tasks.size();
+    job(run).held += sign * tasks.size();
+    for (ClaimStore.Claimed task : tasks) {
+      heldTwiceLost += task.losses() > 1 ? sign : 0;
     }
   }
 }

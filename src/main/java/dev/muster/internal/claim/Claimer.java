@@ -4,12 +4,12 @@ import dev.muster.internal.member.Lease;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.runtime.Wakeups;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.BacklogStore;
 import dev.muster.internal.store.task.ClaimKey;
 import dev.muster.internal.store.task.ClaimStore;
-import dev.muster.internal.store.task.Limits;
-import dev.muster.internal.store.task.QueueStore;
+import dev.muster.internal.store.task.FeedStore;
+import dev.muster.internal.store.task.LimitStore;
 import dev.muster.internal.store.task.RequeueStore;
-import dev.muster.internal.store.task.TaskStores;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -29,6 +30,7 @@ import java.util.function.Supplier;
  */
 public final class Claimer {
   private static final long RECONCILE_EVERY = TimeUnit.SECONDS.toNanos(3);
+  private static final long DOUBT_FOR = TimeUnit.SECONDS.toNanos(30);
   private static final Duration POLL = Duration.ofSeconds(1);
   private static final Duration POLL_WITHOUT_HINTS = Duration.ofMillis(500);
 
@@ -45,13 +47,21 @@ public final class Claimer {
   private final ClaimOrder order;
   private final HeldClaims held;
   private final Runner runner;
-  private final Runnable wakeLeader;
-  private final QueueStore queues;
-  private final TaskStores stores;
+  private final Consumer<List<Long>> onEnded;
+  private final FeedStore feed;
+  private final BacklogStore backlogs;
+  private final ClaimStore claims;
+  private final LimitStore limits;
   private final RequeueStore requeues;
   private final Queue<Long> awaited = new ConcurrentLinkedQueue<>();
   private final long origin = System.nanoTime();
   private long reconcileAt = RECONCILE_EVERY;
+
+  /** Whether a task may name this node that it does not hold, as after a lost reply. */
+  private boolean doubted;
+
+  /** Until then, a claim that the node gave up on may still commit. */
+  private long doubtUntil = -1;
 
   public Claimer(
       NodeSettings settings,
@@ -61,16 +71,18 @@ public final class Claimer {
       ClaimOrder order,
       HeldClaims held,
       Runner runner,
-      Runnable wakeLeader) {
+      Consumer<List<Long>> onEnded) {
     this.settings = settings;
     this.lease = lease;
     this.wakeups = wakeups;
     this.order = order;
     this.held = held;
     this.runner = runner;
-    this.wakeLeader = wakeLeader;
-    this.queues = new QueueStore(control);
-    this.stores = new TaskStores(control);
+    this.onEnded = onEnded;
+    this.feed = new FeedStore(control);
+    this.backlogs = new BacklogStore(control);
+    this.claims = new ClaimStore(control);
+    this.limits = new LimitStore(control);
     this.requeues = new RequeueStore(control);
   }
 
@@ -92,8 +104,8 @@ public final class Claimer {
     Duration pollEvery =
         Collections.min(
             List.of(settings.heartbeat(), lease.hearsHints() ? POLL : POLL_WITHOUT_HINTS));
-    long now = System.nanoTime() - origin;
-    held.takeReleased(claim -> order.released(claim.run(), claim.row(), now));
+    long now = now();
+    held.takeReleased().forEach((run, tasks) -> order.released(run, tasks, now));
     if (!lease.isHeld()) {
       return pollEvery;
     }
@@ -101,62 +113,91 @@ public final class Claimer {
       order.pollNow();
     }
     try {
-      // A started node sees every open run of its jobs, and no task can name it outside those.
-      if (now >= reconcileAt && !(lease.takesEveryRun() && order.isEmpty())) {
-        reconcile();
+      if (now >= reconcileAt) {
+        reconcile(now);
         reconcileAt = now + RECONCILE_EVERY;
       }
-      return send(order.next(now, runner.free(), lease.takesWork()), now, pollEvery);
+      List<Long> ended = order.takeEnded();
+      if (!ended.isEmpty()) {
+        onEnded.accept(ended);
+      }
+      return send(
+          order.next(now, runner.free(), lease.takesWork(), lease.takesEveryRun()), now, pollEvery);
     } catch (RuntimeException | Error e) {
-      // A claim may have been granted without this node's hearing of it.
-      order.pollNow();
+      order.startOver();
       reconcileAt = now;
+      doubted = true;
       throw e;
     }
   }
 
   private Duration send(ClaimOrder.Step step, long now, Duration pollEvery) {
+    long member = lease.memberId();
     if (step instanceof ClaimOrder.Rest rest) {
       return Duration.ofNanos(rest.nanos());
     } else if (step instanceof ClaimOrder.Take take) {
-      claim(take);
-    } else if (!(step instanceof ClaimOrder.Probe probe)) {
+      List<ClaimStore.Claimed> rows = claims.claim(member, take.requests(), take.admits());
+      order.claimed(take, rows, now());
+      dispatch(rows, take.runs(), member);
+    } else if (step instanceof ClaimOrder.TakeLimited take) {
+      LimitStore.Grant grant =
+          limits.claim(
+              member,
+              take.request(),
+              take.admits(),
+              take.run().limits(),
+              take.groups(),
+              take.count());
+      order.claimed(take, grant, now());
+      dispatch(grant.tasks(), Map.of(take.run().id(), take.run()), member);
+    } else if (step instanceof ClaimOrder.Poll poll) {
       order.polled(
-          queues.openRuns(lease.memberId(), lease.takesEveryRun(), List.copyOf(awaited)),
+          poll,
+          feed.poll(member, poll.scope(), poll.since(), List.copyOf(awaited)),
           now,
           pollEvery);
-    } else if (order.probed(queues.backlogs(probe.runs()), System.nanoTime() - origin)) {
-      wakeLeader.run();
+    } else if (step instanceof ClaimOrder.Probe probe) {
+      order.probed(backlogs.probe(probe.runs()), now());
+    } else if (step instanceof ClaimOrder.Survey survey) {
+      order.surveyed(
+          survey.run(), backlogs.survey(survey.run(), survey.floor(), survey.dueAfter()), now());
     }
     return Duration.ZERO;
   }
 
-  private void claim(ClaimOrder.Take take) {
-    long member = lease.memberId();
-    Limits limits = take.run().limits();
-    List<ClaimStore.Claimed> rows =
-        new ArrayList<>(
-            limits.allowPlainClaim()
-                ? stores.claims().claim(member, take.request())
-                : stores.limits().claim(member, take.request(), limits));
+  private void dispatch(List<ClaimStore.Claimed> granted, Map<Long, OpenRun> runs, long member) {
+    List<ClaimStore.Claimed> rows = new ArrayList<>(granted);
     rows.sort(
         Comparator.<ClaimStore.Claimed>comparingInt(row -> -row.losses())
             .thenComparingLong(row -> row.key().id()));
     long now = System.nanoTime();
-    order.claimed(take, rows, now - origin);
     for (ClaimStore.Claimed row : rows) {
-      Claim claim = new Claim(take.run(), row, lease, member, now);
+      Claim claim =
+          new Claim(Objects.requireNonNull(runs.get(row.key().runId())), row, lease, member, now);
       held.add(claim);
       runner.dispatch(claim);
     }
   }
 
   /** On this thread, so that no claim is on its way while the two sides are compared. */
-  private void reconcile() {
+  private void reconcile(long now) {
+    doubted |= held.takeDropped();
     Map<ClaimKey, Claim> mine = new HashMap<>();
     held.all().forEach(claim -> mine.put(claim.key(), claim));
-    for (ClaimKey gone : requeues.reconcile(lease.memberId(), List.copyOf(mine.keySet()))) {
-      Objects.requireNonNull(mine.get(gone)).interrupt(Claim.Interruption.STOP);
+    if (doubted || now <= doubtUntil) {
+      requeues.handBack(lease.memberId(), List.copyOf(mine.keySet()));
+      doubtUntil = doubted ? now + settings.lease().toNanos() + DOUBT_FOR : doubtUntil;
+      doubted = false;
     }
+    mine.values().removeIf(claim -> !claim.isHandling());
+    if (!mine.isEmpty()) {
+      for (ClaimKey gone : requeues.taken(List.copyOf(mine.keySet()))) {
+        Objects.requireNonNull(mine.get(gone)).interrupt(Claim.Interruption.STOP);
+      }
+    }
+  }
+
+  private long now() {
+    return System.nanoTime() - origin;
   }
 }

@@ -1,14 +1,15 @@
 package dev.muster.internal.claim;
 
 import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.store.task.FeedStore;
 import dev.muster.internal.store.task.Limits;
-import dev.muster.internal.store.task.QueueStore;
 import dev.muster.job.Job;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** A run as all of this node's threads see it. Only {@link ClaimOrder} changes its state. */
+/** A run as all of this node's threads see it. Only {@link KnownRuns} changes its state. */
 public final class OpenRun {
   private static final long UNMEASURED = Long.MAX_VALUE;
 
@@ -20,7 +21,7 @@ public final class OpenRun {
 
   private final Job job;
   private final Limits limits;
-  private volatile QueueStore.RunRow row;
+  private volatile FeedStore.RunRow row;
   private volatile boolean halted;
   private volatile int held;
   private volatile boolean claimable;
@@ -29,28 +30,27 @@ public final class OpenRun {
   /** Whether there was room for another range, and when, by the monotonic clock. */
   public record SplitRoom(boolean room, long at) {}
 
-  OpenRun(JobDefinition definition, QueueStore.RunRow row) {
+  OpenRun(JobDefinition definition, FeedStore.RunRow row) {
     this.job = definition.job();
     this.limits = Limits.of(definition);
     this.row = row;
   }
 
-  void update(QueueStore.RunRow latest, int claims, boolean hasTasks) {
+  void update(FeedStore.RunRow latest, Instant now, int claims, boolean hasTasks) {
     row = latest;
     held = claims;
     claimable = hasTasks;
     halted =
         latest.paused()
             || latest.stopping()
-            || (!latest.finishing()
-                && job.window().map(w -> !w.contains(latest.now())).orElse(false));
+            || (!latest.finishing() && job.window().map(w -> !w.contains(now)).orElse(false));
   }
 
   public long id() {
     return row.id();
   }
 
-  public QueueStore.RunRow row() {
+  public FeedStore.RunRow row() {
     return row;
   }
 
@@ -83,9 +83,7 @@ public final class OpenRun {
    */
   long tasksIn(Duration time, int threads) {
     long each = taskNanos;
-    return limits.countTasks() || each > time.toNanos() / 2
-        ? 0
-        : threads * time.toNanos() / Math.max(each, 1_000);
+    return each > time.toNanos() / 2 ? 0 : threads * time.toNanos() / Math.max(each, 1_000);
   }
 
   /** Keeps a moving average. Threads may overwrite each other's sample, which does no harm. */

@@ -118,10 +118,14 @@ record Attempts(
     if (claim.row().kind() == TaskKind.WORK) {
       claim.run().measure(claim.runTime().toNanos());
     }
-    if (task.hasReported()) {
+    Outcome outcome = outcome(claim, task.end(thrown));
+    // A quick task's only report goes with its completion, in a batch.
+    if (task.hasReported()
+        && !(outcome instanceof Outcome.Succeeded
+            && task.commitsNothing()
+            && claim.hasOnlyOneReport())) {
       reporter.saveLast(claim);
     }
-    Outcome outcome = outcome(claim, task.end(thrown));
     try {
       return outcome instanceof Outcome.Succeeded
           ? new Outcome.Succeeded(

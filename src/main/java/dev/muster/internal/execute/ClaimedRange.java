@@ -102,7 +102,7 @@ final class ClaimedRange implements SweepContext {
     Checks.text("the payload of task " + Texts.quote(task.name()), myNewPayload);
     boolean split =
         rememberRoom(
-            stores().limits().split(claim.key(), claim.run().limits(), myNewPayload, rest));
+            stores().splits().split(claim.key(), claim.run().limits(), myNewPayload, rest));
     if (split) {
       task.payloadIsNow(myNewPayload);
     }
@@ -116,7 +116,7 @@ final class ClaimedRange implements SweepContext {
       return known.room();
     }
     rememberRoom(known != null && known.room()); // so that the other threads do not all ask too
-    return rememberRoom(stores().limits().hasRoom(task.runId(), claim.run().limits(), database()));
+    return rememberRoom(stores().splits().hasRoom(task.runId(), claim.run().limits(), database()));
   }
 
   @Override

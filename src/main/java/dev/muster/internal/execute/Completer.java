@@ -11,12 +11,14 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.ClaimKey;
 import dev.muster.internal.store.task.Outcome;
 import dev.muster.internal.store.task.OutcomeStore;
+import dev.muster.internal.store.task.ReportStore;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -157,16 +159,31 @@ final class Completer {
 
       List<Ended> successes = batch.stream().filter(Ended::succeeded).toList();
       if (!successes.isEmpty()) {
-        announce(successes, store.succeed(keys(successes)));
+        announce(successes, succeed(store, successes));
         batch.removeIf(Ended::succeeded);
       }
       if (!batch.isEmpty()) {
         announce(batch, store.end(keys(batch), batch.stream().map(Ended::outcome).toList()));
         batch.clear();
+        wakeups.runsChanged(); // some wait again, perhaps not for long
       }
     } finally {
       batch.forEach(this::enqueue);
     }
+  }
+
+  private static boolean[] succeed(OutcomeStore store, List<Ended> batch) {
+    if (batch.stream().allMatch(ended -> ended.claim().peekReport() == null)) {
+      return store.succeed(keys(batch));
+    }
+    return store.succeedWith(
+        batch.stream()
+            .map(Ended::claim)
+            .map(
+                claim ->
+                    Objects.requireNonNullElseGet(
+                        claim.peekReport(), () -> new ReportStore.Report(claim.key(), -1, -1, -1)))
+            .toList());
   }
 
   private static List<ClaimKey> keys(List<Ended> batch) {

@@ -10,7 +10,7 @@ import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.runtime.Signal;
 import dev.muster.internal.store.task.Outcome;
 import java.time.Duration;
-import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,22 +23,41 @@ import org.slf4j.LoggerFactory;
 record Dispatcher(
     Workers workers,
     Workers planners,
+    LentThreads lent,
     Attempts attempts,
     Completer completer,
     HeldClaims held,
     Events events,
     Signal onFreeThread)
     implements Claimer.Runner {
+  static final long SLOW_PLAN_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+  private static final int QUICK_PLANS = 4;
   private static final Logger LOG = LoggerFactory.getLogger(Dispatcher.class);
 
   @Override
   public ClaimOrder.Free free() {
-    return new ClaimOrder.Free(workers.free(), planners.free());
+    return new ClaimOrder.Free(
+        workers.free(), Math.min(planners.free(), QUICK_PLANS - quickPlans()), lent.awaited());
+  }
+
+  /** A source that has proved slow no longer counts, so it delays no other run's planning. */
+  private int quickPlans() {
+    long now = System.nanoTime();
+    return planners.occupied() == 0
+        ? 0
+        : (int)
+            held.plans().stream()
+                .filter(plan -> plan.nanosSinceClaim(now) < SLOW_PLAN_NANOS)
+                .count();
   }
 
   @Override
   public void dispatch(Claim claim) {
-    threadsOf(claim).submit(() -> Callbacks.run(attempts.settings(), () -> run(claim)));
+    threadsOf(claim)
+        .submit(
+            () ->
+                Callbacks.run(
+                    attempts.settings(), awaited -> lent.lend(claim, awaited), () -> run(claim)));
   }
 
   /** Hands a claim back, unless it has started. */
@@ -65,12 +84,15 @@ record Dispatcher(
       withdraw(claim);
     } else if (claim.start()) {
       try {
+        if (claim.key().id() == claim.run().row().firstListed() && claim.key().token() == 1) {
+          events.runPlanned(claim.run().job().name(), claim.run().id());
+        }
         claim.announce(events, TaskEvent.Type.STARTED, null);
         attempts.run(claim).ifPresent(outcome -> completer.record(claim, outcome));
       } catch (Throwable e) {
         // Out of memory, most likely. Let go of the claim, and it will be handed back.
         claim.endHandling();
-        held.release(List.of(claim));
+        held.drop(claim);
         LOG.error("Could not record the outcome of {}", claim, e);
       } finally {
         if (claim.wasAbandoned()) {

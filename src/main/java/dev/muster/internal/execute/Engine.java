@@ -22,6 +22,7 @@ import dev.muster.internal.transaction.Transactor;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,7 +31,7 @@ public final class Engine {
   private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
   private static final Duration LAST_WRITES = Duration.ofSeconds(2);
 
-  private static final int PLANNING_THREADS = 4;
+  private static final int PLANNING_THREADS = 32;
 
   private final NodeSettings settings;
   private final Lease lease;
@@ -51,7 +52,7 @@ public final class Engine {
       Sql control,
       Events events,
       Wakeups wakeups,
-      Runnable wakeLeader) {
+      Consumer<List<Long>> onEnded) {
     this.settings = settings;
     this.lease = lease;
     held = new HeldClaims(wakeups.claims());
@@ -72,8 +73,16 @@ public final class Engine {
             reporter,
             new ResultStore(control));
     dispatcher =
-        new Dispatcher(workers, planners, attempts, completer, held, events, wakeups.claims());
-    claimer = new Claimer(settings, lease, control, wakeups, order, held, dispatcher, wakeLeader);
+        new Dispatcher(
+            workers,
+            planners,
+            new LentThreads(workers, wakeups.claims()),
+            attempts,
+            completer,
+            held,
+            events,
+            wakeups.claims());
+    claimer = new Claimer(settings, lease, control, wakeups, order, held, dispatcher, onEnded);
     claiming = new Loop(settings, "claims", wakeups.claims(), claimer::step);
     var pruner = new ProgressTablePruner(settings, new FenceStore(control), transactor.fences());
     upkeep =

@@ -221,6 +221,10 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
         commits != null && commits.hasCheckpointed() ? 0 : claim.row().losses());
   }
 
+  boolean commitsNothing() {
+    return commits == null;
+  }
+
   boolean hasReported() {
     return reported;
   }

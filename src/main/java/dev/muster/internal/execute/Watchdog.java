@@ -31,6 +31,10 @@ record Watchdog(HeldClaims held, Dispatcher dispatcher) {
         dispatcher.abandonIfInterruptIgnored(claim);
       }
     }
+    if (held.plans().stream()
+        .anyMatch(plan -> plan.nanosSinceClaim(now) < 4 * Dispatcher.SLOW_PLAN_NANOS)) {
+      dispatcher.onFreeThread().raise(); // one may just have proved slow
+    }
     return held.all().isEmpty() ? IDLE_TICK : TICK;
   }
 

@@ -17,6 +17,7 @@ final class Workers {
   private final Set<Thread> started = ConcurrentHashMap.newKeySet();
   private final AtomicInteger occupied = new AtomicInteger();
   private volatile int hung;
+  private int added;
 
   Workers(int threads, ThreadFactory factory) {
     this.threads = threads;
@@ -62,7 +63,17 @@ final class Workers {
   synchronized void countHung(int change) {
     int now = hung + change;
     hung = now;
-    int size = threads + Math.max(0, Math.min(now, threads));
+    resize();
+  }
+
+  /** Adds a thread to stand in for one that waits, or retires it. */
+  synchronized void countWaiting(int change) {
+    added += change;
+    resize();
+  }
+
+  private void resize() {
+    int size = threads + added + Math.max(0, Math.min(hung, threads));
     pool.setMaximumPoolSize(Math.max(size, pool.getCorePoolSize()));
     pool.setCorePoolSize(size);
     pool.setMaximumPoolSize(size);

@@ -15,7 +15,7 @@ final class Adopting implements Duty {
   }
 
   @Override
-  public Duration perform(long term, AgendaStore.Agenda agenda) {
+  public Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs) {
     if (agenda.members().equals(members) || !jobs.adopt(term)) {
       return Loop.UNTIL_WOKEN;
     }

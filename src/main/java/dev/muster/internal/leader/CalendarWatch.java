@@ -20,7 +20,7 @@ final class CalendarWatch implements Duty {
   }
 
   @Override
-  public Duration perform(long term, AgendaStore.Agenda agenda) {
+  public Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs) {
     if (term != doneInTerm || Duration.between(doneAt, agenda.now()).toDays() != 0) {
       doneInTerm = term;
       doneAt = agenda.now();

@@ -6,5 +6,5 @@ import java.time.Duration;
 /** Something that the leader does on each pass, if the agenda calls for it. */
 interface Duty {
   /** Returns how soon it wants another pass. */
-  Duration perform(long term, AgendaStore.Agenda agenda);
+  Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs);
 }

@@ -30,8 +30,9 @@ final class FailingUnhandled implements Duty {
   }
 
   @Override
-  public Duration perform(long term, AgendaStore.Agenda agenda) {
-    List<UnhandledStore.Unhandled> tasks = agenda.doubtfulRuns() ? store.unhandled() : List.of();
+  public Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs) {
+    List<UnhandledStore.Unhandled> tasks =
+        runs.doubtful().isEmpty() ? List.of() : store.unhandled(runs.doubtful());
     noticedAt.keySet().retainAll(new HashSet<>(tasks));
     for (UnhandledStore.Unhandled task : tasks) {
       Long since = noticedAt.putIfAbsent(task, System.nanoTime());

@@ -23,6 +23,8 @@ import org.slf4j.LoggerFactory;
 final class Firing implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Firing.class);
   private static final Duration ASIDE = Duration.ofSeconds(5);
+  private static final int MAX_STARTS = 500;
+  
 
   private final FiringStore store;
   private final ResultStore results;
@@ -48,7 +50,7 @@ final class Firing implements Duty {
   }
 
   @Override
-  public Duration perform(long term, AgendaStore.Agenda agenda) {
+  public Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs) {
     List<FiringStore.Advance> advances = new ArrayList<>();
     timetables.refresh(
         agenda.dueJobs().stream()
@@ -70,10 +72,10 @@ final class Firing implements Duty {
         aside.add(job.name());
       }
     }
-    if (advances.isEmpty() && !agenda.waitingRuns()) {
-      return agenda.dueJobs().isEmpty() ? Loop.UNTIL_WOKEN : Duration.ZERO;
+    List<String> waiting = runs.takeToStart(MAX_STARTS);
+    if (advances.isEmpty() && waiting.isEmpty()) { return agenda.dueJobs().isEmpty() ? Loop.UNTIL_WOKEN : Duration.ZERO;
     }
-    Optional<List<FiringStore.Skipped>> skipped = store.fire(term, advances);
+    Optional<List<FiringStore.Skipped>> skipped = store.fire(term, advances, waiting);
     skipped.orElse(List.of()).forEach(this::announce);
     return skipped.isPresent() && !advances.isEmpty() ? Duration.ZERO : Loop.UNTIL_WOKEN;
   }

@@ -8,7 +8,6 @@ import dev.muster.internal.runtime.Wakeups;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.JobStore;
-import dev.muster.internal.store.cluster.SchedulerStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.ClosingStore;
 import dev.muster.internal.store.run.FiringStore;
@@ -16,6 +15,7 @@ import dev.muster.internal.store.run.PruneStore;
 import dev.muster.internal.store.run.ResultStore;
 import dev.muster.internal.store.run.RewindStore;
 import dev.muster.internal.store.run.StoppingStore;
+import dev.muster.internal.store.run.TallyStore;
 import dev.muster.internal.store.run.UnhandledStore;
 import dev.muster.internal.store.shared.LockStore;
 import dev.muster.internal.store.task.RequeueStore;
@@ -24,6 +24,11 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,14 +37,24 @@ public final class Leadership {
   private static final Logger LOG = LoggerFactory.getLogger(Leadership.class);
   private static final Duration PASS = Duration.ofSeconds(1);
 
+  /** How often the leader reads every open run, in case a row was changed with triggers off. */
+  private static final Duration REREAD = Duration.ofMinutes(10);
+
   private final NodeSettings settings;
   private final Elector elector;
   private final AgendaStore agendas;
-  private final SchedulerStore schedulers;
+  private final ClosingStore closings;
+  private final Queue<Long> pointedOut = new ConcurrentLinkedQueue<>();
   private final Map<Duty, FailureLog> duties = new LinkedHashMap<>();
   private final Firing firing;
   private final Loop loop;
   private final Loop pruning;
+
+  // The duties' thread's own.
+  private RunWatch runs = new RunWatch();
+  private @Nullable String snapshot;
+  private long watchedTerm;
+  private long watchedSince;
 
   public Leadership(
       NodeSettings settings,
@@ -51,7 +66,7 @@ public final class Leadership {
     this.settings = settings;
     this.elector = elector;
     this.agendas = new AgendaStore(control);
-    this.schedulers = new SchedulerStore(control);
+    this.closings = new ClosingStore(control);
     this.loop = new Loop(settings, "duties", wakeups.duties(), this::pass);
     this.pruning =
         new Loop(
@@ -65,13 +80,15 @@ public final class Leadership {
     add("requeuing", new Requeuing(new RequeueStore(control), events));
     add("adopting definitions", new Adopting(new JobStore(control)));
     add("finding unhandled tasks", new FailingUnhandled(settings, new UnhandledStore(control)));
+    add("cancelling tasks", new Cancelling(new StoppingStore(control)));
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
     add(
         "closing runs",
-        new Closing(new StoppingStore(control), new ClosingStore(control), results, events));
+        new Closing(
+            new TallyStore(control), new StoppingStore(control), closings, results, events));
     this.firing = new Firing(new FiringStore(control), results, events);
-    add("firing", firing);
-    add("checking calendars", new CalendarWatch(new CalendarStore(control)));
+add("firing", firing);
+add("checking calendars", new CalendarWatch(new CalendarStore(control)));
   }
 
   public void start() {
@@ -88,12 +105,13 @@ public final class Leadership {
     return elector.term() != 0;
   }
 
-  /** Wakes the leader, here or elsewhere. */
-  public void wakeLeader() {
+  /** Tells the leader, here or elsewhere, that the runs may have ended. */
+  public void pointOut(List<Long> ended) {
     if (isLeader()) {
+      pointedOut.addAll(ended);
       loop.wake();
     } else {
-      schedulers.wakeLeader();
+      closings.pointOut(ended);
     }
   }
 
@@ -107,16 +125,36 @@ public final class Leadership {
       return Loop.UNTIL_WOKEN;
     }
     long start = System.nanoTime();
-    AgendaStore.Agenda agenda = agendas.read(firing.aside());
+    AgendaStore.Agenda agenda = read(term);
     Duration next = Collections.min(List.of(PASS, settings.heartbeat(), agenda.quiet()));
     for (Map.Entry<Duty, FailureLog> duty : duties.entrySet()) {
       try {
-        next = Collections.min(List.of(next, duty.getKey().perform(term, agenda)));
+        next = Collections.min(List.of(next, duty.getKey().perform(term, agenda, runs)));
         duty.getValue().over();
       } catch (RuntimeException e) {
         duty.getValue().report(e);
       }
     }
-    return next.minusNanos(System.nanoTime() - start);
+    return Collections.min(List.of(next, runs.quiet())).minusNanos(System.nanoTime() - start);
+  }
+
+  private AgendaStore.Agenda read(long term) {
+    // After a failed read the server may be another, with other transaction ids.
+    String since =
+        term == watchedTerm && System.nanoTime() - watchedSince < REREAD.toNanos()
+            ? snapshot
+            : null;
+    snapshot = null;
+    List<Long> ended = Stream.generate(pointedOut::poll).takeWhile(Objects::nonNull).toList();
+    AgendaStore.Agenda agenda = agendas.read(since, firing.aside());
+    if (since == null) {
+      runs = new RunWatch();
+      watchedTerm = term;
+      watchedSince = System.nanoTime();
+    }
+    snapshot = agenda.snapshot();
+    runs.update(agenda);
+    ended.forEach(runs::attend);
+    return agenda;
   }
 }

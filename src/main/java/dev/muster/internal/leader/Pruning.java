@@ -3,9 +3,12 @@ package dev.muster.internal.leader;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.store.run.PruneStore;
 import dev.muster.internal.store.shared.LockStore;
+import dev.muster.internal.store.task.BacklogStore;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.LongSupplier;
 
 /**
@@ -19,7 +22,11 @@ final class Pruning {
   private final PruneStore store;
   private final LockStore locks;
   private final LongSupplier term;
-  private List<Long> marked = List.of();
+  private long[] marked = {};
+  private PruneStore.Deleted deleted = PruneStore.Deleted.NOTHING;
+
+  /** Where the round through the old runs has come to; empty between rounds. */
+  private Optional<Instant> through = Optional.empty();
 
   Pruning(NodeSettings settings, PruneStore store, LockStore locks, LongSupplier term) {
     this.settings = settings;
@@ -30,16 +37,30 @@ final class Pruning {
 
   Duration step() {
     long current = term.getAsLong();
-    if (current != 0 && marked.isEmpty()) {
-      marked = store.mark(current, settings.retention(), settings.keptRuns());
-      locks.deleteExpired(settings.retention());
+    if (current == 0) {
+      return betweenRounds();
     }
-    if (current == 0 || marked.isEmpty()) {
-      return Collections.min(List.of(settings.retention(), Duration.ofMinutes(1)));
+    if (marked.length == 0) {
+      if (through.isEmpty()) {
+        locks.deleteExpired(settings.retention());
+      }
+      Optional<PruneStore.Marked> next =
+          store.mark(
+              current,
+              through.orElse(BacklogStore.EARLIEST),
+              settings.retention(),
+              settings.keptRuns());
+      marked = next.map(PruneStore.Marked::runs).orElse(marked);
+      through = next.flatMap(PruneStore.Marked::through);
+    } else {
+      Optional<PruneStore.Deleted> next = store.deleteSome(marked, deleted);
+      deleted = next.orElse(PruneStore.Deleted.NOTHING);
+      marked = next.isPresent() ? marked : new long[0];
     }
-    if (store.deleteSome(marked)) {
-      marked = List.of();
-    }
-    return BETWEEN_BATCHES;
+    return marked.length == 0 && through.isEmpty() ? betweenRounds() : BETWEEN_BATCHES;
+  }
+
+  private Duration betweenRounds() {
+    return Collections.min(List.of(settings.retention(), Duration.ofMinutes(1)));
   }
 }

@@ -28,7 +28,7 @@ final class Rewinding implements Duty {
   }
 
   @Override
-  public Duration perform(long term, AgendaStore.Agenda agenda) {
+  public Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs) {
     if (term == doneInTerm && Duration.between(doneAt, agenda.now()).abs().compareTo(EVERY) < 0) {
       return Loop.UNTIL_WOKEN;
     }

@@ -85,7 +85,8 @@ class AttemptEndTest {
             null,
             null,
             null,
-            false);
+            false,
+            null);
 
     Outcome outcome = end.outcome(JOB, task, facts.contains("cancelling"));
     assertThat(outcome.getClass().getSimpleName() + " " + outcome.event()).isEqualTo(expected);

@@ -16,6 +16,7 @@ import dev.muster.internal.store.run.ClosingStore;
 import dev.muster.internal.store.run.FiringStore;
 import dev.muster.internal.store.run.PruneStore;
 import dev.muster.internal.store.run.StoppingStore;
+import dev.muster.internal.store.run.TallyStore;
 import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.internal.store.task.LimitStore;
 import dev.muster.internal.store.task.Limits;
@@ -28,6 +29,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
@@ -85,10 +87,10 @@ class InterleavingTest extends OnCluster {
     try (Connection election = holding("UPDATE muster_schedulers SET term = term + 1")) {
       List<CompletableFuture<Boolean>> accepted =
           List.of(
-              cluster.async(() -> new FiringStore(sql).fire(TERM, due).isPresent()),
-              cluster.async(() -> new ClosingStore(sql).close(TERM).isPresent()),
+              cluster.async(() -> new FiringStore(sql).fire(TERM, due, List.of()).isPresent()),
+              cluster.async(() -> close().isPresent()),
               cluster.async(() -> new JobStore(sql).adopt(TERM)),
-              cluster.async(() -> new RequeueStore(sql).requeue(TERM).isPresent()));
+              cluster.async(() -> new RequeueStore(sql).requeue(TERM, List.of(run)).isPresent()));
       awaitBlocked(4, "");
       election.commit();
       assertThat(accepted).extracting(CompletableFuture::join).containsOnly(false);
@@ -101,7 +103,7 @@ class InterleavingTest extends OnCluster {
     List<FiringStore.Advance> due = due();
     try (Connection delay = holding("SELECT FROM muster_jobs FOR UPDATE")) {
       CompletableFuture<Boolean> fired =
-          cluster.async(() -> new FiringStore(sql).fire(TERM, due).isPresent());
+          cluster.async(() -> new FiringStore(sql).fire(TERM, due, List.of()).isPresent());
       awaitBlocked(1, "");
       database.execute("DELETE FROM muster_members WHERE name = 'a'");
       CompletableFuture<Long> elected =
@@ -113,7 +115,7 @@ class InterleavingTest extends OnCluster {
     }
     int before = runs("job").size();
     assertThat(before).isGreaterThan(1);
-    assertThat(new FiringStore(sql).fire(TERM + 1, due)).isPresent();
+    assertThat(new FiringStore(sql).fire(TERM + 1, due, List.of())).isPresent();
     assertThat(runs("job")).hasSize(before);
   }
 
@@ -121,19 +123,25 @@ class InterleavingTest extends OnCluster {
   void pauseBetweenTheLeadersReadAndWriteStopsTheFiring() {
     List<FiringStore.Advance> due = due();
     admin.pauseJob("job");
-    new FiringStore(sql).fire(TERM, due);
+    new FiringStore(sql).fire(TERM, due, List.of());
 
     assertThat(runs("job")).hasSize(1);
   }
 
   @ParameterizedTest
-  @CsvSource({"2, 2147483647, 4, 2", "2147483647, 1, 1, 1"})
+  @CsvSource({"2, 2147483647, 4, 2", "2147483647, 1, 4, 1"})
   void claimsUnderALimitCountOnlyOnceTheyHaveTheLock(
       int maxRunning, int perDatabase, int asked, int granted) throws SQLException {
     database.execute(
         "INSERT INTO muster_tasks (run_id, name, database_name) SELECT ?, i, 'eu' FROM generate_series(1, 9) i",
         run);
-    var request = new ClaimStore.Request(run, 0, asked, asked, true, true);
+    boolean grouped = perDatabase == 1;
+    var request = new ClaimStore.Request(run, 0, null, asked);
+    var admits = new ClaimStore.Admits(asked, true);
+    var groups =
+        grouped
+            ? new LimitStore.Groups(List.of("eu"), new long[1], Long.MAX_VALUE, asked)
+            : LimitStore.Groups.NONE;
     var limits = new Limits("job", maxRunning, Integer.MAX_VALUE, perDatabase, List.of());
     try (Connection lock = holding(LOCK)) {
       List<CompletableFuture<Integer>> claims =
@@ -141,7 +149,17 @@ class InterleavingTest extends OnCluster {
               .map(
                   member ->
                       cluster.async(
-                          () -> new LimitStore(sql).claim(member, request, limits).size()))
+                          () ->
+                              new LimitStore(sql)
+                                  .claim(
+                                      member,
+                                      request,
+                                      admits,
+                                      limits,
+                                      groups,
+                                      LimitStore.Count.none())
+                                  .tasks()
+                                  .size()))
               .toList();
       awaitBlocked(2, "");
       lock.commit();
@@ -153,7 +171,7 @@ class InterleavingTest extends OnCluster {
   @ValueSource(booleans = {false, true})
   void cancelAgainstCloseSucceedsOnlyIfTheRunClosesAsCancelled(boolean cancelFirst)
       throws SQLException {
-    Supplier<Boolean> close = () -> new ClosingStore(sql).close(TERM).isPresent();
+    Supplier<Boolean> close = () -> close().isPresent();
     Supplier<Boolean> cancel = () -> catchThrowable(() -> admin.cancel(run)) == null;
     try (Connection delay = holding("SELECT FROM muster_runs FOR UPDATE")) {
       CompletableFuture<Boolean> first = cluster.async(cancelFirst ? cancel : close);
@@ -173,15 +191,16 @@ class InterleavingTest extends OnCluster {
     database.execute(
         "INSERT INTO muster_tasks (run_id, name) SELECT ?, i FROM generate_series(1, 3) i", run);
     database.execute("UPDATE muster_tasks SET state = 'running' WHERE name = '1'");
-    ClosingStore store = new ClosingStore(sql);
+
     try (Connection completion =
         holding("UPDATE muster_tasks SET state = 'succeeded' WHERE name = '1'")) {
       admin.cancel(run);
-      assertThat(new StoppingStore(sql).cancelTasks(TERM)).isEqualTo(2);
-      assertThat(store.close(TERM)).contains(List.of());
+      assertThat(new StoppingStore(sql).cancelTasks(TERM, List.of(StoppingStore.Reach.start(run))))
+          .hasSize(1);
+      assertThat(close()).contains(List.of());
       completion.commit();
     }
-    store.close(TERM);
+    close();
     assertThat(admin.run(run).await())
         .extracting(RunResult::state, RunResult::succeededTasks, RunResult::cancelledTasks)
         .containsExactly(RunState.CANCELLED, 1L, 2L);
@@ -190,7 +209,8 @@ class InterleavingTest extends OnCluster {
   @Test
   void runWhoseWorkIsDoneSucceedsThoughTheLeaderComesAfterItsDeadline() {
     database.execute("UPDATE muster_runs SET deadline_at = now()");
-    new ClosingStore(sql).close(TERM);
+    new StoppingStore(sql).stopFailed(TERM, List.of(run));
+    close();
 
     assertThat(admin.run(run).state()).isEqualTo(RunState.SUCCEEDED);
   }
@@ -202,29 +222,54 @@ class InterleavingTest extends OnCluster {
     admin.removeJob("job");
     new JobStore(sql).adopt(TERM);
 
-    assertThat(new AgendaStore(sql).read(Set.of()).dueJobs()).isEmpty();
+    assertThat(new AgendaStore(sql).read(null, Set.of()).dueJobs()).isEmpty();
   }
 
   @Test
   void prunedRunOutlastsARowOfItsThatWasLocked() throws SQLException {
     database.execute("UPDATE muster_runs SET pruning = true");
     database.execute("INSERT INTO muster_checkpoints VALUES (?, 1, 'half')", run);
-    PruneStore store = new PruneStore(sql);
+
     try (Connection formerLeader = holding("DELETE FROM muster_checkpoints")) {
-      store.deleteSome(List.of(run));
+      prune();
       formerLeader.rollback();
     }
     assertThat(database.queryLong("SELECT count(*) FROM muster_runs")).isEqualTo(1);
 
-    assertThat(store.deleteSome(List.of(run))).isFalse();
-    assertThat(store.deleteSome(List.of(run))).isTrue();
+    prune();
     assertThat(
             database.rows("SELECT id FROM muster_runs UNION SELECT run_id FROM muster_checkpoints"))
         .isEmpty();
   }
 
+  @Test
+  void aTaskAddedAfterTheCountKeepsTheRunOpen() {
+    List<TallyStore.Tally> counted =
+        new TallyStore(sql).advance(List.of(TallyStore.Tally.start(run)));
+    assertThat(counted.get(0).ended()).isTrue();
+    database.execute("INSERT INTO muster_tasks (run_id, name) VALUES (?, 'late')", run);
+
+    assertThat(new ClosingStore(sql).close(TERM, counted, List.of("job"))).contains(List.of());
+  }
+
+  private Optional<List<ClosingStore.Closed>> close() {
+    List<TallyStore.Tally> ended =
+        new TallyStore(sql)
+            .advance(List.of(TallyStore.Tally.start(run))).stream()
+                .filter(TallyStore.Tally::ended)
+                .toList();
+    return new ClosingStore(sql).close(TERM, ended, List.of("job"));
+  }
+
+  private void prune() {
+    Optional<PruneStore.Deleted> so = Optional.of(PruneStore.Deleted.NOTHING);
+    while (so.isPresent()) {
+      so = new PruneStore(sql).deleteSome(new long[] {run}, so.get());
+    }
+  }
+
   private List<FiringStore.Advance> due() {
-    AgendaStore.Agenda agenda = new AgendaStore(sql).read(Set.of());
+    AgendaStore.Agenda agenda = new AgendaStore(sql).read(null, Set.of());
     assertThat(agenda.dueJobs()).hasSize(1);
     return List.of(DueFirings.of(agenda.dueJobs().get(0), agenda.now(), ScheduleText::parse));
   }

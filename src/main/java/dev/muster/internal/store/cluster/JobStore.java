@@ -1,5 +1,7 @@
 package dev.muster.internal.store.cluster;
 
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import dev.muster.internal.catalog.FixedTasks;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Columns;
@@ -12,9 +14,12 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Job definitions: each member's own, and the one in force. */
 public record JobStore(Sql sql) {
+  private static final int MAX_FIXED_TASKS = 100;
+
   private static final String DEFINE =
       """
       INSERT INTO muster_jobs AS j (scheduler, name, policies)
@@ -84,7 +89,13 @@ public record JobStore(Sql sql) {
   public void offer(long member, Collection<JobDefinition> jobs, boolean fires) {
     bind(
             new RunStarts(sql)
-                .after(DEFINE, OFFER, ADOPT_POLICIES, ADOPT_SCHEDULES, Channel.SEND_DUTY),
+                .after(
+                    jobs.stream().map(d -> d.job().name()).toList(),
+                    DEFINE,
+                    OFFER,
+                    ADOPT_POLICIES,
+                    ADOPT_SCHEDULES,
+                    Channel.SEND_DUTY),
             jobs)
         .bind("member", member)
         .bind("fires", fires)
@@ -128,12 +139,12 @@ public record JobStore(Sql sql) {
             "taskNames", jobs.stream().flatMap(d -> d.taskNames().stream()).toArray(String[]::new));
   }
 
-  /** What a leader without the job needs to know. No value here is free text. */
+  /** What a leader without the job needs to know. */
   private static String policies(JobDefinition definition) {
     Job job = definition.job();
     return """
         {"overlap": "%s", "max_waiting": %s, "misfire": "%s", "max_missed": %s, "priority": %s,
-         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s, "shortest_ms": %s}"""
+         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s, "shortest_ms": %s%s}"""
         .formatted(
             job.overlap().name(),
             job.overlap().maxWaiting(),
@@ -145,6 +156,19 @@ public record JobStore(Sql sql) {
             job.window().map(window -> "\"" + window + "\"").orElse(null),
             job.onFinish().isPresent(),
             !definition.taskNames().isEmpty(),
-            job.shortestPeriod().map(Duration::toMillis).orElse(null));
+            job.shortestPeriod().map(Duration::toMillis).orElse(null),
+definition.taskNames().isEmpty() ? fixedTasks(job) : "");
+  }
+
+  /** A short fixed list is written as each run starts, which then needs no planning. */
+  private static String fixedTasks(Job job) {
+    if (!(job.tasks() instanceof FixedTasks fixed)
+        || fixed.names().isEmpty()
+        || fixed.names().size() > MAX_FIXED_TASKS) {
+      return "";
+    }
+    return fixed.names().stream()
+        .map(name -> '"' + new String(JsonStringEncoder.getInstance().quoteAsString(name)) + '"')
+        .collect(Collectors.joining(", ", ", \"tasks\": [", "]"));
   }
 }

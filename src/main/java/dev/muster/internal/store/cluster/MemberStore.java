@@ -16,12 +16,15 @@ import org.jspecify.annotations.Nullable;
 public record MemberStore(Sql sql) {
   private static final String JOIN =
       """
-      INSERT INTO muster_members (scheduler, name, threads, heartbeat, lease, pid, joined_at, state)
-      VALUES (:scheduler, :name, :threads, :heartbeat::interval, :lease::interval,
-              CASE WHEN pg_backend_pid() = :pid THEN pg_backend_pid() END,
-              coalesce(:joinedAt::timestamptz, now()), CASE WHEN :draining THEN 'draining' ELSE 'idle' END)
-      ON CONFLICT (scheduler, name) DO NOTHING
-      RETURNING id, joined_at""";
+      WITH joined AS (
+        INSERT INTO muster_members (scheduler, name, threads, heartbeat, lease, pid, joined_at, state)
+        VALUES (:scheduler, :name, :threads, :heartbeat::interval, :lease::interval,
+                CASE WHEN pg_backend_pid() = :pid THEN pg_backend_pid() END,
+                coalesce(:joinedAt::timestamptz, now()), CASE WHEN :draining THEN 'draining' ELSE 'idle' END)
+        ON CONFLICT (scheduler, name) DO NOTHING
+        RETURNING id, joined_at),
+      spoken AS (INSERT INTO muster_protocols (member_id, version) SELECT id, 2 FROM joined)
+      SELECT id, joined_at FROM joined""";
 
   private static final String HOLDER =
       """
@@ -121,6 +124,7 @@ public record MemberStore(Sql sql) {
             .bind("member", holder.id())
             .bind("heartbeatAt", holder.heartbeatAt())
             .bind("onlyOwner", holder.id())
+            .bind("runs", new long[0])
             .write(Rows.of(RequeueStore.Stroke.class));
     return new RequeueStore(sql).freedBy(stroke);
   }

@@ -1,6 +1,5 @@
 package dev.muster.internal.store.cluster;
 
-import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
@@ -66,10 +65,5 @@ public record SchedulerStore(Sql sql) {
       }
       throw e;
     }
-  }
-
-  /** Tells the leader that a run may be ready to close. */
-  public void wakeLeader() {
-    sql.statement(Channel.SEND_DUTY).write();
   }
 }

@@ -18,64 +18,74 @@ import org.jspecify.annotations.Nullable;
  * sends.
  */
 public record AgendaStore(Sql sql) {
+  /** When a job next needs the leader. An index holds it. */
+  private static final String LOOK_AT =
+      """
+      (CASE WHEN schedule IS DISTINCT FROM fired_schedule OR (schedule IS NOT NULL AND next_fire_at IS NULL)
+            THEN '-infinity' ELSE next_fire_at END)""";
+
   private static final String AGENDA =
       """
-      SELECT now() AS now, runs.*, members.*,
-             extract(epoch FROM least(runs.next_due, (
-               SELECT min(next_fire_at) FROM muster_jobs
-               WHERE scheduler = :scheduler AND next_fire_at > now() AND isfinite(next_fire_at)),
-               now() + interval '1 hour') - now()) AS quiet,
-             j.name, j.schedule, j.scheduled_at, j.fired_schedule, j.last_finish_at, j.busy,
-             j.next_fire_at::text AS seen, CASE WHEN isfinite(j.next_fire_at) THEN j.next_fire_at END AS next_fire_at,
-             j.policies ->> 'misfire' AS misfire, (j.policies ->> 'max_missed')::integer AS max_missed
-      FROM (SELECT bool_or(r.state <> 'waiting') AS active_runs, bool_or(r.stopping_since IS NOT NULL) AS stopping_runs,
-                   bool_or(r.state <> 'waiting' AND r.outcome IS NULL AND (NOT r.planned OR r.deadline_at <= now())) AS runs_may_fail,
-                   bool_or((r.state <> 'waiting' AND k.policies -> 'named' = 'true')
-                           OR (r.finishing AND k.policies -> 'on_finish' = 'false')) AS doubtful_runs,
-                   bool_or(r.state = 'waiting' AND (r.due_at <= now() OR r.number IS NOT NULL)
-                           AND NOT r.paused AND NOT k.paused) AS waiting_runs,
-                   min(r.due_at) FILTER (WHERE r.due_at > now()) AS next_due
-            FROM muster_runs r JOIN muster_jobs k ON k.scheduler = r.scheduler AND k.name = r.job
-            WHERE r.scheduler = :scheduler AND r.finished_at IS NULL) runs
-      CROSS JOIN (SELECT count(*) || '/' || max(id) AS members FROM muster_members WHERE scheduler = :scheduler) members
-      LEFT JOIN (
-        SELECT j.*, EXISTS (SELECT FROM muster_runs r WHERE r.scheduler = j.scheduler AND r.job = j.name
-                              AND r.finished_at IS NULL AND r.due_at <= now()) AS busy
-        -- The cast and the offset make the planner expect few rows. Were the subqueries below costed for
-        -- every job, it would compile this statement anew on each pass.
-        FROM (SELECT * FROM muster_jobs WHERE scheduler = :scheduler
-                AND (next_fire_at <= now() OR schedule IS DISTINCT FROM fired_schedule
-                     OR (schedule IS NOT NULL AND next_fire_at IS NULL))::integer = 1 OFFSET 0) j
+      WITH spans AS MATERIALIZED ( -- as in a node's poll
+        SELECT pg_snapshot_xmax(:since::pg_snapshot) AS low, pg_snapshot_xmax(pg_current_snapshot()) AS high
+        UNION ALL
+        SELECT x, x FROM pg_snapshot_xip(:since::pg_snapshot) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot())),
+      runs AS (
+        SELECT id, job, number, finished_at IS NULL AS open, state <> 'waiting' AS started, due_at, deadline_at, retries,
+               stopping_since IS NOT NULL AS stopping
+        FROM (SELECT r.* FROM spans, LATERAL (SELECT * FROM muster_runs WHERE changed BETWEEN low AND high OFFSET 0) r
+              WHERE r.scheduler = :scheduler
+              UNION ALL
+              SELECT * FROM muster_runs WHERE :since::text IS NULL AND scheduler = :scheduler AND finished_at IS NULL) r),
+      jobs AS (
+        SELECT j.name, j.schedule, j.scheduled_at, j.fired_schedule, j.last_finish_at, going.busy,
+               j.next_fire_at::text AS seen, CASE WHEN isfinite(j.next_fire_at) THEN j.next_fire_at END AS next_fire_at,
+               j.policies ->> 'misfire' AS misfire, (j.policies ->> 'max_missed')::integer AS max_missed
+        FROM (SELECT * FROM muster_jobs WHERE scheduler = :scheduler AND %1$s <= now() ORDER BY %1$s OFFSET 0) j,
+        LATERAL (SELECT (SELECT true FROM muster_runs r WHERE r.scheduler = j.scheduler AND r.job = j.name
+                           AND r.finished_at IS NULL AND r.due_at <= now() LIMIT 1) IS TRUE AS busy) going
         WHERE CASE
           WHEN j.name = ANY (:aside) THEN false
           -- A due firing stays due while the job is paused or no node has it, so nothing piles up.
-          WHEN j.next_fire_at <= now() THEN NOT j.paused AND EXISTS (
-            SELECT FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
-            WHERE o.scheduler = j.scheduler AND o.job = j.name AND o.fires AND m.state <> 'draining')
-          WHEN j.schedule IS DISTINCT FROM j.fired_schedule THEN true
-          WHEN j.schedule IS NOT NULL AND j.next_fire_at IS NULL THEN NOT EXISTS (
-            SELECT FROM muster_runs r WHERE r.scheduler = j.scheduler AND r.job = j.name
-              AND r.finished_at IS NULL AND r.due_at <= now()) END
-        ORDER BY j.next_fire_at LIMIT 500) j ON true""";
+          WHEN j.next_fire_at <= now() THEN NOT j.paused AND (
+            SELECT true FROM muster_member_jobs o WHERE o.scheduler = j.scheduler AND o.job = j.name AND o.fires
+              AND (SELECT state FROM muster_members WHERE id = o.member_id) <> 'draining' LIMIT 1)
+          ELSE j.schedule IS DISTINCT FROM j.fired_schedule OR NOT going.busy END
+        LIMIT 500),
+      head AS (
+        SELECT now() AS now, pg_current_snapshot()::text AS snapshot,
+               (SELECT count(*) || '/' || max(id) FROM muster_members WHERE scheduler = :scheduler) AS members,
+               extract(epoch FROM least(now() + interval '1 hour', (
+                 SELECT %1$s FROM muster_jobs WHERE scheduler = :scheduler AND %1$s > now() ORDER BY 1 LIMIT 1)) - now()) AS quiet)
+      SELECT * FROM head FULL JOIN runs ON false FULL JOIN jobs ON false"""
+          .formatted(LOOK_AT);
 
   /**
    * The state of the cluster.
    *
-   * @param runsMayFail whether a run is being planned or is past its deadline
-   * @param doubtfulRuns whether a run may have a task that no member can handle
+   * @param snapshot what the next read resumes from
    * @param members changes whenever a member joins or goes
-   * @param quiet how long until the next firing or run is due
+   * @param quiet how long until the next firing is due
    */
   public record Agenda(
       Instant now,
-      boolean activeRuns,
-      boolean stoppingRuns,
-      boolean runsMayFail,
-      boolean doubtfulRuns,
-      boolean waitingRuns,
+      String snapshot,
       String members,
       Duration quiet,
+      List<ChangedRun> runs,
       List<DueJob> dueJobs) {}
+
+  /** A run as it is now. Its number is 0 until it first starts. */
+  public record ChangedRun(
+      long id,
+      String job,
+      long number,
+      boolean open,
+      boolean started,
+      Instant dueAt,
+      Optional<Instant> deadlineAt,
+      int retries,
+      boolean stopping) {}
 
   /**
    * A job that is due to fire, or whose next firing has to be worked out.
@@ -95,28 +105,29 @@ public record AgendaStore(Sql sql) {
       String misfire,
       int maxMissed) {}
 
-  /** Leaves the jobs of those names out of the due ones. */
-  public Agenda read(Set<String> aside) {
+  /** With the runs that have changed since the snapshot, or every open one if there is none. The jobs that are set aside are not among the due ones. */
+  public Agenda read(@Nullable String since, Set<String> aside) {
+    List<Agenda> agenda = new ArrayList<>();
+    List<ChangedRun> runs = new ArrayList<>();
     List<DueJob> due = new ArrayList<>();
-    SqlCall.Mapper<DueJob> jobs = Rows.of(DueJob.class);
-    return sql.statement(AGENDA)
-        .bind("aside", aside.toArray(String[]::new))
-        .read(
-            row -> {
-              if (row.getString("name") != null) {
-                due.add(jobs.map(row));
-              }
-              return new Agenda(
-                  Columns.instant(row, "now"),
-                  row.getBoolean("active_runs"),
-                  row.getBoolean("stopping_runs"),
-                  row.getBoolean("runs_may_fail"),
-                  row.getBoolean("doubtful_runs"),
-                  row.getBoolean("waiting_runs"),
-                  Objects.toString(row.getString("members")),
-                  Columns.seconds(row, "quiet"),
-                  due);
-            })
-        .get(0);
+    SqlCall.Mapper<ChangedRun> runRows = Rows.of(ChangedRun.class);
+    SqlCall.Mapper<DueJob> jobRows = Rows.of(DueJob.class);
+    sql.statement(AGENDA)
+        .bind("since", since).bind("aside", aside.toArray(String[]::new))
+        .readByIndex(
+            row ->
+                row.getLong("id") != 0
+                    ? runs.add(runRows.map(row))
+                    : row.getString("name") != null
+                        ? due.add(jobRows.map(row))
+                        : agenda.add(
+                            new Agenda(
+                                Columns.instant(row, "now"),
+                                row.getString("snapshot"),
+                                Objects.toString(row.getString("members")),
+                                Columns.seconds(row, "quiet"),
+                                runs,
+                                due)));
+    return agenda.get(0);
   }
 }

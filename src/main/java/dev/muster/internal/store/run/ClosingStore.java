@@ -1,11 +1,13 @@
 package dev.muster.internal.store.run;
 
+import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
-import java.time.Instant;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 
@@ -19,32 +21,24 @@ public record ClosingStore(Sql sql) {
       WITH added AS (
         INSERT INTO muster_tasks (run_id, name)
         SELECT r.id, missing.name
-        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job, LATERAL (
+        FROM muster_runs r, LATERAL (
           SELECT unnest(task_names) AS name FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job
           EXCEPT SELECT name FROM muster_tasks WHERE run_id = r.id AND kind = 'work') missing
-        WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.state = 'running'
-          AND r.outcome IS NULL AND NOT r.finishing AND j.policies -> 'named' = 'true'
+        WHERE r.id = ANY (:runs) AND r.state = 'running' AND r.outcome IS NULL AND NOT r.finishing
+          AND (SELECT policies -> 'named' = 'true' FROM muster_jobs WHERE scheduler = r.scheduler AND name = r.job)
         RETURNING 1)
       SELECT pg_notify(:channel, 'work') FROM added LIMIT 1""";
 
-  // One snapshot sees a task's completion together with the tasks that it added, or neither.
   private static final String CLOSE =
       """
       WITH ended AS MATERIALIZED (
-        SELECT r.id, j.policies -> 'on_finish' = 'true' AND NOT r.finishing AS needs_finish
-        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
-        WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.state <> 'waiting'
-          AND (r.planned OR r.outcome IS NOT NULL) AND coalesce(
-            (SELECT id FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL
-             ORDER BY id DESC LIMIT 1),
-            (SELECT id FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL LIMIT 1),
-            (SELECT id FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running' LIMIT 1)) IS NULL),
-      counted AS MATERIALIZED (
-        SELECT e.*, c.* FROM ended e, LATERAL (
-          SELECT count(*) FILTER (WHERE state = 'succeeded' AND kind = 'work') AS succeeded,
-                 count(*) FILTER (WHERE state = 'failed') AS failed,
-                 count(*) FILTER (WHERE state = 'cancelled' AND kind = 'work') AS cancelled
-          FROM muster_tasks WHERE run_id = e.id) c),
+        SELECT c.*, r.* FROM unnest(:runs, :through, :succeeded, :failed, :cancelled) c (id, through, succeeded, failed, cancelled),
+        LATERAL (
+          SELECT ctid AS place, NOT finishing AND (
+                   SELECT policies -> 'on_finish' = 'true' FROM muster_jobs WHERE scheduler = r.scheduler AND name = r.job) AS needs_finish
+          FROM muster_runs r
+          WHERE id = c.id AND state IN ('planning', 'running') AND (planned OR outcome IS NOT NULL)
+            AND (SELECT id FROM muster_tasks WHERE run_id = c.id AND id > c.through ORDER BY id LIMIT 1) IS NULL OFFSET 0) r),
       updated AS (
         UPDATE muster_runs r
         SET succeeded_tasks = c.succeeded, failed_tasks = c.failed, cancelled_tasks = c.cancelled,
@@ -52,7 +46,7 @@ public record ClosingStore(Sql sql) {
             finished_at = CASE WHEN NOT c.needs_finish THEN now() END,
             state = CASE WHEN c.needs_finish THEN r.state
                          ELSE coalesce(r.outcome, CASE WHEN c.failed > 0 THEN 'failed' ELSE 'succeeded' END) END
-        FROM counted c WHERE r.id = c.id
+        FROM ended c WHERE r.ctid = c.place
         RETURNING r.id, r.job, r.state, r.finished_at),
       -- It cannot be retried, and the anchor of a table dropped later would be dumped as a bare number.
       unanchored AS (
@@ -61,31 +55,55 @@ public record ClosingStore(Sql sql) {
       jobs AS (
         UPDATE muster_jobs j
         SET last_finish_at = now(), last_success_at = CASE WHEN u.succeeded THEN now() ELSE j.last_success_at END
-        FROM (SELECT job, bool_or(state = 'succeeded') AS succeeded FROM updated WHERE finished_at IS NOT NULL GROUP BY job) u
-        WHERE j.scheduler = :scheduler AND j.name = u.job),
+        FROM (SELECT job, bool_or(state = 'succeeded') AS succeeded FROM updated WHERE finished_at IS NOT NULL GROUP BY job) u,
+             LATERAL (SELECT ctid AS place FROM muster_jobs WHERE scheduler = :scheduler AND name = u.job OFFSET 0) found
+        WHERE j.ctid = found.place),
       finishes AS (
         INSERT INTO muster_tasks (run_id, kind, name, due_at)
         SELECT id, 'finish', '(finish)', now() FROM ended WHERE needs_finish RETURNING 1)
       SELECT pg_notify(:channel, 'work') FROM finishes LIMIT 1""";
 
   private static final String CLOSED =
-      "SELECT id AS run_id, job, number, state FROM muster_runs WHERE scheduler = :scheduler AND finished_at = :at ORDER BY id + 0";
+      "SELECT id AS run_id, state FROM muster_runs WHERE id = ANY (:runs) AND finished_at + '0' = now() ORDER BY id";
+
+  // Through a pooler the leader hears no hint, but it does read which runs have changed.
+  private static final String POINT_OUT =
+      """
+      UPDATE muster_runs SET changed = NULL WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM muster_runs WHERE id = ANY (:runs) AND state IN ('planning', 'running')))""";
 
   /** A run that has just closed. */
-  public record Closed(long runId, String job, long number, RunState state) {}
+  public record Closed(long runId, RunState state) {}
 
   /**
-   * Closes each run that has no task left, or queues its {@code onFinish}; then starts those that
-   * waited.
+   * Closes each run whose tally has reached its last task, or queues its {@code onFinish}; then
+   * starts the jobs' runs that waited.
    */
-  public Optional<List<Closed>> close(long term) {
+  public Optional<List<Closed>> close(
+      long term, List<TallyStore.Tally> ended, Collection<String> jobs) {
     return new RunStarts(sql)
-        .afterLeaders(term, SqlCall.BY_INDEX, ADD_NAMED_TASKS, CLOSE)
-        .writeIfOwner(row -> Columns.instant(row, "finished_at"))
-        .map(times -> times.isEmpty() ? List.of() : closedAt(times.get(0)));
+        .afterLeaders(term, jobs, ADD_NAMED_TASKS, CLOSE)
+        .then(CLOSED)
+        .bind("runs", Columns.longs(ended, TallyStore.Tally::runId))
+        .bind("through", Columns.longs(ended, TallyStore.Tally::through))
+        .bind("succeeded", Columns.longs(ended, TallyStore.Tally::succeeded))
+        .bind("failed", Columns.longs(ended, TallyStore.Tally::failed))
+        .bind("cancelled", Columns.longs(ended, TallyStore.Tally::cancelled))
+        .writeIfOwner(Rows.of(Closed.class));
   }
 
-  private List<Closed> closedAt(Instant time) {
-    return sql.statement(CLOSED).bind("at", time).readByIndex(Rows.of(Closed.class));
+  /** Gives the runs a task for each {@code addTaskHandler} name that a member has brought since. */
+  public void addNamedTasks(long term, Collection<Long> runs) {
+    sql.statement(SchedulerLock.TAKE_AS_LEADER, SqlCall.BY_INDEX, ADD_NAMED_TASKS)
+        .bind("term", term)
+        .bind("runs", Columns.longs(runs, id -> id))
+        .writeIfOwner();
+  }
+
+  /** Tells a leader on another node that the runs may be ready to close. */
+  public void pointOut(Collection<Long> runs) {
+    sql.statement(SchedulerLock.TAKE, SqlCall.BY_INDEX, POINT_OUT, Channel.SEND_DUTY)
+        .bind("runs", Columns.longs(runs, id -> id))
+        .write();
   }
 }

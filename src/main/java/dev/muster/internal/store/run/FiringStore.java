@@ -4,6 +4,8 @@ import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +19,9 @@ public record FiringStore(Sql sql) {
       """
       WITH moved AS (
         UPDATE muster_jobs j SET fired_schedule = c.schedule, next_fire_at = c.next::timestamptz
-        FROM unnest(:jobs, :seen, :schedules, :next) c (job, seen, schedule, next)
-        WHERE j.scheduler = :scheduler AND j.name = c.job AND NOT j.removed
+        FROM unnest(:jobs, :seen, :schedules, :next) c (job, seen, schedule, next),
+             LATERAL (SELECT ctid AS place FROM muster_jobs WHERE scheduler = :scheduler AND name = c.job OFFSET 0) found
+        WHERE j.ctid = found.place AND NOT j.removed
           AND j.next_fire_at IS NOT DISTINCT FROM c.seen::timestamptz AND j.schedule IS NOT DISTINCT FROM c.schedule
           AND (j.paused AND j.next_fire_at <= now()) IS NOT TRUE
         RETURNING j.name, j.overlap, j.max_waiting, j.pruned_through),
@@ -36,6 +39,11 @@ public record FiringStore(Sql sql) {
              reason, CASE WHEN reason IS NOT NULL THEN now() END
       FROM decided ORDER BY firing
       ON CONFLICT (scheduler, job, firing) WHERE firing IS NOT NULL DO NOTHING""";
+
+  // The skipped firings are read by this time after the commit, as a long reply to a frozen node
+  // would keep the lock held.
+  private static final String SKIPPING_TIME =
+      "SELECT finished_at FROM muster_runs WHERE scheduler = :scheduler AND finished_at = now() LIMIT 1";
 
   private static final String SKIPPED =
       """
@@ -55,12 +63,19 @@ public record FiringStore(Sql sql) {
   /** A firing that was passed over, by the overlap policy or else the misfire policy. */
   public record Skipped(long runId, String job, Instant firing, String reason, boolean overlap) {}
 
-  /** Records the firings and starts every run whose turn has come. Empty if the term is over. */
-  public Optional<List<Skipped>> fire(long term, List<Advance> advances) {
+  /**
+   * Records the firings, and starts the runs whose turn has come in their jobs and in the waiting
+   * ones. Empty if the term is over.
+   */
+  public Optional<List<Skipped>> fire(
+      long term, List<Advance> advances, Collection<String> waiting) {
+    List<String> jobs = new ArrayList<>(waiting);
+    advances.forEach(advance -> jobs.add(advance.job().name()));
     List<Firing> firings =
         advances.stream().flatMap(advance -> advance.firings().stream()).toList();
     return new RunStarts(sql)
-        .afterLeaders(term, FIRE)
+        .afterLeaders(term, jobs, FIRE)
+        .then(SKIPPING_TIME)
         .bind("jobs", Columns.strings(advances, advance -> advance.job().name()))
         .bind("seen", Columns.strings(advances, advance -> advance.job().seen()))
         .bind("schedules", Columns.strings(advances, advance -> advance.job().schedule()))

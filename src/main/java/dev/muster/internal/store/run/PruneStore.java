@@ -6,7 +6,10 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /**
@@ -16,35 +19,49 @@ import java.util.stream.Collectors;
 public record PruneStore(Sql sql) {
   private static final String MARK =
       """
-      WITH marked AS (
+      WITH old AS MATERIALIZED (
+        SELECT id, job, number, firing, pruning, finished_at FROM muster_runs
+        WHERE scheduler = :scheduler AND finished_at > :after AND finished_at < least(now(), :latest) - :age::interval
+        ORDER BY finished_at FETCH FIRST 500 ROWS WITH TIES),
+      marked AS (
         UPDATE muster_runs SET pruning = true WHERE id = ANY (ARRAY(
-          SELECT r.id FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
-          WHERE r.scheduler = :scheduler AND r.finished_at < least(now(), :latest) - :age::interval
-            -- Remembering a firing that is still ahead would bar every firing until then.
-            AND (r.firing > least(now(), :latest)) IS NOT TRUE
-            AND (r.pruning OR j.removed OR r.number IS NULL OR r.number <= j.last_number - :keep)
-          ORDER BY r.finished_at LIMIT 500))
+          SELECT r.id FROM old r
+          -- Remembering a firing that is still ahead would bar every firing until then.
+          WHERE (r.firing > least(now(), :latest)) IS NOT TRUE AND (r.pruning OR r.number IS NULL OR (
+            SELECT removed OR r.number <= last_number - :keep FROM muster_jobs WHERE scheduler = :scheduler AND name = r.job))))
         RETURNING id, job, firing),
       remembered AS (
         UPDATE muster_jobs j SET pruned_through = m.firing
-        FROM (SELECT job, max(firing) AS firing FROM marked GROUP BY job) m
-        WHERE j.scheduler = :scheduler AND j.name = m.job AND j.pruned_through < m.firing)
-      SELECT id FROM marked""";
+        FROM (SELECT job, max(firing) AS firing FROM marked GROUP BY job) m,
+             LATERAL (SELECT ctid AS place FROM muster_jobs WHERE scheduler = :scheduler AND name = m.job OFFSET 0) found
+        WHERE j.ctid = found.place AND j.pruned_through < m.firing)
+      SELECT ARRAY(SELECT id FROM marked ORDER BY id) AS runs, CASE WHEN count(*) >= 500 THEN max(finished_at) END AS through
+      FROM old""";
 
   private static final List<String> TABLES_OF_A_RUN =
       List.of("tasks", "attempts", "reports", "checkpoints", "bad_rows", "throttles");
 
+  // Each batch resumes at the last one's run and task, so that it reads no deleted row again.
   private static final List<String> DELETE_BATCH =
       TABLES_OF_A_RUN.stream()
           .map(
               table ->
                   """
-              WITH deleted AS (
-                DELETE FROM muster_%1$s WHERE ctid = ANY (ARRAY(
-                  SELECT ctid FROM muster_%1$s WHERE run_id = ANY (:runs) LIMIT 5000 FOR UPDATE SKIP LOCKED))
-                RETURNING 1)
-              SELECT count(*) FROM deleted"""
-                      .formatted(table))
+              WITH batch AS MATERIALIZED (
+                SELECT t.* FROM unnest(:runs) r (id), LATERAL (
+                  SELECT ctid AS place, run_id, %2$s AS task FROM muster_%1$s
+                  WHERE run_id = r.id AND %2$s >= CASE WHEN r.id = :run THEN :task ELSE 0 END
+                  ORDER BY %2$s LIMIT 5000 FOR UPDATE SKIP LOCKED) t
+                WHERE r.id >= :run LIMIT 5000),
+              deleted AS (DELETE FROM muster_%1$s WHERE ctid = ANY (ARRAY(SELECT place FROM batch)))
+              SELECT run_id, task FROM batch WHERE (SELECT count(*) FROM batch) = 5000 ORDER BY 1 DESC, 2 DESC LIMIT 1"""
+                      .formatted(
+                          table,
+                          switch (table) {
+                            case "tasks" -> "id";
+                            case "throttles" -> "run_id";
+                            default -> "task_id";
+                          }))
           .toList();
 
   // A batch passes over locked rows, which nothing would find again once their run had gone.
@@ -55,34 +72,53 @@ public record PruneStore(Sql sql) {
               Collectors.joining(
                   "", "DELETE FROM muster_runs r WHERE id = ANY (:runs) AND pruning", ""));
 
-  /** Marks some runs that closed longer ago than the age and are not among their job's last few. */
-  public List<Long> mark(long term, Duration age, int keep) {
-    return sql.statement(SchedulerLock.TAKE_AS_LEADER, MARK)
+  /**
+   * Marked runs, in the order of their ids.
+   *
+   * @param through the closing time that the next marking resumes after; empty if it was the last
+   */
+  public record Marked(long[] runs, Optional<Instant> through) {}
+
+  /** How far the deleting of marked runs has come. */
+  public record Deleted(int tables, long run, long task) {
+    public static final Deleted NOTHING = new Deleted(0, 0, 0);
+  }
+
+  /**
+   * Looks at some runs that closed after the time and longer ago than the age, and marks those that
+   * are not among their job's last few. Empty if the term is over.
+   */
+  public Optional<Marked> mark(long term, Instant after, Duration age, int keep) {
+    return sql.statement(SchedulerLock.TAKE_AS_LEADER, SqlCall.BY_INDEX, MARK)
         .bind("term", term)
+        .bind("after", after)
         // Pruning cannot be undone, so it does not follow a clock that is far ahead of this node's.
         .bind("latest", Instant.now().plus(RewindStore.SMALL_STEP))
         .bind("age", age)
         .bind("keep", keep)
-        .writeIfOwner(row -> row.getLong(1))
-        .orElse(List.of());
+        .writeIfOwner(
+            row ->
+                new Marked(
+                    Columns.longs(
+                        Arrays.asList((Long[]) row.getArray("runs").getArray()), id -> id),
+                    Optional.ofNullable(row.getObject("through", OffsetDateTime.class))
+                        .map(OffsetDateTime::toInstant)))
+        .map(rows -> rows.get(0));
   }
 
   /**
-   * Deletes one batch of what belongs to the marked runs, and at last the runs. True once they are
-   * gone.
+   * Deletes one batch of what belongs to the marked runs, and at last the runs. Empty after that.
    */
-  public boolean deleteSome(List<Long> runs) {
-    long[] ids = Columns.longs(runs, id -> id);
-    for (String statement : DELETE_BATCH) {
-      if (sql.statement(SqlCall.BY_INDEX, statement)
-              .bind("runs", ids)
-              .write(row -> row.getLong(1))
-              .get(0)
-          > 0) {
-        return false;
-      }
+  public Optional<Deleted> deleteSome(long[] runs, Deleted so) {
+    if (so.tables() == DELETE_BATCH.size()) {
+      sql.statement(SqlCall.BY_INDEX, DELETE_RUNS).bind("runs", runs).write();
+      return Optional.empty();
     }
-    sql.statement(SqlCall.BY_INDEX, DELETE_RUNS).bind("runs", ids).write();
-    return true;
+    return sql.statement(SqlCall.BY_INDEX, DELETE_BATCH.get(so.tables()))
+        .bind("runs", runs)
+        .bind("run", so.run())
+        .bind("task", so.task())
+        .writeFirst(row -> new Deleted(so.tables(), row.getLong(1), row.getLong(2)))
+        .or(() -> Optional.of(new Deleted(so.tables() + 1, 0, 0)));
   }
 }

@@ -79,7 +79,7 @@ public record RewindStore(Sql sql) {
       attempts AS (
         UPDATE muster_attempts a SET ended_at = now(), started_at = least(started_at, now()) FROM late
         WHERE a.run_id = late.run_id AND a.task_id = late.id AND a.token = late.token AND a.ended_at > :bound),
-      moved AS (UPDATE muster_tasks t SET due_at = now() + late.delay FROM late WHERE t.ctid = late.place)
+      moved AS (UPDATE muster_tasks t SET due_at = now() + late.delay, arrived = pg_current_xact_id() FROM late WHERE t.ctid = late.place)
       SELECT pg_notify(:channel, 'work') FROM late LIMIT 1""";
 
   // Or a task that hangs would not be found stalled.

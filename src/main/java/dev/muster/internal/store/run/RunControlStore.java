@@ -66,7 +66,7 @@ public record RunControlStore(Sql sql) {
   /** Returns the run's state. */
   public Optional<RunState> setPaused(long run, boolean paused) {
     return new RunStarts(sql)
-        .after(PAUSE, Channel.SEND_WORK)
+        .after(run, PAUSE, Channel.SEND_WORK)
         .then(STATE)
         .bind("run", run)
         .bind("paused", paused)

@@ -9,6 +9,7 @@ import dev.muster.job.Job;
 import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
@@ -85,7 +86,7 @@ public record RunStore(Sql sql) {
   /** The job's open run, which is a new one if it had none. */
   public long open(String job) {
     return new RunStarts(sql)
-        .after(OPEN_UNLESS_OPEN)
+        .after(List.of(job), OPEN_UNLESS_OPEN)
         .then(FIND_OPEN)
         .bind("job", job)
         .write(row -> row.getLong(1))
@@ -108,7 +109,7 @@ public record RunStore(Sql sql) {
   /** The firing's one run. Empty if firings that old have been pruned. */
   public Optional<Long> open(String job, Instant firing) {
     return new RunStarts(sql)
-        .after(OPEN_FIRING)
+        .after(List.of(job), OPEN_FIRING)
         .then(FIND_FIRING)
         .bind("job", job)
         .bind("firing", firing)
@@ -125,7 +126,7 @@ public record RunStore(Sql sql) {
     SqlCall call =
         caller == null
             ? new RunStarts(sql)
-                .after(REFUSE_PAST_BOUND)
+                .after(List.of(job), REFUSE_PAST_BOUND)
                 .first(TRIGGER)
                 .then(WAKE_FOR_LATER, FIND_TRIGGERED)
             : sql.within(caller)

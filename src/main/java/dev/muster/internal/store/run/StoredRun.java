@@ -1,5 +1,6 @@
 package dev.muster.internal.store.run;
 
+import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
@@ -65,10 +66,14 @@ public final class StoredRun implements Run {
   }
 
   /**
-   * Polls at a fiftieth of the time waited so far, so that a short run is seen promptly and a long
-   * one cheaply.
+   * Polls less often the longer it has waited, so that a short run is seen promptly and a long one
+   * cheaply.
    */
   public Optional<RunResult> awaitUnless(BooleanSupplier givenUp) {
+    return Callbacks.awaiting(new Callbacks.Awaited(scheduler, id, job), () -> poll(givenUp));
+  }
+
+  private Optional<RunResult> poll(BooleanSupplier givenUp) {
     long start = System.nanoTime();
     boolean warned = false;
     while (true) {
@@ -97,7 +102,10 @@ public final class StoredRun implements Run {
         LOG.debug("Could not read run {}; trying again", id, e);
       }
       long resumeAt =
-          System.nanoTime() + Math.max(10_000_000, Math.min(waited / 50, 1_000_000_000));
+          System.nanoTime()
+              + Math.max(
+                  Math.min(2_000_000 + waited / 4, 10_000_000),
+                  Math.min(waited / 50, 1_000_000_000));
       do {
         if (givenUp.getAsBoolean()) {
           return Optional.empty();

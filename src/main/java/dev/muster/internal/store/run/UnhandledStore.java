@@ -1,9 +1,11 @@
 package dev.muster.internal.store.run;
 
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
+import java.util.Collection;
 import java.util.List;
 
 /** Finds and fails the tasks that no live member has a handler for, so that their runs can end. */
@@ -15,14 +17,14 @@ public record UnhandledStore(Sql sql) {
         SELECT id, name FROM muster_tasks WHERE run_id = r.id AND state = 'waiting' AND kind = 'work'
           AND name NOT IN (SELECT unnest(task_names) FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)
         LIMIT 100) t
-      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.state = 'running' AND (
+      WHERE r.id = ANY (:runs) AND r.state = 'running' AND (
         SELECT bool_and(task_names IS NOT NULL) FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)
       UNION ALL
       -- Nodes without the step keep claiming its task and putting it back, so it may be running.
       SELECT r.id, t.id, t.name, true
       FROM muster_runs r, LATERAL (
         SELECT id, name, kind, state FROM muster_tasks WHERE run_id = r.id ORDER BY id DESC LIMIT 1) t
-      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.finishing
+      WHERE r.id = ANY (:runs) AND r.finishing
         AND t.kind = 'finish' AND t.state IN ('waiting', 'running') AND (
         SELECT bool_and(policies -> 'on_finish' = 'false') FROM muster_member_jobs WHERE scheduler = r.scheduler AND job = r.job)""";
 
@@ -35,8 +37,10 @@ public record UnhandledStore(Sql sql) {
   /** A waiting task that no live member has a handler for: a named one, or {@code onFinish}. */
   public record Unhandled(long runId, long taskId, String name, boolean finish) {}
 
-  public List<Unhandled> unhandled() {
-    return sql.statement(UNHANDLED).read(Rows.of(Unhandled.class));
+  public List<Unhandled> unhandled(Collection<Long> runs) {
+    return sql.statement(UNHANDLED)
+        .bind("runs", Columns.longs(runs, id -> id))
+        .readByIndex(Rows.of(Unhandled.class));
   }
 
   public boolean fail(long term, Unhandled task, String error) {

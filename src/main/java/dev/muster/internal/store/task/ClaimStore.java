@@ -1,8 +1,12 @@
 package dev.muster.internal.store.task;
 
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.internal.text.Texts;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -13,32 +17,39 @@ public record ClaimStore(Sql sql) {
   /** Tasks with a due time, such as retries, come first; then fresh ones, from after the cursor. */
   private static final String CLAIM =
       """
-      WITH run AS MATERIALIZED (
-        SELECT r.planned, m.name AS node, clock_timestamp() AS at
-        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job, muster_members m
-        WHERE r.id = :run AND r.state IN ('planning', 'running') AND r.stopping_since IS NULL AND NOT r.paused
-          AND (NOT j.paused OR r.outcome IS NOT NULL) AND m.id = :member AND m.state <> 'draining'
-        FOR KEY SHARE OF m),
+      WITH member AS MATERIALIZED (
+        SELECT name AS node, clock_timestamp() AS at FROM muster_members WHERE id = :member AND state <> 'draining'
+        FOR KEY SHARE),
+      run AS MATERIALIZED (
+        SELECT q.*, r.planned
+        FROM unnest(:runs, :cursors, :dueFroms::timestamptz[], :sizes) q (id, cursor, due_from, size), LATERAL (
+          SELECT r.planned FROM muster_runs r
+          WHERE r.id = q.id AND r.state IN ('planning', 'running') AND r.stopping_since IS NULL AND NOT r.paused
+            AND (r.outcome IS NOT NULL OR NOT (SELECT paused FROM muster_jobs WHERE scheduler = r.scheduler AND name = r.job))
+          OFFSET 0) r
+        WHERE EXISTS (SELECT FROM member)),
       due AS MATERIALIZED (
-        SELECT ctid AS place, id, losses FROM muster_tasks
-        WHERE EXISTS (SELECT FROM run) AND run_id + 0 = :run AND state = 'waiting' AND due_at <= now() AND :takeDue
-          AND (losses < 2 OR :takeTwiceLost)
-        ORDER BY due_at LIMIT :size FOR NO KEY UPDATE SKIP LOCKED),
+        SELECT t.* FROM run, LATERAL (
+          SELECT ctid AS place, run_id, id, losses FROM muster_tasks
+          WHERE run_id + 0 = run.id AND state = 'waiting' AND due_at BETWEEN run.due_from AND now() AND group_name IS NULL
+            AND (losses < 2 OR :takeTwiceLost)
+          ORDER BY due_at LIMIT run.size FOR NO KEY UPDATE SKIP LOCKED) t),
       admitted AS MATERIALIZED ( -- a task once lost needs a free thread, and one twice lost goes alone
         SELECT place FROM (
           SELECT place, losses, count(*) FILTER (WHERE losses > 0) OVER w AS lost, count(*) FILTER (WHERE losses > 1) OVER w AS twice
           FROM due WINDOW w AS (ORDER BY id)) d
         WHERE losses = 0 OR (lost <= :freeThreads AND (losses = 1 OR twice = 1))),
       fresh AS MATERIALIZED (
-        SELECT ctid AS place FROM muster_tasks
-        WHERE (SELECT planned FROM run) AND run_id + 0 = :run AND id > :cursor AND state = 'waiting' AND due_at IS NULL
-        ORDER BY id LIMIT (SELECT CASE WHEN count(*) = (SELECT count(*) FROM admitted) THEN :size - count(*) ELSE 0 END FROM due)
-        FOR NO KEY UPDATE SKIP LOCKED)
-      UPDATE muster_tasks SET state = 'running', owner_id = :member, node = (SELECT node FROM run), token = token + 1,
-        claimed_at = (SELECT at FROM run), heartbeat_at = (SELECT at FROM run)
+        SELECT t.* FROM run, LATERAL (
+          SELECT ctid AS place FROM muster_tasks
+          WHERE run_id + 0 = run.id AND id > run.cursor AND state = 'waiting' AND due_at IS NULL AND group_name IS NULL
+          ORDER BY id LIMIT (SELECT run.size - count(*) FROM due WHERE run_id = run.id) FOR NO KEY UPDATE SKIP LOCKED) t
+        WHERE run.planned AND (SELECT count(*) FROM due) = (SELECT count(*) FROM admitted))
+      UPDATE muster_tasks SET state = 'running', owner_id = :member, node = (SELECT node FROM member), token = token + 1,
+        claimed_at = (SELECT at FROM member), heartbeat_at = (SELECT at FROM member)
       WHERE ctid = ANY (ARRAY(SELECT place FROM admitted UNION ALL SELECT place FROM fresh))
-      RETURNING id, token, failures, losses, due_at IS NULL, nullif(kind, 'work'), name, database_name, schema_name,
-        table_name, quoted_name, CASE WHEN octet_length(payload) <= 200 THEN payload END, payload IS NOT NULL""";
+      RETURNING run_id, id, token, failures, losses, due_at IS NULL, nullif(kind, 'work'), name, database_name, schema_name,
+        table_name, quoted_name, CASE WHEN octet_length(payload) <= 200 THEN payload END, payload IS NOT NULL, group_name""";
 
   private static final String PAYLOAD =
       "SELECT payload FROM muster_tasks WHERE run_id = :run AND id = :task";
@@ -47,13 +58,19 @@ public record ClaimStore(Sql sql) {
       "SELECT 1 FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL";
 
   /**
-   * What to claim.
+   * What to claim from one run.
    *
    * @param cursor fresh tasks are taken from after this id
-   * @param takeDue false to take only tasks that have never been claimed
+   * @param dueFrom tasks with a due time are taken from this time on; null to take none
    */
-  public record Request(
-      long run, long cursor, int size, int freeThreads, boolean takeDue, boolean takeTwiceLost) {}
+  public record Request(long run, long cursor, @Nullable Instant dueFrom, int size) {}
+
+  /** What the node can do about tasks that have lost an owner. */
+  public record Admits(int freeThreads, boolean twiceLost) {
+    SqlCall bindTo(SqlCall call) {
+      return call.bind("freeThreads", freeThreads).bind("takeTwiceLost", twiceLost);
+    }
+  }
 
   /** A claimed task. A large payload is left behind, so that the claim's reply stays small. */
   public record Claimed(
@@ -68,10 +85,21 @@ public record ClaimStore(Sql sql) {
       @Nullable String table,
       @Nullable String quotedTable,
       @Nullable String smallPayload,
-      boolean hasPayload) {
+      boolean hasPayload,
+      @Nullable String group) {
+    /** Its group, which is its database if it was given none. */
+    public @Nullable String line() {
+      return group != null ? group : database;
+    }
+
     /** Roughly what this row took in the reply. */
     public int bytes() {
-      return 90 + name.length() + 2 * length(quotedTable) + length(database) + length(smallPayload);
+      return 90
+          + name.length()
+          + 2 * length(quotedTable)
+          + length(database)
+          + length(group)
+          + length(smallPayload);
     }
 
     private static int length(@Nullable String text) {
@@ -84,34 +112,32 @@ public record ClaimStore(Sql sql) {
     }
   }
 
-  public List<Claimed> claim(long member, Request request) {
-    return take(sql.statement(SqlCall.BY_INDEX, CLAIM), member, request);
+  public List<Claimed> claim(long member, List<Request> requests, Admits admits) {
+    return admits
+        .bindTo(sql.statement(SqlCall.BY_INDEX, CLAIM))
+        .bind("member", member)
+        .bind("runs", Columns.longs(requests, Request::run))
+        .bind("cursors", Columns.longs(requests, Request::cursor))
+        .bind("dueFroms", Columns.strings(requests, Request::dueFrom))
+        .bind("sizes", Columns.longs(requests, Request::size))
+        .write(ClaimStore::claimed);
   }
 
-  static List<Claimed> take(SqlCall claim, long member, Request request) {
-    return claim
-        .bind("run", request.run())
-        .bind("member", member)
-        .bind("takeDue", request.takeDue())
-        .bind("cursor", request.cursor())
-        .bind("size", request.size())
-        .bind("freeThreads", request.freeThreads())
-        .bind("takeTwiceLost", request.takeTwiceLost())
-        .write(
-            row ->
-                new Claimed(
-                    new ClaimKey(request.run(), row.getLong(1), row.getLong(2)),
-                    row.getInt(3),
-                    row.getInt(4),
-                    row.getBoolean(5),
-                    kind(row.getString(6)),
-                    row.getString(7),
-                    row.getString(8),
-                    row.getString(9),
-                    row.getString(10),
-                    row.getString(11),
-                    row.getString(12),
-                    row.getBoolean(13)));
+  static Claimed claimed(ResultSet row) throws SQLException {
+    return new Claimed(
+        new ClaimKey(row.getLong(1), row.getLong(2), row.getLong(3)),
+        row.getInt(4),
+        row.getInt(5),
+        row.getBoolean(6),
+        kind(row.getString(7)),
+        row.getString(8),
+        row.getString(9),
+        row.getString(10),
+        row.getString(11),
+        row.getString(12),
+        row.getString(13),
+        row.getBoolean(14),
+        row.getString(15));
   }
 
   public Optional<String> payload(ClaimKey key) {

@@ -22,13 +22,18 @@ public record Limits(String job, int cluster, int node, int database, List<Strin
         definition.taskNames());
   }
 
-  /** Whether a task that is claimed and not running takes a place that another could use. */
+  /** Whether an outcome that is not yet written takes a place that another task could use. */
   public boolean countTasks() {
     return spanCluster() || node != NONE;
   }
 
   public boolean spanCluster() {
-    return cluster != NONE || database != NONE;
+    return cluster != NONE || byDatabase();
+  }
+
+  /** Whether a task's database counts as its group. */
+  public boolean byDatabase() {
+    return database != NONE;
   }
 
   /** Whether the plain claim obeys them, given its size. */
@@ -36,21 +41,20 @@ public record Limits(String job, int cluster, int node, int database, List<Strin
     return !spanCluster() && names.isEmpty();
   }
 
-  /** Whether a claim passes over tasks, so that the next cannot resume where it ended. */
-  public boolean passOverTasks() {
-    return database != NONE || !names.isEmpty();
-  }
-
-  /** The most that one claim may ask for, on a node that holds that many of the job's tasks. */
-  public int mostToClaim(int held) {
-    return Math.min(node - held, database == NONE ? NONE : 1);
+  /**
+   * How many tasks a node may hold that have no thread yet, and still leave every thread in the
+   * cluster a place.
+   */
+  public int mostAhead(int nodes, int clusterThreads) {
+    return byDatabase() ? 0 : Math.max(0, cluster - clusterThreads) / Math.max(1, nodes);
   }
 
   SqlCall bindTo(SqlCall call) {
     return call.bind("job", job)
         .bind("maxRunning", cluster)
         .bind("maxPerNode", node)
-        .bind("maxPerDatabase", database)
+        .bind("maxPerGroup", database)
+        .bind("byDatabase", byDatabase())
         .bind("anyName", names.isEmpty())
         .bind("taskNames", names.toArray(String[]::new));
   }

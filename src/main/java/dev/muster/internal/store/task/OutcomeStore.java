@@ -24,11 +24,30 @@ public record OutcomeStore(Sql sql) {
         RETURNING c.n)
       SELECT array_agg(n::integer) FROM done""";
 
+  private static final String SUCCEED_WITH_PROGRESS =
+      """
+      WITH done AS (
+        UPDATE muster_tasks t SET state = 'succeeded', owner_id = NULL, finished_at = now(), error = NULL
+        FROM unnest(:runs, :tasks, :tokens, :done, :total) WITH ORDINALITY c (run_id, id, token, done, total, n),
+             LATERAL (SELECT ctid AS place FROM muster_tasks WHERE run_id = c.run_id AND id = c.id OFFSET 0) found
+        WHERE t.ctid = found.place AND t.token = c.token AND t.owner_id IS NOT NULL
+        RETURNING c.*, t.token = 1 AND t.database_name IS NULL AS unreported),
+      first AS ( -- an upsert costs twice as much, and only an earlier attempt or a sweep's plan can have left a row
+        INSERT INTO muster_reports (run_id, task_id, token, done, total)
+        SELECT run_id, id, token, done, total FROM done WHERE done >= 0 AND unreported),
+      later AS (
+        INSERT INTO muster_reports (run_id, task_id, token, done, total)
+        SELECT run_id, id, token, done, total FROM done WHERE done >= 0 AND NOT unreported
+        ON CONFLICT (run_id, task_id) DO UPDATE
+        SET token = excluded.token, reported_at = now(), done = excluded.done, total = excluded.total)
+      SELECT array_agg(n::integer) FROM done""";
+
   private static final String END =
       """
       WITH ended AS (
         UPDATE muster_tasks t
-        SET state = c.state, owner_id = NULL, due_at = coalesce(c.due_at::timestamptz, now() + c.delay::interval),
+        SET state = c.state, owner_id = NULL, arrived = pg_current_xact_id(),
+            due_at = coalesce(c.due_at::timestamptz, now() + c.delay::interval),
             failures = t.failures + (c.outcome IS NOT DISTINCT FROM 'failed')::integer,
             losses = t.losses + (c.outcome IS NOT DISTINCT FROM 'lost')::integer,
             finished_at = CASE WHEN c.state <> 'waiting' THEN now() END, error = coalesce(c.error, t.error)
@@ -46,6 +65,16 @@ public record OutcomeStore(Sql sql) {
   public boolean[] succeed(List<ClaimKey> keys) {
     return recorded(
         ClaimKey.bindAll(sql.statement(SqlCall.BY_INDEX, SUCCEED), keys, key -> key), keys.size());
+  }
+
+  /** As {@link #succeed}, with each task's only report. One with nothing done is left out. */
+  public boolean[] succeedWith(List<ReportStore.Report> reports) {
+    SqlCall call = sql.statement(SqlCall.BY_INDEX, SUCCEED_WITH_PROGRESS);
+    return recorded(
+        ClaimKey.bindAll(call, reports, ReportStore.Report::key)
+            .bind("done", Columns.longs(reports, ReportStore.Report::done))
+            .bind("total", Columns.longs(reports, ReportStore.Report::total)),
+        reports.size());
   }
 
   /** Records outcomes other than success. Says, for each, whether the claim was still current. */

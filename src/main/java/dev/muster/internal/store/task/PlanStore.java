@@ -13,8 +13,8 @@ public record PlanStore(Sql sql) {
       WITH claim AS MATERIALIZED (
         SELECT FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE),
       added AS (
-        INSERT INTO muster_tasks (run_id, kind, name, payload, database_name, schema_name, table_name, quoted_name)
-        SELECT :run, coalesce(n.kind, 'work'), n.name, n.payload, n.database_name, n.schema_name, n.table_name, n.quoted_name
+        INSERT INTO muster_tasks (run_id, arrived, kind, name, payload, database_name, schema_name, table_name, quoted_name)
+        SELECT :run, NULL, coalesce(n.kind, 'work'), n.name, n.payload, n.database_name, n.schema_name, n.table_name, n.quoted_name
         FROM unnest(:kinds, :names, :payloads, :databases, :schemas, :tables, :quoted)
           n (kind, name, payload, database_name, schema_name, table_name, quoted_name)
         WHERE EXISTS (SELECT FROM claim)

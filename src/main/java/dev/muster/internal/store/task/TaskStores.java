@@ -5,7 +5,7 @@ import dev.muster.internal.sql.Sql;
 /** The stores that an attempt uses, all on one connection. */
 public record TaskStores(
     ClaimStore claims,
-    LimitStore limits,
+    SplitStore splits,
     CommitStore commits,
     PlanStore plans,
     FenceStore fences,
@@ -14,7 +14,7 @@ public record TaskStores(
   public TaskStores(Sql sql) {
     this(
         new ClaimStore(sql),
-        new LimitStore(sql),
+        new SplitStore(sql),
         new CommitStore(sql),
         new PlanStore(sql),
         new FenceStore(sql),

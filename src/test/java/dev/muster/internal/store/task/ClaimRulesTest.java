@@ -52,7 +52,9 @@ class ClaimRulesTest {
     new JobStore(sql)
         .offer(
             member,
-            List.of(new JobDefinition(Job.named("j").handler(task -> {}).build(), List.of())),
+            List.of(
+                new JobDefinition(
+                    Job.named("j").tasks(plan -> {}).handler(task -> {}).build(), List.of())),
             true);
     run = new RunStore(sql).open("j");
     List<NewTask> tasks =
@@ -113,11 +115,11 @@ class ClaimRulesTest {
     List<ClaimKey> keys = claim(2, 2, true).stream().map(ClaimStore.Claimed::key).toList();
     RequeueStore requeues = new RequeueStore(sql);
 
-    assertThat(requeues.reconcile(member, List.of(keys.get(0)))).isEmpty();
+    requeues.handBack(member, List.of(keys.get(0)));
     ClaimKey again = claim(1, 1, true).get(0).key();
 
     assertThat(again).isEqualTo(new ClaimKey(run, keys.get(1).id(), 2));
-    assertThat(requeues.reconcile(member, List.of(keys.get(0), keys.get(1), again)))
+    assertThat(requeues.taken(List.of(keys.get(0), keys.get(1), again)))
         .containsExactly(keys.get(1));
     assertThat(
             new CommitStore(sql)
@@ -171,7 +173,10 @@ class ClaimRulesTest {
 
   private List<ClaimStore.Claimed> claim(int limit, int freeThreads, boolean takeTwiceLost) {
     return new ClaimStore(sql)
-        .claim(member, new ClaimStore.Request(run, 0, limit, freeThreads, true, takeTwiceLost));
+        .claim(
+            member,
+            List.of(new ClaimStore.Request(run, 0, BacklogStore.EARLIEST, limit)),
+            new ClaimStore.Admits(freeThreads, takeTwiceLost));
   }
 
   private static List<String> names(List<ClaimStore.Claimed> claimed) {

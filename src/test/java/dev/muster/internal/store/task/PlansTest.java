@@ -13,6 +13,7 @@ import dev.muster.internal.admin.ClusterAdmin;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.internal.store.run.ClosingStore;
+import dev.muster.internal.store.run.TallyStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -259,7 +260,10 @@ class PlansTest {
           () -> {
             held.clear();
             claims
-                .claim(member, new ClaimStore.Request(run, 0, BATCH, BATCH, true, true))
+                .claim(
+                    member,
+                    List.of(new ClaimStore.Request(run, 0, BacklogStore.EARLIEST, BATCH)),
+                    new ClaimStore.Admits(BATCH, true))
                 .forEach(task -> held.add(task.key()));
             assertThat(held).hasSize(BATCH);
           };
@@ -267,14 +271,29 @@ class PlansTest {
       check.accept(
           "backlog probe",
           () ->
-              assertThat(new QueueStore(sql).backlogs(List.of(run)).get(0).lastFresh())
-                  .isPositive());
-      check.accept("reconcile", () -> assertThat(requeues.reconcile(member, held)).isEmpty());
+              assertThat(
+                      new BacklogStore(sql)
+                          .probe(
+                              List.of(
+                                  new BacklogStore.Place(
+                                      run, held.get(0).id(), BacklogStore.EARLIEST, false)))
+                          .get(0)
+                          .fresh())
+                  .isTrue());
+      check.accept("hand back", () -> requeues.handBack(member, held));
+      check.accept("claims taken", () -> assertThat(requeues.taken(held)).isEmpty());
       check.accept(
-          "requeue of none", () -> assertThat(requeues.requeue(TERM).orElseThrow()).isEmpty());
+          "inspection",
+          () ->
+              assertThat(requeues.inspect(Map.of(run, BacklogStore.EARLIEST)).get(0).safeFor())
+                  .isPositive());
+      check.accept(
+          "requeue of none",
+          () -> assertThat(requeues.requeue(TERM, List.of(run)).orElseThrow()).isEmpty());
       cluster.execute("UPDATE muster_tasks SET owner_id = -1 WHERE state = 'running'");
       check.accept(
-          "requeue", () -> assertThat(requeues.requeue(TERM).orElseThrow()).hasSize(BATCH));
+          "requeue",
+          () -> assertThat(requeues.requeue(TERM, List.of(run)).orElseThrow()).hasSize(BATCH));
       check.accept("claim of requeued tasks", claim);
       check.accept(
           "complete",
@@ -284,7 +303,13 @@ class PlansTest {
       check.accept(
           "close",
           () ->
-              assertThat(new ClosingStore(sql).close(TERM).orElseThrow())
+              assertThat(
+                      new ClosingStore(sql)
+                          .close(
+                              TERM,
+                              new TallyStore(sql).advance(List.of(TallyStore.Tally.start(ended))),
+                              List.of())
+                          .orElseThrow())
                   .extracting(ClosingStore.Closed::runId)
                   .containsExactly(ended));
     }
