@@ -23,7 +23,7 @@ public record TallyStore(Sql sql) {
       """
       SELECT q.id AS run_id, coalesce(c.through, q.after) AS through, c.succeeded, c.failed, c.cancelled,
              stop.id IS NULL AND c.tasks = :rows AS more, stop.id IS NULL AND c.tasks < :rows AS ended,
-             r.outcome IS NULL AND (r.deadline_at <= now() AND NOT r.finishing OR NOT r.planned AND stop.id IS NULL) AS may_fail,
+             r.outcome IS NULL AND (r.deadline_at <= now() AND NOT r.finishing OR NOT r.planned AND c.tasks + q.after > 0) AS may_fail,
              r.policies -> 'named' = 'true' OR (r.finishing AND r.policies -> 'on_finish' = 'false') AS doubtful
       FROM unnest(:runs, :afters) q (id, after), LATERAL (
         SELECT outcome, deadline_at, finishing, planned,
