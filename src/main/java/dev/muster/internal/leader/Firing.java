@@ -24,7 +24,6 @@ final class Firing implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Firing.class);
   private static final Duration ASIDE = Duration.ofSeconds(5);
   private static final int MAX_STARTS = 500;
-  
 
   private final FiringStore store;
   private final ResultStore results;
@@ -73,7 +72,8 @@ final class Firing implements Duty {
       }
     }
     List<String> waiting = runs.takeToStart(MAX_STARTS);
-    if (advances.isEmpty() && waiting.isEmpty()) { return agenda.dueJobs().isEmpty() ? Loop.UNTIL_WOKEN : Duration.ZERO;
+    if (advances.isEmpty() && waiting.isEmpty()) {
+      return agenda.dueJobs().isEmpty() ? Loop.UNTIL_WOKEN : Duration.ZERO;
     }
     Optional<List<FiringStore.Skipped>> skipped = store.fire(term, advances, waiting);
     skipped.orElse(List.of()).forEach(this::announce);

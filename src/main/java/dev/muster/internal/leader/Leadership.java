@@ -87,8 +87,8 @@ public final class Leadership {
         new Closing(
             new TallyStore(control), new StoppingStore(control), closings, results, events));
     this.firing = new Firing(new FiringStore(control), results, events);
-add("firing", firing);
-add("checking calendars", new CalendarWatch(new CalendarStore(control)));
+    add("firing", firing);
+    add("checking calendars", new CalendarWatch(new CalendarStore(control)));
   }
 
   public void start() {

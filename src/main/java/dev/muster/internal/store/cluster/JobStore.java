@@ -157,7 +157,7 @@ public record JobStore(Sql sql) {
             job.onFinish().isPresent(),
             !definition.taskNames().isEmpty(),
             job.shortestPeriod().map(Duration::toMillis).orElse(null),
-definition.taskNames().isEmpty() ? fixedTasks(job) : "");
+            definition.taskNames().isEmpty() ? fixedTasks(job) : "");
   }
 
   /** A short fixed list is written as each run starts, which then needs no planning. */

@@ -105,7 +105,10 @@ public record AgendaStore(Sql sql) {
       String misfire,
       int maxMissed) {}
 
-  /** With the runs that have changed since the snapshot, or every open one if there is none. The jobs that are set aside are not among the due ones. */
+  /**
+   * With the runs that have changed since the snapshot, or every open one if there is none. The
+   * jobs that are set aside are not among the due ones.
+   */
   public Agenda read(@Nullable String since, Set<String> aside) {
     List<Agenda> agenda = new ArrayList<>();
     List<ChangedRun> runs = new ArrayList<>();
@@ -113,7 +116,8 @@ public record AgendaStore(Sql sql) {
     SqlCall.Mapper<ChangedRun> runRows = Rows.of(ChangedRun.class);
     SqlCall.Mapper<DueJob> jobRows = Rows.of(DueJob.class);
     sql.statement(AGENDA)
-        .bind("since", since).bind("aside", aside.toArray(String[]::new))
+        .bind("since", since)
+        .bind("aside", aside.toArray(String[]::new))
         .readByIndex(
             row ->
                 row.getLong("id") != 0
