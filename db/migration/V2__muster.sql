@@ -136,6 +136,61 @@ $$;
 CREATE TRIGGER muster_keep_override BEFORE UPDATE OF schedule ON muster_jobs
   FOR EACH ROW WHEN (NEW.overridden_at = OLD.overridden_at) EXECUTE FUNCTION muster_keep_override();
 
+-- What operators see: the history, and what true rates and durations need. No table is altered.
+
+-- Who changed what, and which nodes came and went. It outlives the runs that it names.
+CREATE TABLE muster_changes (
+  scheduler text NOT NULL,
+  id        bigint GENERATED ALWAYS AS IDENTITY,
+  at        timestamptz NOT NULL DEFAULT now(),
+  action    text NOT NULL,
+  job       text,
+  run_id    bigint,
+  node      text,
+  actor     text, -- null for what a node did, or what befell it
+  via       text,
+  detail    text,
+  PRIMARY KEY (scheduler, id)
+);
+CREATE INDEX muster_changes_by_job ON muster_changes (scheduler, job, id) WHERE job IS NOT NULL;
+CREATE INDEX muster_changes_by_run ON muster_changes (run_id, id) WHERE run_id IS NOT NULL;
+
+-- A trigger, so that the history is whole whichever release the nodes run.
+CREATE FUNCTION muster_note_member() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+  silent boolean := TG_OP = 'DELETE' AND OLD.heartbeat_at < now() - least(OLD.lease, 2 * OLD.heartbeat);
+BEGIN
+  EXECUTE format('INSERT INTO %I.muster_changes (scheduler, action, node, detail) VALUES ($1, $2, $3, $4)', TG_TABLE_SCHEMA)
+  USING coalesce(NEW.scheduler, OLD.scheduler),
+        CASE WHEN TG_OP = 'INSERT' THEN 'joined' WHEN silent THEN 'died' ELSE 'left' END,
+        coalesce(NEW.name, OLD.name),
+        CASE WHEN silent THEN 'last heard at ' || to_char(OLD.heartbeat_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS') || ' UTC' END;
+  RETURN NULL;
+END
+$$;
+CREATE TRIGGER muster_note_member AFTER INSERT OR DELETE ON muster_members
+  FOR EACH ROW EXECUTE FUNCTION muster_note_member();
+
+-- How long a run has lain paused, or closed before a retry.
+CREATE TABLE muster_rests (
+  run_id     bigint PRIMARY KEY REFERENCES muster_runs ON DELETE CASCADE,
+  idle       interval NOT NULL DEFAULT '0', -- the rests that are over
+  idle_since timestamptz,
+  resumed_at timestamptz
+);
+
+-- Two earlier reports of a long or resumed attempt. Its rate counts from the older one.
+CREATE TABLE muster_marks (
+  run_id    bigint NOT NULL REFERENCES muster_runs ON DELETE CASCADE,
+  task_id   bigint NOT NULL,
+  token     bigint NOT NULL,
+  base_at   timestamptz NOT NULL,
+  base_done bigint NOT NULL,
+  last_at   timestamptz NOT NULL,
+  last_done bigint NOT NULL,
+  PRIMARY KEY (run_id, task_id)
+) WITH (fillfactor = 70);
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 
@@ -150,6 +205,7 @@ BEGIN
     WHERE c.oid = 'muster_tasks'::regclass
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks TO %s', given.privilege, given.grantee);
   END LOOP;
 END
 $$;

@@ -166,4 +166,14 @@ public interface Admin {
 
   /** The task's last 100 attempts, newest first. */
   List<AttemptInfo> attempts(long runId, long taskId);
+
+  /**
+   * The same scheduler, with controls that the history puts down to this user.
+   *
+   * @param via the way in, such as {@code "back office"}
+   */
+  Admin actingAs(String user, String via);
+
+  /** A page of who changed what, and of the nodes that joined, left or died; newest first. */
+  List<HistoryEntry> history(HistoryQuery query);
 }

@@ -14,7 +14,7 @@ public interface AttemptInfo {
     SUCCEEDED,
     /** The handler threw or timed out. */
     FAILED,
-    /** The node died or hung, and the task was requeued. */
+    /** The node died or hung, and the task goes to another. */
     LOST,
     /** The handler put the task off until later. */
     SUSPENDED,
@@ -29,6 +29,9 @@ public interface AttemptInfo {
 
   /** The task's name. */
   String task();
+
+  /** The claim's fencing token, which tells a task's attempts apart. */
+  long token();
 
   /** The node that held the claim. */
   String node();

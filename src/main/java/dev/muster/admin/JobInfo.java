@@ -4,6 +4,7 @@ import dev.muster.job.Schedule;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** A job as the cluster defines it now. Not for users to implement. */
 public interface JobInfo {
@@ -39,6 +40,12 @@ public interface JobInfo {
   /** When a run last succeeded, even if that run has been pruned. */
   Optional<Instant> lastSuccess();
 
-  /** The last ten runs, newest first. */
+  /** The last ten runs, newest first, without those that are asked for at a later time. */
   List<RunInfo> recentRuns();
+
+  /** The id of its newest run that succeeded or failed, if that one failed. */
+  OptionalLong failedRun();
+
+  /** Whether it belongs to {@code muster sweep}, so that only that command can run it. */
+  boolean isCommandLineSweep();
 }

@@ -38,7 +38,13 @@ public interface Progress {
   /** Rows that a sweep passed over. */
   long badRows();
 
-  /** Rows visited a second, from the start until now or the end, pauses included. */
+  /** Whether the figures are a sweep's rows, and not units that handlers chose. */
+  boolean isSweep();
+
+  /**
+   * Rows visited a second: over the last half minute of work, and 0 while paused. At the end it is
+   * the average.
+   */
   double rowsPerSecond();
 
   /**

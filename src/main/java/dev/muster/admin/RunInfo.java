@@ -56,6 +56,9 @@ public interface RunInfo {
   /** When it closed. */
   Optional<Instant> finishedAt();
 
-  /** From its start to its close, or to now; zero if it has not started. */
+  /**
+   * From its start to its close, or to now, without the time that it was paused or lay closed
+   * before a retry; zero if it has not started.
+   */
   Duration duration();
 }

@@ -5,6 +5,9 @@ public interface RunProgress extends Progress {
   /** The run. */
   RunInfo run();
 
-  /** Tasks ended a second: over the last minute, or over the whole run once it has closed. */
+  /**
+   * Tasks ended a second: over the last minute of work, and 0 while paused. Once the run has closed
+   * it is the average.
+   */
   double tasksPerSecond();
 }

@@ -2,28 +2,25 @@ package dev.muster.admin;
 
 import dev.muster.internal.text.Checks;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A page of one run's tasks, in queue order. Immutable: each setting returns a copy. */
 public final class TaskQuery {
-  private final long runId;
-  private final @Nullable TaskState state;
-  private final String nameContains;
-  private final long after;
-  private final int limit;
+  private long runId;
+  private @Nullable TaskState state;
+  private String nameContains = "";
+  private @Nullable String table;
+  private OptionalLong failedLike = OptionalLong.empty();
+  private long after;
+  private int limit = 100;
 
-  private TaskQuery(
-      long runId, @Nullable TaskState state, String nameContains, long after, int limit) {
-    this.runId = runId;
-    this.state = state;
-    this.nameContains = nameContains;
-    this.after = after;
-    this.limit = limit;
-  }
+  private TaskQuery() {}
 
   /** The first page of the run's tasks. */
   public static TaskQuery ofRun(long runId) {
-    return new TaskQuery(runId, null, "", 0, 100);
+    return new TaskQuery().with(copy -> copy.runId = runId);
   }
 
   /** The run's id. */
@@ -33,7 +30,7 @@ public final class TaskQuery {
 
   /** Only tasks in this state. */
   public TaskQuery state(TaskState only) {
-    return new TaskQuery(runId, Checks.given("state", only), nameContains, after, limit);
+    return with(copy -> copy.state = Checks.given("state", only));
   }
 
   /** The state; empty for all. */
@@ -43,7 +40,7 @@ public final class TaskQuery {
 
   /** Only those whose name holds this text, in any case. */
   public TaskQuery nameContains(String text) {
-    return new TaskQuery(runId, state, Checks.text("name filter", text).strip(), after, limit);
+    return with(copy -> copy.nameContains = Checks.text("name filter", text).strip());
   }
 
   /** The text that names must hold; empty for any name. */
@@ -51,9 +48,29 @@ public final class TaskQuery {
     return nameContains;
   }
 
+  /** Only the tasks of this table, named as {@link TableProgress#table} names it. */
+  public TaskQuery table(String name) {
+    return with(copy -> copy.table = Checks.text("table", name));
+  }
+
+  /** The table; empty for all. */
+  public Optional<String> table() {
+    return Optional.ofNullable(table);
+  }
+
+  /** Only the tasks of the {@link FailureGroup} that this task is in. */
+  public TaskQuery failedLike(long taskId) {
+    return with(copy -> copy.failedLike = OptionalLong.of(taskId));
+  }
+
+  /** The task whose error they share; empty for all. */
+  public OptionalLong failedLike() {
+    return failedLike;
+  }
+
   /** The next page: pass the last id of this one. */
   public TaskQuery after(long taskId) {
-    return new TaskQuery(runId, state, nameContains, taskId, limit);
+    return with(copy -> copy.after = taskId);
   }
 
   /** The id that all tasks on the page are above. */
@@ -63,12 +80,24 @@ public final class TaskQuery {
 
   /** The page size, from 1 to 10,000. The default is 100. */
   public TaskQuery limit(int size) {
-    return new TaskQuery(
-        runId, state, nameContains, after, Checks.between("limit", size, 1, 10_000));
+    return with(copy -> copy.limit = Checks.between("limit", size, 1, 10_000));
   }
 
   /** The page size. */
   public int limit() {
     return limit;
+  }
+
+  private TaskQuery with(Consumer<TaskQuery> change) {
+    TaskQuery copy = new TaskQuery();
+    copy.runId = runId;
+    copy.state = state;
+    copy.nameContains = nameContains;
+    copy.table = table;
+    copy.failedLike = failedLike;
+    copy.after = after;
+    copy.limit = limit;
+    change.accept(copy);
+    return copy;
   }
 }

@@ -7,6 +7,7 @@ import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
 import dev.muster.internal.cli.command.DoctorCommand;
 import dev.muster.internal.cli.command.ErrorReport;
+import dev.muster.internal.cli.command.HistoryCommand;
 import dev.muster.internal.cli.command.JobsCommand;
 import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
@@ -49,6 +50,7 @@ import picocli.CommandLine.ScopeType;
       JobsCommand.class,
       RunsCommand.class,
       TasksCommand.class,
+      HistoryCommand.class,
       TriggerCommand.class,
       ControlCommands.Pause.class,
       ControlCommands.Resume.class,

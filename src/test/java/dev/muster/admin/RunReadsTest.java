@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import dev.muster.fixture.TestDatabase;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -41,7 +42,7 @@ class RunReadsTest {
   }
 
   @Test
-  void countsLeaveOutPlanningAndTheRateIsOfTheLastMinute() {
+  void countsLeaveOutPlanningAndTheRateIsOfRecentWork() {
     cluster.task(run, "old", "succeeded", "web-1", 0, 1);
     cluster.task(run, "recent", "succeeded", "web-1", 990, 999);
     cluster.failed(run, "broken", "web-1", 990, 999, "boom");
@@ -52,10 +53,13 @@ class RunReadsTest {
 
     assertThat(counts(progress)).containsExactly(5L, 1L, 1L, 2L, 1L, 0L);
     assertThat(progress.fraction()).isEqualTo(0.4);
-    assertThat(progress.tasksPerSecond()).isEqualTo(2 / 60.0);
-    assertThat(progress.timeLeft()).contains(Duration.ofMinutes(1));
+    assertThat(progress.tasksPerSecond())
+        .as("two tasks in the ten seconds since work resumed")
+        .isBetween(0.15, 0.2);
+    assertThat(progress.timeLeft().orElseThrow().toSeconds()).isBetween(10L, 13L);
     admin.pauseRun(run);
     assertThat(admin.progress(run).orElseThrow().timeLeft()).isEmpty();
+    assertThat(admin.progress(run).orElseThrow().tasksPerSecond()).isZero();
   }
 
   @Test
@@ -90,6 +94,7 @@ class RunReadsTest {
         1_000,
         5_000,
         10);
+
     long busy = cluster.task(run, "b", "running", "web-1", 500, 0);
     cluster.swept(run, busy, "public", "orders", 2_000, 4_000, 20);
     cluster.swept(
@@ -100,6 +105,10 @@ class RunReadsTest {
         1_000,
         900,
         0);
+    cluster.execute(
+        "UPDATE muster_reports SET reported_at = now() - interval '900s' WHERE run_id = ? AND task_id <> ?",
+        run,
+        busy);
     cluster.swept(run, cluster.waiting(run, "d"), "public", "refunds", 0, 2_000, 0);
     cluster.execute("INSERT INTO muster_bad_rows VALUES (?, ?, '7', 'too long')", run, busy);
 
@@ -204,14 +213,41 @@ class RunReadsTest {
   }
 
   @Test
-  void errorsThatDifferOnlyInNumbersAreOneGroup() {
-    cluster.failed(run, "a", "web-1", 0, 1, "disk full");
-    cluster.failed(run, "b", "web-1", 0, 1, "no customer 17");
-    cluster.failed(run, "c", "web-1", 0, 1, "no customer 4711");
+  void errorsThatDifferInAnIdAreOneGroupAndThoseThatDifferInACodeAreNot() {
+    cluster.failed(run, "a", "web-1", 0, 1, "HTTP 404");
+    IntStream.range(0, 3).forEach(i -> cluster.failed(run, "b" + i, "web-1", 0, 1, "HTTP 503"));
+    IntStream.range(0, 20)
+        .forEach(
+            i ->
+                cluster.failed(
+                    run, "c" + i, "web-1", 0, 1, "no customer " + (17 + i * 99) + " in shard 2"));
 
-    assertThat(admin.failures(run))
-        .extracting(FailureGroup::error, FailureGroup::count, FailureGroup::firstTask)
-        .containsExactly(tuple("no customer 17", 2L, "b"), tuple("disk full", 1L, "a"));
+    List<FailureGroup> groups = admin.failures(run);
+
+    assertThat(groups)
+        .extracting(
+            FailureGroup::pattern,
+            FailureGroup::error,
+            FailureGroup::count,
+            FailureGroup::firstTask)
+        .containsExactly(
+            tuple("no customer … in shard 2", "no customer 17 in shard 2", 20L, "c0"),
+            tuple("HTTP 503", "HTTP 503", 3L, "b0"),
+            tuple("HTTP 404", "HTTP 404", 1L, "a"));
+    assertThat(admin.tasks(TaskQuery.ofRun(run).failedLike(groups.get(1).firstTaskId())))
+        .extracting(TaskInfo::name)
+        .containsExactly("b0", "b1", "b2");
+  }
+
+  @Test
+  void aTablesTasksAreNotThoseOfTablesWithLongerNames() {
+    for (String table : List.of("t_1", "t_10", "t_11")) {
+      cluster.swept(run, cluster.waiting(run, "shop." + table), "public", table, 0, 1, 0);
+    }
+
+    assertThat(admin.tasks(TaskQuery.ofRun(run).table("shop.t_1")))
+        .extracting(TaskInfo::name)
+        .containsExactly("shop.t_1");
   }
 
   @Test

@@ -11,12 +11,18 @@ import java.util.List;
 import java.util.Optional;
 import org.jdbi.v3.core.mapper.Nested;
 
-/** Reads attempts: the running or successful one from the task's row, the others from their own. */
+/**
+ * Reads attempts: the running or successful one from the task's row, the others from their own. One
+ * whose owner is dead is lost, even if there is no leader to requeue it.
+ */
 record AttemptView(Sql sql) {
   private static final String OF_TASK =
       """
       SELECT t.id AS task_id, t.name AS task, a.* FROM muster_tasks t, LATERAL (
-        SELECT t.token, t.node, t.state AS outcome, t.claimed_at AS started_at, NULL AS error, NULL AS stack_trace,
+        SELECT t.token, t.node,
+               CASE WHEN t.state = 'running' AND t.owner_id IS NOT NULL AND t.owner_id NOT IN (
+                   SELECT id FROM muster_members WHERE heartbeat_at + lease > now()) THEN 'lost' ELSE t.state END AS outcome,
+               t.claimed_at AS started_at, NULL AS error, NULL AS stack_trace,
                extract(epoch FROM greatest(coalesce(t.finished_at, now()) - t.claimed_at, '0')) AS duration
         WHERE t.state IN ('running', 'succeeded') AND t.claimed_at IS NOT NULL AND t.node IS NOT NULL
         UNION ALL
@@ -37,7 +43,7 @@ record AttemptView(Sql sql) {
                          ORDER BY id LIMIT 1),
                         (SELECT id FROM muster_tasks WHERE run_id = :run ORDER BY id DESC LIMIT 1)) AS last),
       ended AS MATERIALIZED (
-        SELECT * FROM (SELECT task_id, node, outcome, started_at, ended_at, error FROM muster_attempts
+        SELECT * FROM (SELECT task_id, token, node, outcome, started_at, ended_at, error FROM muster_attempts
                        WHERE run_id = :run ORDER BY task_id, token LIMIT 50000) a
         ORDER BY outcome <> 'lost', ended_at DESC LIMIT 751),
       chosen AS (
@@ -55,12 +61,15 @@ record AttemptView(Sql sql) {
       SELECT a.*, NULL AS stack_trace, (SELECT small FROM size) AND (SELECT count(*) <= 750 FROM ended) AS complete
       FROM (
         SELECT t.* FROM chosen, LATERAL (
-          SELECT id AS task_id, name AS task, node, state AS outcome, claimed_at AS started_at, NULL AS error,
+          SELECT id AS task_id, name AS task, token, node,
+                 CASE WHEN state = 'running' AND owner_id IS NOT NULL AND owner_id NOT IN (
+                   SELECT id FROM muster_members WHERE heartbeat_at + lease > now()) THEN 'lost' ELSE state END AS outcome,
+                 claimed_at AS started_at, NULL AS error,
                  extract(epoch FROM greatest(coalesce(finished_at, now()) - claimed_at, '0')) AS duration
           FROM muster_tasks WHERE run_id = :run AND id = chosen.id LIMIT 1) t
-        WHERE t.outcome IN ('running', 'succeeded') AND t.started_at IS NOT NULL AND t.node IS NOT NULL
+        WHERE t.outcome IN ('running', 'succeeded', 'lost') AND t.started_at IS NOT NULL AND t.node IS NOT NULL
         UNION ALL
-        (SELECT task_id, (SELECT name FROM muster_tasks WHERE run_id = :run AND id = task_id), node, outcome,
+        (SELECT task_id, (SELECT name FROM muster_tasks WHERE run_id = :run AND id = task_id), token, node, outcome,
                 started_at, error, extract(epoch FROM greatest(ended_at - started_at, '0'))
          FROM ended LIMIT 750)) a
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
@@ -69,6 +78,7 @@ record AttemptView(Sql sql) {
   private record AttemptRow(
       long taskId,
       String task,
+      long token,
       String node,
       Outcome outcome,
       Instant startedAt,

@@ -5,6 +5,8 @@ import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.FailureGroup;
+import dev.muster.admin.HistoryEntry;
+import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.QueueInfo;
@@ -21,6 +23,7 @@ import dev.muster.internal.text.Checks;
 import dev.muster.job.Run;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** One scheduler's {@link Admin}. It keeps no state and no connection. */
 public final class ClusterAdmin extends ScheduleControls {
@@ -33,9 +36,14 @@ public final class ClusterAdmin extends ScheduleControls {
   private final FailureView failures;
   private final TaskView tasks;
   private final AttemptView attempts;
+  private final HistoryView changes;
 
   public ClusterAdmin(Sql sql, String scheduler) {
-    super(sql, Checks.name("scheduler name", scheduler));
+    this(sql, scheduler, null, "application");
+  }
+
+  private ClusterAdmin(Sql sql, String scheduler, @Nullable String actor, String via) {
+    super(sql, Checks.name("scheduler name", scheduler), actor, via);
     Sql scoped = sql.forScheduler(this.scheduler);
 
     members = new MemberView(scoped);
@@ -45,6 +53,7 @@ public final class ClusterAdmin extends ScheduleControls {
     failures = new FailureView(scoped);
     tasks = new TaskView(scoped);
     attempts = new AttemptView(scoped);
+    changes = new HistoryView(scoped);
   }
 
   @Override
@@ -126,5 +135,15 @@ public final class ClusterAdmin extends ScheduleControls {
   @Override
   public List<AttemptInfo> attempts(long runId, long taskId) {
     return attempts.ofTask(runId, taskId);
+  }
+
+  @Override
+  public Admin actingAs(String user, String via) {
+    return new ClusterAdmin(sql, scheduler, Checks.name("user", user), Checks.name("via", via));
+  }
+
+  @Override
+  public List<HistoryEntry> history(HistoryQuery query) {
+    return changes.page(Checks.given("query", query));
   }
 }

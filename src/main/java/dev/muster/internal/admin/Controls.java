@@ -1,9 +1,11 @@
 package dev.muster.internal.admin;
 
 import dev.muster.admin.Admin;
+import dev.muster.admin.JobInfo;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.HistoryStore;
 import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.MemberStore;
 import dev.muster.internal.store.run.RunControlStore;
@@ -26,20 +28,16 @@ abstract class Controls implements Admin {
   final Sql sql;
   final String scheduler;
   private final JobStore jobs;
-  private final RunStore runs;
   private final RunControlStore runControls;
-  private final MemberStore members;
-  private final SweptTableStore sweptTables;
+  private final HistoryStore history;
 
-  Controls(Sql sql, String scheduler) {
+  Controls(Sql sql, String scheduler, @Nullable String actor, String via) {
     Sql scoped = sql.forScheduler(scheduler);
     this.sql = sql;
     this.scheduler = scheduler;
     this.jobs = new JobStore(scoped);
-    this.runs = new RunStore(scoped);
     this.runControls = new RunControlStore(scoped);
-    this.members = new MemberStore(scoped);
-    this.sweptTables = new SweptTableStore(scoped);
+    this.history = new HistoryStore(scoped, actor, via);
   }
 
   @Override
@@ -56,8 +54,17 @@ abstract class Controls implements Admin {
     String name = Checks.given("request", request).job();
     Instant at = request.at().orElse(null);
     String key = request.idempotencyKey().orElse(null);
+    if (scheduler.equals("sweeps")
+        && caller == null
+        && findJob(name).filter(JobInfo::isCommandLineSweep).isPresent()) {
+      throw new MusterException(
+          "job "
+              + Texts.quote(name)
+              + " belongs to 'muster sweep'; repeat that command, with --again if it has finished");
+    }
     RunStore.Triggered run =
-        runs.trigger(name, request.parameters(), at, key, caller)
+        new RunStore(history.ofTrigger(name))
+            .trigger(name, request.parameters(), at, key, caller)
             .orElseThrow(() -> noSuchJob(name));
     if (run.id() == 0) {
       throw new MusterException(
@@ -79,7 +86,7 @@ abstract class Controls implements Admin {
 
   private void setPaused(String job, boolean paused) {
     String name = Checks.name("job name", job);
-    if (!jobs.setPaused(name, paused)) {
+    if (!new JobStore(history.ofJob(paused ? "paused" : "resumed", name)).setPaused(name, paused)) {
       throw noSuchJob(name);
     }
   }
@@ -87,7 +94,10 @@ abstract class Controls implements Admin {
   @Override
   public void removeJob(String job) {
     String name = Checks.name("job name", job);
-    List<String> nodes = jobs.remove(name).orElseThrow(() -> noSuchJob(name));
+    List<String> nodes =
+        new JobStore(history.ofJob("removed", name))
+            .remove(name)
+            .orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {
       throw new MusterException(
           "job %s is still defined on %s; deploy without it first, or pause it"
@@ -106,28 +116,32 @@ abstract class Controls implements Admin {
   }
 
   private void setPaused(long run, boolean paused) {
-    if (runControls.setPaused(run, paused).map(RunState::isOver).orElse(true)) {
+    if (change(paused ? "paused" : "resumed", run)
+        .setPaused(run, paused)
+        .map(RunState::isOver)
+        .orElse(true)) {
       throw refusal(run, "only a run that is not over can be paused or resumed");
     }
   }
 
   @Override
   public void cancel(long run) {
-    if (!runControls.cancel(run)) {
+    if (!change("cancelled", run).cancel(run)) {
       throw refusal(run, "only a run that is not over can be cancelled");
     }
   }
 
   @Override
   public void retry(long run) {
-    if (!runControls.retry(run)) {
+    if (!change("retried", run).retry(run)) {
       throw refusal(run, "only a failed or cancelled run can be retried");
     }
   }
 
   @Override
   public void acceptTables(long run) {
-    if (!sweptTables.accept(run)) {
+    if (!new SweptTableStore(history.aboutRun("edited", run, "accepted its tables as they are now"))
+        .accept(run)) {
       throw StoredRun.missing(scheduler, run);
     }
   }
@@ -135,11 +149,15 @@ abstract class Controls implements Admin {
   @Override
   public void drain(String node) {
     String name = Checks.name("node name", node);
-    if (!members.drain(name)) {
+    if (!new MemberStore(history.ofNode("drained", name)).drain(name)) {
       throw new MusterException(
           "scheduler %s has no member %s; list its members for their names"
               .formatted(Texts.quote(scheduler), Texts.quote(name)));
     }
+  }
+
+  private RunControlStore change(String action, long run) {
+    return new RunControlStore(history.ofRun(action, run));
   }
 
   private MusterException refusal(long run, String rule) {

@@ -2,25 +2,26 @@ package dev.muster.internal.admin;
 
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Reads what went wrong in a run. */
 record FailureView(Sql sql) {
-  // Errors that differ only in an id, a key or a count are one group.
-  private static final String BY_ERROR =
+  private static final String ERRORS =
       """
-      SELECT t.error, t.name AS first_task, g.first AS first_task_id, g.n AS count FROM (
-        SELECT min(first) AS first, sum(n) AS n FROM (
-          SELECT error, min(id) AS first, count(*) AS n FROM (
-            SELECT id, left(coalesce(error, ''), 300) AS error FROM muster_tasks
-            WHERE run_id = :run AND state = 'failed' ORDER BY id LIMIT 10000) failed
-          GROUP BY error) exact
-        GROUP BY regexp_replace(error COLLATE "C", '[0-9]+', '0', 'g') ORDER BY 2 DESC, 1 LIMIT 100) g,
-        LATERAL (SELECT coalesce(error, '') AS error, name FROM muster_tasks WHERE run_id = :run AND id = g.first LIMIT 1) t
+      SELECT error, array_agg(id ORDER BY id) AS tasks FROM (
+        SELECT id, left(coalesce(error, ''), 300) COLLATE "C" AS error FROM muster_tasks
+        WHERE run_id = :run AND state = 'failed' ORDER BY id LIMIT 10000) failed
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run)
-      ORDER BY g.n DESC, g.first""";
+      GROUP BY error""";
+
+  private static final String FIRST_TASKS =
+      """
+      SELECT t.* FROM unnest(CAST(:ids AS bigint[])) g (id),
+        LATERAL (SELECT id, name, coalesce(error, '') AS error FROM muster_tasks WHERE run_id = :run AND id = g.id LIMIT 1) t""";
 
   private static final String BAD_ROWS =
       """
@@ -29,13 +30,53 @@ record FailureView(Sql sql) {
       WHERE b.run_id = :run AND EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
       ORDER BY b.task_id, length(b.key), b.key LIMIT :limit""";
 
-  private record Group(String error, long count, long firstTaskId, String firstTask)
+  private record FirstTask(long id, String name, String error) {}
+
+  private record Group(String error, String pattern, long count, long firstTaskId, String firstTask)
       implements FailureGroup {}
 
   private record BadRow(long taskId, String task, String key, String error) implements BadRowInfo {}
 
   List<FailureGroup> byError(long run) {
-    return sql.statement(ViewPlans.BY_INDEX, BY_ERROR).bind("run", run).write(Rows.of(Group.class));
+    List<ErrorGroups.Alike> groups = groups(run).stream().limit(100).toList();
+    if (groups.isEmpty()) {
+      return List.of();
+    }
+    List<FirstTask> tasks =
+        sql.statement(ViewPlans.BY_INDEX, FIRST_TASKS)
+            .bind("run", run)
+            .bind("ids", Columns.longs(groups, ErrorGroups.Alike::first))
+            .write(Rows.of(FirstTask.class));
+    List<FailureGroup> found = new ArrayList<>();
+    for (ErrorGroups.Alike group : groups) {
+      for (FirstTask task : tasks) {
+        if (task.id() == group.first()) {
+          String pattern = task.error().startsWith(group.error()) ? task.error() : group.error();
+          found.add(new Group(task.error(), pattern, group.tasks().size(), task.id(), task.name()));
+        }
+      }
+    }
+    return found;
+  }
+
+  /** The ids of the tasks in that task's group. */
+  List<Long> like(long run, long task) {
+    return groups(run).stream()
+        .map(ErrorGroups.Alike::tasks)
+        .filter(tasks -> tasks.contains(task))
+        .findAny()
+        .orElse(List.of());
+  }
+
+  private List<ErrorGroups.Alike> groups(long run) {
+    return ErrorGroups.of(
+        sql.statement(ViewPlans.BY_INDEX, ERRORS)
+            .bind("run", run)
+            .write(
+                row ->
+                    new ErrorGroups.Alike(
+                        row.getString("error"),
+                        List.of((Long[]) row.getArray("tasks").getArray()))));
   }
 
   List<BadRowInfo> badRows(long run, int limit) {

@@ -14,6 +14,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -28,10 +30,17 @@ record JobView(Sql sql, RunView runs) {
                   THEN j.next_fire_at END AS next_firing,
              (SELECT count(*) FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
               WHERE o.scheduler = j.scheduler AND o.job = j.name
-                AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now()) AS live_nodes
-      FROM muster_jobs j
+                AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now()) AS live_nodes,
+             CASE WHEN last.state = 'failed' THEN last.id END AS failed_run,
+             j.scheduler = 'sweeps' AND EXISTS (SELECT FROM muster_data WHERE key = 'muster.sweeps' AND field = j.name)
+               AS command_line_sweep
+      FROM muster_jobs j LEFT JOIN LATERAL (
+        SELECT id, state FROM muster_runs
+        WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state IN ('succeeded', 'failed') AND NOT pruning
+        ORDER BY job DESC, id DESC LIMIT 1) last ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed AND (:name = '' OR j.name = :name)
         AND j.name > :after AND strpos(lower(j.name), lower(:text)) > 0
+        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state = 'failed')
       ORDER BY j.name LIMIT :limit""";
 
   // The tasks are counted in the partial indexes.
@@ -65,7 +74,9 @@ record JobView(Sql sql, RunView runs) {
       Optional<Instant> nextFiring,
       boolean paused,
       int liveNodes,
-      Optional<Instant> lastSuccess) {
+      Optional<Instant> lastSuccess,
+      OptionalLong failedRun,
+      boolean commandLineSweep) {
 
     JobInfo with(Timetables timetables, List<RunInfo> recent) {
       Optional<Schedule> parsed = schedule.flatMap(stored -> timetables.schedule(stored, name));
@@ -88,7 +99,9 @@ record JobView(Sql sql, RunView runs) {
           paused,
           liveNodes,
           lastSuccess,
-          List.copyOf(recent));
+          List.copyOf(recent),
+          failedRun,
+          commandLineSweep);
     }
   }
 
@@ -102,7 +115,9 @@ record JobView(Sql sql, RunView runs) {
       boolean paused,
       int liveNodes,
       Optional<Instant> lastSuccess,
-      List<RunInfo> recentRuns)
+      List<RunInfo> recentRuns,
+      OptionalLong failedRun,
+      boolean isCommandLineSweep)
       implements JobInfo {}
 
   List<JobInfo> page(JobQuery query) {
@@ -123,6 +138,8 @@ record JobView(Sql sql, RunView runs) {
             .bind("name", name)
             .bind("after", query.after())
             .bind("text", query.nameContains())
+            .bind("paused", query.pausedOnly())
+            .bind("failed", query.failedOnly())
             .bind("limit", query.limit())
             .write(Rows.of(JobRow.class));
     Map<String, List<RunInfo>> recent =

@@ -8,36 +8,40 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jdbi.v3.core.mapper.Nested;
 
 /** Reads how far a run and its tables have come. {@link Tally} explains the columns. */
 record ProgressView(Sql sql) {
-  private static final double RECENT_SECONDS = 60;
-
+  // The recent tasks are those of the last minute, or fewer seconds if work began or resumed since.
   private static final String COUNT =
       """
+      WITH since AS MATERIALIZED (
+        SELECT greatest(now() - interval '1 minute', (SELECT resumed_at FROM muster_rests WHERE run_id = :run)) AS at)
       SELECT count(*) AS total,
              count(*) FILTER (WHERE state = 'running') AS running,
              count(*) FILTER (WHERE state = 'succeeded') AS succeeded,
              count(*) FILTER (WHERE state = 'failed') AS failed,
              count(*) FILTER (WHERE state = 'cancelled') AS cancelled,
-             count(*) FILTER (WHERE finished_at > (SELECT now() - interval '1 minute')) AS recent
+             count(*) FILTER (WHERE finished_at > (SELECT at FROM since)) AS recent,
+             extract(epoch FROM now() - greatest((SELECT at FROM since),
+               min(claimed_at) FILTER (WHERE finished_at > (SELECT at FROM since) OR state = 'running'))) AS seconds
       FROM muster_tasks WHERE run_id = :run AND (kind = 'work' OR state = 'failed')""";
 
   private static final String STORED_COUNT =
       """
-      SELECT succeeded_tasks + failed_tasks + cancelled_tasks AS total, 0 AS running, 0 AS recent,
+      SELECT succeeded_tasks + failed_tasks + cancelled_tasks AS total, 0 AS running, 0 AS recent, 0 AS seconds,
              succeeded_tasks AS succeeded, failed_tasks AS failed, cancelled_tasks AS cancelled
       FROM muster_runs WHERE id = :run""";
 
   private static final String OF_RUN =
       """
       SELECT p.*, (SELECT count(*) FROM muster_bad_rows WHERE run_id = :run) AS bad,
-             extract(epoch FROM coalesce(r.finished_at, now()) - r.started_at) AS elapsed,
+             :elapsed AS elapsed, r.finished_at IS NOT NULL AS ended,
              r.state = 'running' AND NOT r.paused AND NOT j.paused AND r.outcome IS NULL AS advancing
       FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
-        (SELECT sum(p.done) AS visited, sum(p.changed) AS changed,
+        (SELECT sum(p.done) AS visited, sum(p.changed) AS changed, bool_or(p.changed IS NOT NULL OR p.token = 0) AS swept,
                 sum(CASE WHEN t.state = 'succeeded' THEN p.done ELSE greatest(p.done, p.total) END) AS estimated,
                 sum(greatest(p.total - coalesce(p.done, 0), 0)) FILTER (WHERE t.state IN ('waiting', 'running')) AS remaining,
                 count(p.total) FILTER (WHERE t.state <> 'succeeded') AS sized,
@@ -57,15 +61,21 @@ record ProgressView(Sql sql) {
                count(*) FILTER (WHERE t.state = 'failed') AS failed,
                count(*) FILTER (WHERE t.state = 'cancelled') AS cancelled,
                sum(p.done) AS visited, sum(p.changed) AS changed, sum(b.n) AS bad,
+               bool_or(p.changed IS NOT NULL OR p.token = 0) AS swept,
+               count(*) FILTER (WHERE t.state IN ('waiting', 'running')) = 0 AS ended,
                (SELECT unfinished FROM muster_swept_tables
                 WHERE run_id = :run AND database_name = t.database_name AND quoted_name = t.quoted_name) AS unfinished,
                sum(CASE WHEN t.state = 'succeeded' THEN p.done ELSE greatest(p.done, p.total) END) AS estimated,
                sum(greatest(p.total - coalesce(p.done, 0), 0)) FILTER (WHERE t.state IN ('waiting', 'running')) AS remaining,
                count(p.total) FILTER (WHERE t.state <> 'succeeded') AS sized,
                sum(least(1, greatest(p.done, 0)::float8 / p.total)) FILTER (WHERE t.state = 'running' AND p.total > 0) AS partial,
-               extract(epoch FROM max(coalesce(t.finished_at, r.finished_at, now())) - min(least(t.claimed_at, a.first))) AS elapsed,
+               extract(epoch FROM greatest(max(t.finished_at - t.claimed_at),
+                 max(coalesce(t.finished_at, i.idle_since, r.finished_at, now())) - min(least(t.claimed_at, a.first))
+                 - CASE WHEN max(i.resumed_at) BETWEEN min(least(t.claimed_at, a.first)) AND max(coalesce(t.finished_at, now()))
+                        THEN max(i.idle) ELSE '0' END)) AS elapsed,
                bool_and(r.state = 'running' AND NOT r.paused AND NOT j.paused AND r.outcome IS NULL) AS advancing
-        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
+        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
+          LEFT JOIN muster_rests i ON i.run_id = r.id,
           (SELECT id, state, database_name, schema_name, table_name, quoted_name, claimed_at, finished_at
            FROM muster_tasks
            WHERE run_id = :run AND EXISTS (
@@ -79,17 +89,21 @@ record ProgressView(Sql sql) {
         GROUP BY t.database_name, t.schema_name, t.table_name, t.quoted_name) tables
       ORDER BY failed = 0, unfinished IS NULL, running = 0, waiting = 0, "table" LIMIT :limit""";
 
-  private record Counted(@Nested Tally.Counts tasks, long recent) {}
+  private record Counted(@Nested Tally.Counts tasks, long recent, double seconds) {}
 
-  private record OfRun(RunInfo run, Counts tasks, long recent, Sums sums)
+  private record OfRun(RunInfo run, Counted counted, Sums sums, double recentRows)
       implements Tally, RunProgress {
+    @Override
+    public Counts tasks() {
+      return counted.tasks();
+    }
+
     @Override
     public double tasksPerSecond() {
       if (run.state().isOver()) {
         return Tally.super.tasksPerSecond();
       }
-      double window = Math.min(RECENT_SECONDS, sums.elapsed());
-      return window > 0 ? recent / window : 0;
+      return sums.advancing() && counted.seconds() > 0 ? counted.recent() / counted.seconds() : 0;
     }
 
     @Override
@@ -98,8 +112,14 @@ record ProgressView(Sql sql) {
     }
   }
 
+  private record TableRow(
+      String table,
+      Optional<String> unfinished,
+      @Nested Tally.Counts tasks,
+      @Nested Tally.Sums sums) {}
+
   private record OfTable(
-      String table, Optional<String> unfinished, @Nested Counts tasks, @Nested Sums sums)
+      String table, Optional<String> unfinished, Counts tasks, Sums sums, double recentRows)
       implements Tally, TableProgress {}
 
   Optional<RunProgress> ofRun(RunInfo run) {
@@ -111,19 +131,38 @@ record ProgressView(Sql sql) {
     if (counted.isEmpty()) {
       return Optional.empty();
     }
-    return sql
-        .statement(ViewPlans.BY_INDEX, OF_RUN)
+    return sql.statement(ViewPlans.BY_INDEX, OF_RUN)
         .bind("run", run.id())
-        .write(Rows.of(Tally.Sums.class))
-        .stream()
-        .findFirst()
-        .map(sums -> new OfRun(run, counted.get(0).tasks(), counted.get(0).recent(), sums));
+        .bind("elapsed", run.duration().toNanos() / 1e9)
+        .writeFirst(Rows.of(Tally.Sums.class))
+        .map(
+            sums ->
+                new OfRun(
+                    run,
+                    counted.get(0),
+                    sums,
+                    sums.moves() ? new RateView(sql).ofRun(run.id()) : 0));
   }
 
   List<TableProgress> ofTables(long run, int limit) {
-    return sql.statement(ViewPlans.BY_INDEX, OF_TABLES)
-        .bind("run", run)
-        .bind("limit", limit)
-        .write(Rows.of(OfTable.class));
+    List<TableRow> rows =
+        sql.statement(ViewPlans.BY_INDEX, OF_TABLES)
+            .bind("run", run)
+            .bind("limit", limit)
+            .write(Rows.of(TableRow.class));
+    Map<String, Double> rates =
+        rows.stream().anyMatch(row -> row.sums().moves())
+            ? new RateView(sql).ofTables(run)
+            : Map.of();
+    return rows.stream()
+        .<TableProgress>map(
+            row ->
+                new OfTable(
+                    row.table(),
+                    row.unfinished(),
+                    row.tasks(),
+                    row.sums(),
+                    rates.getOrDefault(row.table(), 0.0)))
+        .toList();
   }
 }

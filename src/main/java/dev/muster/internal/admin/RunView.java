@@ -19,7 +19,9 @@ record RunView(Sql sql) {
       """
       SELECT id, job, number, state, cause, coalesce(firing, due_at) AS fire_time, parameters, reason, started_at, finished_at,
              finished_at IS NULL AND paused AS paused, finished_at IS NULL AND outcome IS NOT NULL AS stopping,
-             extract(epoch FROM greatest(coalesce(finished_at, now()) - started_at, '0')) AS duration
+             extract(epoch FROM greatest(coalesce(finished_at, now()) - started_at - coalesce(
+               (SELECT idle + greatest(coalesce(finished_at, now()) - idle_since, '0') FROM muster_rests WHERE run_id = id), '0'),
+               '0')) AS duration
       """;
 
   private static final String PAGE =
@@ -27,6 +29,12 @@ record RunView(Sql sql) {
           + """
       FROM muster_runs WHERE scheduler = :scheduler AND NOT pruning AND id < :before
         AND (:job = '' OR job = :job) AND (:state = '' OR state = :state) AND (NOT :open OR finished_at IS NULL)
+        AND (:text = '' OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND strpos(lower(name), lower(:text)) > 0))
+        AND (NOT :paused OR paused OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND paused))
+        AND (NOT :latest OR id = ANY (ARRAY(
+          SELECT (SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND number IS NOT NULL
+                  ORDER BY job DESC, id DESC LIMIT 1)
+          FROM muster_jobs j WHERE j.scheduler = :scheduler AND NOT j.removed)))
       ORDER BY id DESC LIMIT :limit""";
 
   private static final String ONE =
@@ -38,6 +46,7 @@ record RunView(Sql sql) {
           + """
       FROM unnest(CAST(:jobs AS text[])) AS j (name), LATERAL (
         SELECT * FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
+          AND (number IS NOT NULL OR due_at <= now())
         ORDER BY job DESC, id DESC LIMIT 10) r
       ORDER BY r.id DESC""";
 
@@ -68,7 +77,12 @@ record RunView(Sql sql) {
         .bind("before", query.before())
         .bind("job", query.job().orElse(""))
         .bind("state", query.state().map(Columns::word).orElse(""))
-        .bind("open", query.state().filter(state -> !state.isOver()).isPresent())
+        .bind("text", query.jobContains())
+        .bind("paused", query.pausedOnly())
+        .bind("latest", query.latestOnly())
+        .bind(
+            "open",
+            query.pausedOnly() || query.state().filter(state -> !state.isOver()).isPresent())
         .bind("limit", query.limit())
         .write(Rows.of(RunRow.class));
   }
@@ -78,7 +92,7 @@ record RunView(Sql sql) {
         .findFirst();
   }
 
-  /** The last ten runs of each job, newest first. */
+  /** The last ten runs of each job that have started or are due, newest first. */
   List<RunInfo> recent(String[] jobs) {
     return sql.statement(ViewPlans.BY_INDEX, RECENT)
         .bind("jobs", jobs)

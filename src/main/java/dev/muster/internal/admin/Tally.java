@@ -17,7 +17,8 @@ interface Tally extends Progress {
    * @param remaining the estimated rows that waiting and running tasks have yet to visit
    * @param sized how many tasks that have not succeeded have an estimate of their rows
    * @param partial the sum of the running tasks' fractions
-   * @param elapsed seconds
+   * @param elapsed seconds, without those of pauses and of waits for a retry
+   * @param swept whether the figures are a sweep's
    * @param advancing whether the run is neither paused nor ending
    */
   record Sums(
@@ -29,11 +30,26 @@ interface Tally extends Progress {
       long sized,
       double partial,
       double elapsed,
-      boolean advancing) {}
+      boolean advancing,
+      boolean ended,
+      boolean swept) {
+    /** Whether there may be a recent rate of rows. */
+    boolean moves() {
+      return advancing && !ended && visited > 0;
+    }
+  }
 
   Counts tasks();
 
   Sums sums();
+
+  /** Rows a second, lately. */
+  double recentRows();
+
+  @Override
+  default boolean isSweep() {
+    return sums().swept();
+  }
 
   @Override
   default long totalTasks() {
@@ -87,6 +103,9 @@ interface Tally extends Progress {
 
   @Override
   default double rowsPerSecond() {
+    if (!sums().ended()) {
+      return recentRows();
+    }
     return sums().elapsed() > 0 ? rowsVisited() / sums().elapsed() : 0;
   }
 

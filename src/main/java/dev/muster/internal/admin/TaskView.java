@@ -23,6 +23,8 @@ record TaskView(Sql sql) {
       WITH named AS NOT MATERIALIZED (
         SELECT run_id, id, state, due_at FROM muster_tasks
         WHERE id > :after
+          AND (:table = '' OR table_name IS NOT NULL
+                           AND concat_ws('.', database_name, nullif(nullif(schema_name, 'public'), ''), table_name) = :table)
           AND CASE WHEN :text = '' THEN true
                    WHEN :ascii THEN strpos(lower(name COLLATE "C"), lower(:text COLLATE "C")) > 0
                    ELSE octet_length(name) > length(name) AND strpos(lower(name), lower(:text)) > 0 END)
@@ -33,7 +35,8 @@ record TaskView(Sql sql) {
       UNION ALL
       (SELECT id FROM named WHERE :state = 'running' AND run_id + 0 = :run AND state = 'running')
       UNION ALL
-      (SELECT id FROM named WHERE :state = 'failed' AND run_id = :run AND state = 'failed' ORDER BY id LIMIT :limit)
+      (SELECT id FROM named WHERE :state = 'failed' AND run_id = :run AND state = 'failed'
+         AND (:anyError OR id = ANY (CAST(:alike AS bigint[]))) ORDER BY id LIMIT :limit)
       UNION ALL
       (SELECT id FROM named WHERE :unindexed AND run_id = :run AND (:state = '' OR state = :state) AND id <= :through
        ORDER BY id LIMIT :limit)
@@ -74,6 +77,17 @@ record TaskView(Sql sql) {
       implements TaskInfo {}
 
   List<TaskInfo> page(TaskQuery query) {
+    if (query.failedLike().isEmpty()) {
+      return page(query, List.of());
+    }
+    return query.state().orElse(TaskState.FAILED) == TaskState.FAILED
+        ? page(
+            query.state(TaskState.FAILED),
+            new FailureView(sql).like(query.runId(), query.failedLike().getAsLong()))
+        : List.of();
+  }
+
+  private List<TaskInfo> page(TaskQuery query, List<Long> alike) {
     List<Long> first =
         sql.statement(ViewPlans.BY_INDEX, FIRST_ID)
             .bind("run", query.runId())
@@ -83,15 +97,17 @@ record TaskView(Sql sql) {
       return List.of();
     }
     // Most pages fill from the next few ids. Only a rare match is worth a pass over the whole run.
-    List<Long> ids = ids(sql.statement(ViewPlans.BY_INDEX, IDS), query, first.get(0) + NEAR);
+    List<Long> ids = ids(sql.statement(ViewPlans.BY_INDEX, IDS), query, alike, first.get(0) + NEAR);
     if (ids.size() < query.limit() && isUnindexed(query)) {
-      boolean filtered = query.state().isPresent() || !query.nameContains().isEmpty();
+      boolean filtered =
+          query.state().isPresent() || !query.nameContains().isEmpty() || query.table().isPresent();
       ids =
           ids(
               filtered
                   ? sql.statement(ViewPlans.BY_INDEX, ViewPlans.WHOLE_RUN, IDS)
                   : sql.statement(ViewPlans.BY_INDEX, IDS),
               query,
+              alike,
               Long.MAX_VALUE);
     }
     return read(query.runId(), Columns.longs(ids, id -> id));
@@ -108,8 +124,11 @@ record TaskView(Sql sql) {
         .write(Rows.of(TaskRow.class));
   }
 
-  private static List<Long> ids(SqlCall call, TaskQuery query, long through) {
+  private static List<Long> ids(SqlCall call, TaskQuery query, List<Long> alike, long through) {
     return call.bind("run", query.runId())
+        .bind("table", query.table().orElse(""))
+        .bind("anyError", query.failedLike().isEmpty())
+        .bind("alike", Columns.longs(alike, id -> id))
         .bind("after", query.after())
         .bind("through", through)
         .bind("state", query.state().map(Columns::word).orElse(""))

@@ -1,6 +1,7 @@
 package dev.muster.internal.leader;
 
 import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.store.cluster.HistoryStore;
 import dev.muster.internal.store.run.PruneStore;
 import dev.muster.internal.store.shared.LockStore;
 import dev.muster.internal.store.task.BacklogStore;
@@ -21,6 +22,7 @@ final class Pruning {
   private final NodeSettings settings;
   private final PruneStore store;
   private final LockStore locks;
+  private final HistoryStore history;
   private final LongSupplier term;
   private long[] marked = {};
   private PruneStore.Deleted deleted = PruneStore.Deleted.NOTHING;
@@ -32,6 +34,7 @@ final class Pruning {
     this.settings = settings;
     this.store = store;
     this.locks = locks;
+    this.history = new HistoryStore(store.sql());
     this.term = term;
   }
 
@@ -43,6 +46,7 @@ final class Pruning {
     if (marked.length == 0) {
       if (through.isEmpty()) {
         locks.deleteExpired(settings.retention());
+      history.prune(settings.retention());
       }
       Optional<PruneStore.Marked> next =
           store.mark(

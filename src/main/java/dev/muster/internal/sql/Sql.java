@@ -34,6 +34,7 @@ public final class Sql {
   private final @Nullable String scheduler;
   private final @Nullable Channel channel;
   private final UnaryOperator<MusterException> failures;
+  private UnaryOperator<SqlCall> beforeCommit = UnaryOperator.identity();
 
   private record Shared(
       DataSource dataSource,
@@ -93,6 +94,20 @@ public final class Sql {
    */
   public Sql failingWith(UnaryOperator<MusterException> failures) {
     return new Sql(shared, connections, timeout, scheduler, channel, failures);
+  }
+
+  /**
+   * Lets the function add to each {@link SqlCall#write}, so that what it adds commits with it. The
+   * added statements must return no rows. No other copy of this object inherits them.
+   */
+  public Sql endingWritesWith(UnaryOperator<SqlCall> addition) {
+    Sql copy = new Sql(shared, connections, timeout, scheduler, channel, failures);
+    copy.beforeCommit = addition;
+    return copy;
+  }
+
+  SqlCall beforeCommit(SqlCall call) {
+    return beforeCommit.apply(call);
   }
 
   private Sql on(Connections other, Duration limit) {

@@ -102,6 +102,7 @@ public final class SqlCall {
 
   /** Sends the statements as one whole READ COMMITTED transaction. */
   public <T> List<T> write(Mapper<T> mapper) {
+    sql.beforeCommit(this);
     List<String> whole =
         Stream.of(List.of(BEGIN), statements, List.of("COMMIT")).flatMap(List::stream).toList();
     // The server gives up a little before the client, so that no abandoned statement runs on.

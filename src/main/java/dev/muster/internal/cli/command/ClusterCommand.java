@@ -46,7 +46,7 @@ abstract class ClusterCommand extends DatabaseCommand {
           known.isEmpty() ? "no node has joined yet" : "the schema has " + Wording.names(known);
       throw new MusterException("there is no scheduler " + Texts.quote(named.get()) + "; " + hint);
     }
-    return named.map(List::of).orElse(known).stream().map(session.feature()::admin).toList();
+    return named.map(List::of).orElse(known).stream().map(session::admin).toList();
   }
 
   final Admin withJob(Session session, String job) {

@@ -16,6 +16,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "jobs", description = "List the jobs, with their schedules and last runs.")
@@ -24,6 +25,12 @@ public final class JobsCommand extends ClusterCommand {
   @Parameters(arity = "0..1", paramLabel = "TEXT", description = "Only jobs whose name holds this.")
   String text = "";
 
+  @Option(names = "--failed", description = "Only jobs whose last run failed.")
+  boolean failed;
+
+  @Option(names = "--paused", description = "Only paused jobs.")
+  boolean paused;
+
   private record Listed(String scheduler, JobInfo job) {}
 
   @Override
@@ -31,7 +38,7 @@ public final class JobsCommand extends ClusterCommand {
     List<Admin> admins = all(session);
     List<Listed> jobs = new ArrayList<>();
     for (Admin admin : admins) {
-      Session.jobs(admin, JobQuery.all().nameContains(text))
+      Session.jobs(admin, JobQuery.all().nameContains(text).failedOnly(failed).pausedOnly(paused))
           .forEach(job -> jobs.add(new Listed(admin.scheduler(), job)));
     }
     return show(
@@ -57,9 +64,11 @@ public final class JobsCommand extends ClusterCommand {
     }
     if (jobs.isEmpty()) {
       Terminal.print(
-          text.isEmpty()
-              ? "No jobs. One appears here once a node that has it joins."
-              : "No job's name holds " + Texts.quote(text) + ".");
+          failed || paused
+              ? "No job matches."
+              : text.isEmpty()
+                  ? "No jobs. One appears here once a node that has it joins."
+                  : "No job's name holds " + Texts.quote(text) + ".");
     } else {
       grid.print();
     }

@@ -41,11 +41,20 @@ public final class RunsCommand extends ClusterCommand {
       description = "Only runs with a lower id, for the next page.")
   long before = Long.MAX_VALUE;
 
+  @Option(
+      names = "--name",
+      paramLabel = "TEXT",
+      description = "Only runs whose job's name holds this.")
+  String name = "";
+
+  @Option(names = "--paused", description = "Only open runs that are paused, or whose job is.")
+  boolean paused;
+
   private record Listed(String scheduler, RunInfo run) {}
 
   @Override
   Exit run(Session session) {
-    RunQuery page = RunQuery.all().limit(limit).before(before);
+    RunQuery page = RunQuery.all().limit(limit).before(before).jobContains(name).pausedOnly(paused);
     RunQuery ofState = state == null ? page : page.state(state);
     RunQuery query = job == null ? ofState : ofState.job(job);
     List<Admin> admins = job == null ? all(session) : List.of(withJob(session, job));

@@ -6,6 +6,7 @@ import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
 import dev.muster.internal.cli.connect.Session;
+import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
@@ -46,6 +47,18 @@ public final class TasksCommand extends ClusterCommand {
   String name = "";
 
   @Option(
+      names = "--table",
+      paramLabel = "TABLE",
+      description = "Only this table's tasks, named as 'muster status RUN' names it.")
+  @Nullable String table;
+
+  @Option(
+      names = "--like",
+      paramLabel = "TASK",
+      description = "Only the tasks that failed with the same error as this one.")
+  @Nullable Long like;
+
+  @Option(
       names = {"-n", "--limit"},
       paramLabel = "N",
       description = "How many, up to 10000. Default: 100.")
@@ -63,6 +76,8 @@ public final class TasksCommand extends ClusterCommand {
     boolean ofCommandLine = SweepLedger.isRecorded(session, admin, admin.run(run).job());
     if (task == null) {
       TaskQuery query = TaskQuery.ofRun(run).nameContains(name).after(after).limit(limit);
+      query = table == null ? query : query.table(TypedValues.bare(table));
+      query = like == null ? query : query.failedLike(like);
       List<TaskInfo> tasks = admin.tasks(state == null ? query : query.state(state));
       return show(JsonShapes.array(tasks, JsonShapes::task), () -> print(tasks, ofCommandLine));
     }

@@ -5,9 +5,6 @@ import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
-import dev.muster.internal.cli.sweep.SweepLedger;
-import dev.muster.internal.text.Texts;
-import dev.muster.job.MusterException;
 import dev.muster.job.Run;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -54,12 +51,6 @@ public final class TriggerCommand extends ClusterCommand {
       request = request.idempotencyKey(key);
     }
     Admin admin = withJob(session, job);
-    if (SweepLedger.isRecorded(session, admin, request.job())) {
-      throw new MusterException(
-          "job "
-              + Texts.quote(job)
-              + " belongs to 'muster sweep'; repeat that command, with --again if it has finished");
-    }
     Run run = admin.trigger(request);
     return waiting.follow(
         this, session, admin, run, "Triggered run " + run.id() + " of " + run.job() + ".");

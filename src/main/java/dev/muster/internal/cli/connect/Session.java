@@ -41,6 +41,11 @@ public record Session(
     }
   }
 
+  /** The scheduler, with controls that the history puts down to this machine's user. */
+  public Admin admin(String scheduler) {
+    return feature.admin(scheduler).actingAs(System.getProperty("user.name"), "command line");
+  }
+
   public SchedulerView schedulers() {
     return new SchedulerView(sql);
   }

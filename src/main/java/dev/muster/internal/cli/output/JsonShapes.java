@@ -183,6 +183,7 @@ public final class JsonShapes {
   static ObjectNode failure(FailureGroup group) {
     return object()
         .put("error", group.error())
+        .put("pattern", group.pattern())
         .put("count", group.count())
         .put("firstTaskId", group.firstTaskId())
         .put("firstTask", group.firstTask());

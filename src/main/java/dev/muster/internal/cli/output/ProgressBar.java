@@ -8,11 +8,8 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.IntStream;
 
 /** A run's progress on standard error: a bar on a terminal, and otherwise a line now and then. */
 public final class ProgressBar implements AutoCloseable {
@@ -20,14 +17,10 @@ public final class ProgressBar implements AutoCloseable {
 
   private static final int WIDTH = 20;
   private static final long LOG_NANOS = TimeUnit.SECONDS.toNanos(10);
-  private static final long RATE_NANOS = TimeUnit.SECONDS.toNanos(20);
-
   private final Admin admin;
-  private final List<Sample> samples = new ArrayList<>();
+
   private long loggedAt = System.nanoTime();
   private long nextReadAt = System.nanoTime();
-
-  private record Sample(long nanos, long rows) {}
 
   public ProgressBar(Admin admin) {
     this.admin = admin;
@@ -74,7 +67,7 @@ public final class ProgressBar implements AutoCloseable {
       return "Run " + run.id() + " is " + Wording.word(run.state()) + why;
     }
     long ended = progress.totalTasks() - progress.waitingTasks() - progress.runningTasks();
-    boolean byRows = progress.rowsEstimated() > 0;
+    boolean byRows = progress.isSweep() && progress.rowsEstimated() > 0;
     String counts =
         byRows
             ? ratio(progress.rowsVisited(), progress.rowsEstimated()) + " rows"
@@ -82,7 +75,9 @@ public final class ProgressBar implements AutoCloseable {
     String pace =
         standstill.orElseGet(
             () ->
-                byRows ? rowPace(progress) : pace(progress.tasksPerSecond(), progress.timeLeft()));
+                pace(
+                    byRows ? progress.rowsPerSecond() : progress.tasksPerSecond(),
+                    progress.timeLeft()));
     return "%s %4s  %s  %s%s"
         .formatted(
             Terminal.isInteractive() ? bar(progress.fraction()) : "",
@@ -90,27 +85,6 @@ public final class ProgressBar implements AutoCloseable {
             counts,
             pace,
             progress.failedTasks() == 0 ? "" : "  " + progress.failedTasks() + " failed");
-  }
-
-  /** From the last few samples: the run's own rate also counts the time when nothing ran. */
-  private String rowPace(RunProgress progress) {
-    Sample last = new Sample(System.nanoTime(), progress.rowsVisited());
-    samples.add(last);
-    samples.removeIf(sample -> last.nanos() - sample.nanos() > RATE_NANOS);
-    // Progress arrives in steps, so measure from one step to another.
-    List<Sample> steps =
-        IntStream.range(1, samples.size())
-            .filter(i -> samples.get(i).rows() != samples.get(i - 1).rows())
-            .mapToObj(samples::get)
-            .toList();
-    Sample from = steps.size() > 1 ? steps.get(0) : samples.get(0);
-    Sample to = steps.size() > 1 ? steps.get(steps.size() - 1) : last;
-    if (to.rows() <= from.rows()) {
-      return "";
-    }
-    double rate = (to.rows() - from.rows()) * 1e9 / (to.nanos() - from.nanos());
-    long secondsLeft = (long) Math.ceil((progress.rowsEstimated() - last.rows()) / rate);
-    return pace(rate, Optional.of(Duration.ofSeconds(secondsLeft)));
   }
 
   private static String pace(double perSecond, Optional<Duration> left) {

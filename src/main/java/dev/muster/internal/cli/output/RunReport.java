@@ -76,7 +76,13 @@ public record RunReport(
             time -> facts.row("  Started", Wording.time(time) + took),
             () -> facts.row("  Due", Wording.time(run.fireTime())));
     facts.row("  Tasks", tasks());
-    if (progress.rowsEstimated() > 0) {
+    if (progress.rowsEstimated() > 0 && !progress.isSweep()) {
+      facts.row(
+          "  Reported",
+          Wording.number(progress.rowsVisited())
+              + " of "
+              + Wording.number(progress.rowsEstimated()));
+    } else if (progress.rowsEstimated() > 0) {
       String visited = Wording.number(progress.rowsVisited()) + " visited, ";
       String changed = Wording.number(progress.rowsChanged()) + " changed";
       String bad = ", " + Wording.number(progress.badRows()) + " bad and passed over";
@@ -114,7 +120,7 @@ public record RunReport(
                 Wording.number(group.count()),
                 group.firstTask(),
                 group.firstTaskId(),
-                LibraryMessages.plain(group.error(), ofCommandLine)));
+                LibraryMessages.plain(group.pattern(), ofCommandLine)));
     section(
         badRows,
         new Grid("BAD ROW IN", "KEY", "ERROR"),

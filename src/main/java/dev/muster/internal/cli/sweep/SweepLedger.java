@@ -58,7 +58,7 @@ public final class SweepLedger {
 
   public SweepLedger(Session session, String name) {
     this.session = session;
-    this.admin = session.feature().admin(SCHEDULER);
+    this.admin = session.admin(SCHEDULER);
     this.data = new DataStore(session.sql());
     this.name = name;
   }

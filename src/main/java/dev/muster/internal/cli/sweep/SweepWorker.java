@@ -37,7 +37,7 @@ public final class SweepWorker {
 
   public SweepWorker(Session session, SweepLedger ledger, Job job, SweepLedger.Entry entry) {
     this.session = session;
-    this.admin = session.feature().admin(SweepLedger.SCHEDULER);
+    this.admin = session.admin(SweepLedger.SCHEDULER);
     this.ledger = ledger;
     this.job = job;
     this.entry = entry;

@@ -69,7 +69,11 @@ public record MemberStore(Sql sql) {
              END AS election_due
       FROM me, muster_schedulers s WHERE s.name = :scheduler""";
 
-  private static final String LEAVE = "DELETE FROM muster_members WHERE id = :member";
+  // By the last heartbeat, the history tells a node that left from one that died.
+  private static final String LEAVE =
+      """
+      UPDATE muster_members SET heartbeat_at = now() WHERE id = :member;
+      DELETE FROM muster_members WHERE id = :member""";
 
   private static final String DRAIN =
       "UPDATE muster_members SET state = 'draining' WHERE scheduler = :scheduler AND name = :name RETURNING id";
