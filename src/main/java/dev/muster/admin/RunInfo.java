@@ -61,4 +61,7 @@ public interface RunInfo {
    * before a retry; zero if it has not started.
    */
   Duration duration();
+
+  /** Why it does not advance; empty if it does, or is over. */
+  Optional<WaitReason> waitReason();
 }

@@ -54,4 +54,7 @@ public interface TaskInfo {
 
   /** The last error, on one line. */
   Optional<String> error();
+
+  /** Why it is waiting; empty in any other state. */
+  Optional<WaitReason> waitReason();
 }

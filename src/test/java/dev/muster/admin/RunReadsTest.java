@@ -38,6 +38,7 @@ class RunReadsTest {
   @BeforeEach
   void startARun() {
     cluster.job("invoices");
+    cluster.member("web-1", "working", 1, "0s", "invoices");
     run = cluster.run("invoices", "1000s");
   }
 

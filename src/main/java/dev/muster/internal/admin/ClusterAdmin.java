@@ -104,7 +104,8 @@ public final class ClusterAdmin extends ScheduleControls {
 
   @Override
   public List<TableProgress> tables(long runId, int limit) {
-    return progress.ofTables(runId, Checks.between("limit", limit, 1, MAX_ROWS));
+    int size = Checks.between("limit", limit, 1, MAX_ROWS);
+    return runs.find(runId).map(run -> progress.ofTables(run, size)).orElse(List.of());
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.muster.internal.admin;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.TableProgress;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -10,10 +11,13 @@ import dev.muster.job.RunState;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jdbi.v3.core.mapper.Nested;
 
 /** Reads how far a run and its tables have come. {@link Tally} explains the columns. */
 record ProgressView(Sql sql) {
+  private static final Set<WaitReason.Kind> HOLDS =
+      Set.of(WaitReason.Kind.PAUSE, WaitReason.Kind.NO_NODE, WaitReason.Kind.WINDOW);
   // The recent tasks are those of the last minute, or fewer seconds if work began or resumed since.
   private static final String COUNT =
       """
@@ -39,8 +43,8 @@ record ProgressView(Sql sql) {
       """
       SELECT p.*, (SELECT count(*) FROM muster_bad_rows WHERE run_id = :run) AS bad,
              :elapsed AS elapsed, r.finished_at IS NOT NULL AS ended,
-             r.state = 'running' AND NOT r.paused AND NOT j.paused AND r.outcome IS NULL AS advancing
-      FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
+             :advancing AS advancing
+      FROM muster_runs r,
         (SELECT sum(p.done) AS visited, sum(p.changed) AS changed, bool_or(p.changed IS NOT NULL OR p.token = 0) AS swept,
                 sum(CASE WHEN t.state = 'succeeded' THEN p.done ELSE greatest(p.done, p.total) END) AS estimated,
                 sum(greatest(p.total - coalesce(p.done, 0), 0)) FILTER (WHERE t.state IN ('waiting', 'running')) AS remaining,
@@ -73,9 +77,8 @@ record ProgressView(Sql sql) {
                  max(coalesce(t.finished_at, i.idle_since, r.finished_at, now())) - min(least(t.claimed_at, a.first))
                  - CASE WHEN max(i.resumed_at) BETWEEN min(least(t.claimed_at, a.first)) AND max(coalesce(t.finished_at, now()))
                         THEN max(i.idle) ELSE '0' END)) AS elapsed,
-               bool_and(r.state = 'running' AND NOT r.paused AND NOT j.paused AND r.outcome IS NULL) AS advancing
-        FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
-          LEFT JOIN muster_rests i ON i.run_id = r.id,
+               :advancing AS advancing
+        FROM muster_runs r LEFT JOIN muster_rests i ON i.run_id = r.id,
           (SELECT id, state, database_name, schema_name, table_name, quoted_name, claimed_at, finished_at
            FROM muster_tasks
            WHERE run_id = :run AND EXISTS (
@@ -133,6 +136,7 @@ record ProgressView(Sql sql) {
     }
     return sql.statement(ViewPlans.BY_INDEX, OF_RUN)
         .bind("run", run.id())
+        .bind("advancing", advances(run))
         .bind("elapsed", run.duration().toNanos() / 1e9)
         .writeFirst(Rows.of(Tally.Sums.class))
         .map(
@@ -144,11 +148,13 @@ record ProgressView(Sql sql) {
                     sums.moves() ? new RateView(sql).ofRun(run.id()) : 0));
   }
 
-  List<TableProgress> ofTables(long run, int limit) {
+  List<TableProgress> ofTables(RunInfo info, int limit) {
+    long run = info.id();
     List<TableRow> rows =
         sql.statement(ViewPlans.BY_INDEX, OF_TABLES)
             .bind("run", run)
             .bind("limit", limit)
+            .bind("advancing", advances(info))
             .write(Rows.of(TableRow.class));
     Map<String, Double> rates =
         rows.stream().anyMatch(row -> row.sums().moves())
@@ -164,5 +170,12 @@ record ProgressView(Sql sql) {
                     row.sums(),
                     rates.getOrDefault(row.table(), 0.0)))
         .toList();
+  }
+
+  /** A run that is held has no pace to go by. One that waits for a thread or a retry still has. */
+  private static boolean advances(RunInfo run) {
+    return run.state() == RunState.RUNNING
+        && !run.stopping()
+        && run.waitReason().map(WaitReason::kind).filter(HOLDS::contains).isEmpty();
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.internal.admin;
 
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -12,6 +13,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Reads runs. */
 record RunView(Sql sql) {
@@ -63,8 +65,32 @@ record RunView(Sql sql) {
       Optional<String> reason,
       Optional<Instant> startedAt,
       Optional<Instant> finishedAt,
-      Duration duration)
+      Duration duration,
+      @Nullable Standing standing)
       implements RunInfo {
+    RunRow with(@Nullable Standing found) {
+      return new RunRow(
+          id,
+          job,
+          number,
+          state,
+          cause,
+          fireTime,
+          parameters,
+          paused,
+          stopping,
+          reason,
+          startedAt,
+          finishedAt,
+          duration,
+          found);
+    }
+
+    @Override
+    public Optional<WaitReason> waitReason() {
+      return standing == null ? Optional.empty() : standing.ofRun();
+    }
+
     /** Without the parameters, which do not belong in logs. */
     @Override
     public String toString() {
@@ -73,29 +99,36 @@ record RunView(Sql sql) {
   }
 
   List<RunInfo> page(RunQuery query) {
-    return sql.statement(ViewPlans.BY_SIZE, PAGE)
-        .bind("before", query.before())
-        .bind("job", query.job().orElse(""))
-        .bind("state", query.state().map(Columns::word).orElse(""))
-        .bind("text", query.jobContains())
-        .bind("paused", query.pausedOnly())
-        .bind("latest", query.latestOnly())
-        .bind(
-            "open",
-            query.pausedOnly() || query.state().filter(state -> !state.isOver()).isPresent())
-        .bind("limit", query.limit())
-        .write(Rows.of(RunRow.class));
+    return explained(
+        sql.statement(ViewPlans.BY_SIZE, PAGE)
+            .bind("before", query.before())
+            .bind("job", query.job().orElse(""))
+            .bind("state", query.state().map(Columns::word).orElse(""))
+            .bind("text", query.jobContains())
+            .bind("paused", query.pausedOnly())
+            .bind("latest", query.latestOnly())
+            .bind(
+                "open",
+                query.pausedOnly() || query.state().filter(state -> !state.isOver()).isPresent())
+            .bind("limit", query.limit())
+            .write(Rows.of(RunRow.class)));
   }
 
   Optional<RunInfo> find(long run) {
-    return sql.statement(ONE).bind("run", run).<RunInfo>read(Rows.of(RunRow.class)).stream()
+    return explained(sql.statement(ONE).bind("run", run).read(Rows.of(RunRow.class))).stream()
         .findFirst();
   }
 
   /** The last ten runs of each job that have started or are due, newest first. */
   List<RunInfo> recent(String[] jobs) {
-    return sql.statement(ViewPlans.BY_INDEX, RECENT)
-        .bind("jobs", jobs)
-        .write(Rows.of(RunRow.class));
+    return explained(
+        sql.statement(ViewPlans.BY_INDEX, RECENT).bind("jobs", jobs).write(Rows.of(RunRow.class)));
+  }
+
+  private List<RunInfo> explained(List<RunRow> rows) {
+    Map<Long, Standing> standings =
+        new WaitView(sql)
+            .of(rows.stream().filter(row -> !row.state().isOver()).map(RunRow::id).toList());
+    return rows.stream().<RunInfo>map(row -> row.with(standings.get(row.id()))).toList();
   }
 }

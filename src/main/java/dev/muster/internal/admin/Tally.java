@@ -19,7 +19,7 @@ interface Tally extends Progress {
    * @param partial the sum of the running tasks' fractions
    * @param elapsed seconds, without those of pauses and of waits for a retry
    * @param swept whether the figures are a sweep's
-   * @param advancing whether the run is neither paused nor ending
+   * @param advancing whether the run is neither held nor ending
    */
   record Sums(
       double visited,

@@ -3,6 +3,8 @@ package dev.muster.internal.admin;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
+import dev.muster.admin.WaitReason;
+import dev.muster.admin.WaitReason.Kind;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -11,6 +13,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Reads tasks. No statement here selects a payload. */
 record TaskView(Sql sql) {
@@ -49,9 +52,11 @@ record TaskView(Sql sql) {
 
   private static final String TASKS =
       """
-      SELECT t.*, p.done, p.total
+      SELECT t.*, p.done, p.total,
+             (SELECT outcome = 'failed' FROM muster_attempts WHERE t.due_at > now() AND run_id = :run AND task_id = t.id
+              ORDER BY token DESC LIMIT 1) AS retry
       FROM unnest(CAST(:ids AS bigint[])) page (id), LATERAL (
-        SELECT id, run_id, name, kind, state, node, failures, losses, error,
+        SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name,
                CASE WHEN state = 'waiting' AND isfinite(due_at) THEN due_at END AS due_at,
                extract(epoch FROM CASE WHEN state = 'running' THEN now() WHEN state IN ('succeeded', 'failed')
                                        THEN finished_at END - claimed_at) AS duration
@@ -73,8 +78,38 @@ record TaskView(Sql sql) {
       Optional<Duration> duration,
       long done,
       long total,
-      Optional<String> error)
-      implements TaskInfo {}
+      Optional<String> error,
+      Optional<String> databaseName,
+      boolean retry,
+      @Nullable Standing standing)
+      implements TaskInfo {
+    TaskRow with(@Nullable Standing found) {
+      return new TaskRow(
+          id,
+          runId,
+          name,
+          kind,
+          state,
+          node,
+          failures,
+          losses,
+          dueAt,
+          duration,
+          done,
+          total,
+          error,
+          databaseName,
+          retry,
+          found);
+    }
+
+    @Override
+    public Optional<WaitReason> waitReason() {
+      return standing == null || state != TaskState.WAITING
+          ? Optional.empty()
+          : Optional.of(standing.ofTask(dueAt, retry, databaseName));
+    }
+  }
 
   List<TaskInfo> page(TaskQuery query) {
     if (query.failedLike().isEmpty()) {
@@ -118,10 +153,14 @@ record TaskView(Sql sql) {
   }
 
   private List<TaskInfo> read(long run, long[] ids) {
-    return sql.statement(ViewPlans.BY_INDEX, TASKS)
-        .bind("run", run)
-        .bind("ids", ids)
-        .write(Rows.of(TaskRow.class));
+    List<TaskRow> rows =
+        sql.statement(ViewPlans.BY_INDEX, TASKS)
+            .bind("run", run)
+            .bind("ids", ids)
+            .write(Rows.of(TaskRow.class));
+    boolean anyWaits = rows.stream().anyMatch(row -> row.state() == TaskState.WAITING);
+    Standing standing = anyWaits ? new WaitView(sql).of(List.of(run)).get(run) : null;
+    return rows.stream().<TaskInfo>map(row -> row.with(standing)).toList();
   }
 
   private static List<Long> ids(SqlCall call, TaskQuery query, List<Long> alike, long through) {

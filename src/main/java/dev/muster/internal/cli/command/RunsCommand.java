@@ -3,6 +3,7 @@ package dev.muster.internal.cli.command;
 import dev.muster.admin.Admin;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
@@ -87,7 +88,7 @@ public final class RunsCommand extends ClusterCommand {
           Wording.word(run.cause()),
           run.startedAt().map(Wording::time).orElse("-"),
           run.startedAt().isEmpty() ? "-" : Wording.duration(run.duration()),
-          run.reason().orElse(""));
+          run.reason().or(() -> run.waitReason().map(WaitReason::text)).orElse(""));
     }
     grid.print();
     if (runs.size() == limit) {

@@ -8,6 +8,7 @@ import dev.muster.admin.MemberInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
@@ -113,10 +114,12 @@ public final class StatusCommand extends ClusterCommand {
             "RUNNING>",
             "FAILED>",
             "ELAPSED>",
-            "LEFT>");
+            "LEFT>",
+            "WAITS BECAUSE");
     for (RunProgress progress : snapshot.openRuns()) {
       RunInfo run = progress.run();
-      boolean stuck = RunReport.lacksNode(snapshot.admin(), run);
+      boolean stuck =
+          run.waitReason().filter(why -> why.kind() == WaitReason.Kind.NO_NODE).isPresent();
       runs.row(
           run.id(),
           run.job(),
@@ -126,7 +129,8 @@ public final class StatusCommand extends ClusterCommand {
           Wording.number(progress.runningTasks()),
           Wording.number(progress.failedTasks()),
           run.startedAt().isEmpty() ? "-" : Wording.duration(run.duration()),
-          progress.timeLeft().filter(left -> !stuck).map(Wording::duration).orElse("-"));
+          progress.timeLeft().map(Wording::duration).orElse("-"),
+          run.waitReason().map(WaitReason::text).orElse(""));
     }
     runs.printSection();
   }

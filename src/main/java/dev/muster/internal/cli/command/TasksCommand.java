@@ -5,6 +5,7 @@ import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
@@ -116,7 +117,16 @@ public final class TasksCommand extends ClusterCommand {
   private static Grid grid(List<TaskInfo> tasks, boolean ofCommandLine) {
     Grid grid =
         new Grid(
-            "TASK>", "NAME", "STATE", "NODE", "TOOK>", "DONE>", "FAILURES>", "LOSSES>", "ERROR");
+            "TASK>",
+            "NAME",
+            "STATE",
+            "NODE",
+            "TOOK>",
+            "DONE>",
+            "FAILURES>",
+            "LOSSES>",
+            "WAITS BECAUSE",
+            "ERROR");
     for (TaskInfo task : tasks) {
       grid.row(
           task.id(),
@@ -127,6 +137,7 @@ public final class TasksCommand extends ClusterCommand {
           task.total() == 0 ? "" : Wording.number(task.done()) + "/" + Wording.number(task.total()),
           task.failures() == 0 ? "" : task.failures(),
           task.losses() == 0 ? "" : task.losses(),
+          task.waitReason().map(WaitReason::text).orElse(""),
           Texts.cut(LibraryMessages.plain(task.error().orElse(""), ofCommandLine), MAX_ERROR));
     }
     return grid;

@@ -1,7 +1,7 @@
 package dev.muster.internal.cli.command;
 
 import dev.muster.admin.Admin;
-import dev.muster.admin.JobInfo;
+import dev.muster.admin.RunInfo;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.ProgressBar;
@@ -53,11 +53,16 @@ final class WaitOptions {
   }
 
   private static void warnIfHeld(Admin admin, Run run) {
-    Optional<JobInfo> job = admin.findJob(run.job()).filter(found -> !run.state().isOver());
-    if (job.isPresent() && job.get().paused()) {
-      Terminal.note("The job is paused, so the run waits until it is resumed.");
-    } else if (job.isPresent() && job.get().liveNodes() == 0) {
-      Terminal.note("No live node has the job, so the run waits until one joins.");
-    }
+    admin
+        .findRun(run.id())
+        .flatMap(RunInfo::waitReason)
+        .ifPresent(
+            why ->
+                Terminal.note(
+                    switch (why.kind()) {
+                      case PAUSE -> "The job is paused, so the run waits until it is resumed.";
+                      case NO_NODE -> "No live node has the job, so the run waits until one joins.";
+                      default -> "The run waits: " + why.text() + ".";
+                    }));
   }
 }

@@ -17,6 +17,7 @@ import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
 import dev.muster.job.WorkCalendar;
@@ -116,6 +117,7 @@ public final class JsonShapes {
         .put("startedAt", text(run.startedAt()))
         .put("finishedAt", text(run.finishedAt()))
         .put("durationMillis", run.duration().toMillis())
+        .<ObjectNode>set("waitReason", waitReason(run.waitReason()))
         .set("parameterNames", strings(run.parameters().keySet().stream().sorted().toList()));
   }
 
@@ -160,7 +162,8 @@ public final class JsonShapes {
         .put("durationMillis", task.duration().map(Duration::toMillis).orElse(null))
         .put("done", task.done())
         .put("total", task.total())
-        .put("error", text(task.error()));
+        .put("error", text(task.error()))
+        .set("waitReason", waitReason(task.waitReason()));
   }
 
   public static ObjectNode attempt(AttemptInfo attempt) {
@@ -191,6 +194,17 @@ public final class JsonShapes {
 
   static ObjectNode badRow(BadRowInfo row) {
     return object().put("task", row.task()).put("key", row.key()).put("error", row.error());
+  }
+
+  private static @Nullable ObjectNode waitReason(Optional<WaitReason> reason) {
+    return reason
+        .map(
+            why ->
+                object()
+                    .put("kind", Wording.word(why.kind()))
+                    .put("text", why.text())
+                    .put("until", text(why.until())))
+        .orElse(null);
   }
 
   private static @Nullable String text(Optional<?> value) {

@@ -1,9 +1,9 @@
 package dev.muster.internal.cli.output;
 
 import dev.muster.admin.Admin;
-import dev.muster.admin.JobInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
@@ -55,13 +55,7 @@ public final class ProgressBar implements AutoCloseable {
 
   private String line(RunProgress progress, Optional<String> delay) {
     RunInfo run = progress.run();
-    Optional<JobInfo> job = admin.findJob(run.job());
-    Optional<String> standstill =
-        run.paused() || job.filter(JobInfo::paused).isPresent()
-            ? Optional.of("paused")
-            : job.filter(found -> found.liveNodes() == 0).isPresent()
-                ? Optional.of("no live node has the job")
-                : delay;
+    Optional<String> standstill = run.waitReason().map(WaitReason::text).or(() -> delay);
     if (run.state() == RunState.WAITING || run.state() == RunState.PLANNING) {
       String why = standstill.map(reason -> ": " + reason).orElse("");
       return "Run " + run.id() + " is " + Wording.word(run.state()) + why;

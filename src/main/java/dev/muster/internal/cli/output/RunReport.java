@@ -7,6 +7,7 @@ import dev.muster.admin.FailureGroup;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.TableProgress;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
@@ -21,7 +22,6 @@ import java.util.stream.IntStream;
 public record RunReport(
     String scheduler,
     RunProgress progress,
-    boolean lacksNode,
     boolean ofCommandLine,
     List<TableProgress> tables,
     List<FailureGroup> failures,
@@ -36,17 +36,10 @@ public record RunReport(
     return new RunReport(
         admin.scheduler(),
         progress,
-        lacksNode(admin, progress.run()),
         ofCommandLine.test(progress.run().job()),
         admin.tables(run, MAX_READ),
         admin.failures(run),
         admin.badRows(run, MAX_READ));
-  }
-
-  /** Whether it is open and cannot advance, which its state and its last rate would hide. */
-  public static boolean lacksNode(Admin admin, RunInfo run) {
-    return !run.state().isOver()
-        && admin.findJob(run.job()).filter(job -> job.liveNodes() == 0).isPresent();
   }
 
   /** What a command that waited for this run exits with. */
@@ -91,12 +84,16 @@ public record RunReport(
     if (run.state() == RunState.RUNNING) {
       Optional<String> left =
           progress.timeLeft().map(time -> ", " + Wording.duration(time) + " left");
-      facts.row(
-          "  Progress", Wording.percent(progress.fraction()) + (lacksNode ? "" : left.orElse("")));
+      facts.row("  Progress", Wording.percent(progress.fraction()) + left.orElse(""));
     }
-    if (lacksNode) {
-      facts.row("  Nodes", new Span("no live node has the job", Span.Tone.BAD));
-    }
+    run.waitReason()
+        .ifPresent(
+            why ->
+                facts.row(
+                    "  Waits",
+                    why.kind() == WaitReason.Kind.NO_NODE
+                        ? new Span(why.text(), Span.Tone.BAD)
+                        : why.text()));
     facts.print();
     section(
         tables,

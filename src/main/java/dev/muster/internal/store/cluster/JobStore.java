@@ -144,7 +144,8 @@ public record JobStore(Sql sql) {
     Job job = definition.job();
     return """
         {"overlap": "%s", "max_waiting": %s, "misfire": "%s", "max_missed": %s, "priority": %s,
-         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s, "shortest_ms": %s%s}"""
+         "stall_ms": %s, "deadline_ms": %s, "window": %s, "on_finish": %s, "named": %s, "shortest_ms": %s,
+         "max_running": %s, "max_per_node": %s, "max_per_database": %s%s}"""
         .formatted(
             job.overlap().name(),
             job.overlap().maxWaiting(),
@@ -157,6 +158,9 @@ public record JobStore(Sql sql) {
             job.onFinish().isPresent(),
             !definition.taskNames().isEmpty(),
             job.shortestPeriod().map(Duration::toMillis).orElse(null),
+            job.maxRunning().orElse(0),
+            job.maxRunningPerNode().orElse(0),
+            job.maxRunningPerDatabase().orElse(0),
             definition.taskNames().isEmpty() ? fixedTasks(job) : "");
   }
 

@@ -1,0 +1,36 @@
+package dev.muster.admin;
+
+import java.time.Instant;
+import java.util.Optional;
+
+/** Why a run or a task is not being worked on. Not for users to implement. */
+public interface WaitReason {
+  /** What holds it. Later releases may add more. */
+  enum Kind {
+    /** It, its run or its job is paused. */
+    PAUSE,
+    /** No live node has the job. */
+    NO_NODE,
+    /** It was asked for at a later time, or suspended itself. */
+    TIME,
+    /** It failed, and its retry is not due. */
+    BACK_OFF,
+    /** The job's daily window is closed. */
+    WINDOW,
+    /** The job has as many tasks running as it may. */
+    LIMIT,
+    /** An earlier task of its group has not ended. */
+    GROUP,
+    /** Other runs or tasks are ahead of it. */
+    TURN
+  }
+
+  /** What holds it. If several things do, this is the first in the order of {@link Kind}. */
+  Kind kind();
+
+  /** The reason as a clause, such as "its job is paused". */
+  String text();
+
+  /** When this reason ends, if that is known. */
+  Optional<Instant> until();
+}

@@ -1,0 +1,139 @@
+package dev.muster.internal.admin;
+
+import dev.muster.admin.WaitReason;
+import dev.muster.admin.WaitReason.Kind;
+import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.DailyWindow;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The facts that decide why an open run, or a task of it, waits. A limit of 0 is none.
+ *
+ * @param ahead the job's oldest run that has started, or 0
+ * @param jobRunning the running tasks of all the job's runs
+ * @param fullDatabases the databases in which the job's limit is reached
+ * @param ready whether the run has a task that is due
+ * @param nextDue the earliest time that a task of it waits for
+ */
+record Standing(
+    long id,
+    Instant now,
+    boolean unstarted,
+    boolean paused,
+    boolean jobPaused,
+    Optional<Instant> startsAt,
+    Optional<String> dailyWindow,
+    long ahead,
+    long nodes,
+    long freeThreads,
+    long running,
+    long jobRunning,
+    int maxRunning,
+    int maxPerNode,
+    int maxPerDatabase,
+    List<String> fullDatabases,
+    boolean ready,
+    Optional<Instant> nextDue,
+    boolean nextIsRetry) {
+
+  private record Wait(Kind kind, String text, Optional<Instant> until) implements WaitReason {
+    @Override
+    public String toString() {
+      return text;
+    }
+  }
+
+  Optional<WaitReason> ofRun() {
+    return halt().or(() -> running > 0 ? Optional.empty() : idle());
+  }
+
+  /** For a waiting task. */
+  WaitReason ofTask(Optional<Instant> dueAt, boolean retry, Optional<String> database) {
+    return halt()
+        .or(() -> dueAt.filter(now::isBefore).map(due -> notDue("it", due, retry)))
+        .or(this::window)
+        .or(() -> limit(database.filter(fullDatabases::contains)))
+        .orElseGet(this::turn);
+  }
+
+  private Optional<WaitReason> halt() {
+    if (paused || jobPaused) {
+      return because(Kind.PAUSE, paused ? "the run is paused" : "the job is paused");
+    }
+    if (nodes == 0) {
+      return because(Kind.NO_NODE, "no live node has the job");
+    }
+    if (startsAt.isPresent()) {
+      return startsAt.map(time -> notDue("it", time, false));
+    }
+    return unstarted
+        ? because(
+            Kind.TURN,
+            ahead == 0
+                ? "the leader has yet to start it"
+                : "run " + ahead + " of the job has not ended")
+        : Optional.empty();
+  }
+
+  private Optional<WaitReason> idle() {
+    if (!ready) {
+      return nextDue.map(due -> notDue("its next task", due, nextIsRetry));
+    }
+    return window()
+        .or(() -> limit(fullDatabases.stream().findFirst()))
+        .or(() -> freeThreads > 0 ? Optional.empty() : Optional.of(turn()));
+  }
+
+  private WaitReason notDue(String what, Instant due, boolean retry) {
+    String text =
+        what + (retry ? " failed, and is retried " : " is due ") + Wording.spacedRelative(due, now);
+    return new Wait(retry ? Kind.BACK_OFF : Kind.TIME, text, Optional.of(due));
+  }
+
+  private Optional<WaitReason> window() {
+    try {
+      return dailyWindow
+          .map(DailyWindow::parse)
+          .filter(window -> !window.contains(now))
+          .map(this::closed);
+    } catch (IllegalArgumentException e) {
+      return Optional.empty(); // a newer node's zone, which this JVM lacks
+    }
+  }
+
+  private WaitReason closed(DailyWindow window) {
+    Instant opens = window.nextOpening(now);
+    String text =
+        "the job's window, %s, opens %s".formatted(window, Wording.spacedRelative(opens, now));
+    return new Wait(Kind.WINDOW, text, Optional.of(opens));
+  }
+
+  private Optional<WaitReason> limit(Optional<String> fullDatabase) {
+    if (maxRunning > 0 && jobRunning >= maxRunning) {
+      return reached(maxRunning, "");
+    }
+    if (maxPerNode > 0 && jobRunning >= maxPerNode * nodes) {
+      return reached(maxPerNode, " on each node");
+    }
+    return fullDatabase.flatMap(
+        name -> reached(maxPerDatabase, " in database " + Texts.quote(name)));
+  }
+
+  private WaitReason turn() {
+    String text =
+        freeThreads > 0 ? "it is in line for a thread" : "every thread of the job's nodes is busy";
+    return new Wait(Kind.TURN, text, Optional.empty());
+  }
+
+  private static Optional<WaitReason> reached(int limit, String where) {
+    return because(
+        Kind.LIMIT, "the job is at its limit of " + Wording.count(limit, "running task") + where);
+  }
+
+  private static Optional<WaitReason> because(Kind kind, String text) {
+    return Optional.of(new Wait(kind, text, Optional.empty()));
+  }
+}

@@ -1,0 +1,158 @@
+package dev.muster.admin;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.WaitReason.Kind;
+import dev.muster.fixture.TestCluster;
+import dev.muster.fixture.TestDatabase;
+import dev.muster.job.DailyWindow;
+import dev.muster.job.Job;
+import dev.muster.job.RetryPolicy;
+import dev.muster.job.TaskSource;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+class WaitReasonTest {
+  private static TestCluster cluster;
+
+  private final Admin admin = cluster.admin();
+  private final CountDownLatch release = new CountDownLatch(1);
+  private final String name = TestDatabase.uniqueName("job");
+  private TaskSchedulerManager node;
+
+  @BeforeAll
+  static void open() {
+    cluster = new TestCluster();
+  }
+
+  @AfterAll
+  static void close() {
+    cluster.close();
+  }
+
+  @AfterEach
+  void stop() {
+    release.countDown();
+    node.close();
+  }
+
+  @Test
+  void aLimitATurnAPauseAndNoNode() {
+    start(blocked().maxRunning(1));
+    long first = admin.trigger(name).id();
+    long second = admin.trigger(name).id();
+
+    assertThat(awaitTask(first, Kind.LIMIT).text())
+        .isEqualTo("the job is at its limit of 1 running task");
+    assertThat(admin.findRun(first).orElseThrow().waitReason()).isEmpty();
+    assertThat(awaitRun(second, Kind.TURN).text())
+        .isEqualTo("run " + first + " of the job has not ended");
+
+    admin.pauseRun(first);
+    assertThat(awaitTask(first, Kind.PAUSE).text()).isEqualTo("the run is paused");
+    admin.resumeRun(first);
+    admin.pauseJob(name);
+    assertThat(awaitRun(second, Kind.PAUSE).text()).isEqualTo("the job is paused");
+    admin.resumeJob(name);
+
+    admin.drain(name);
+    awaitRun(first, Kind.NO_NODE);
+    awaitTask(first, Kind.NO_NODE);
+  }
+
+  @Test
+  void aLimitOnEachNode() {
+    start(blocked().maxRunningPerNode(2));
+
+    assertThat(awaitTask(admin.trigger(name).id(), Kind.LIMIT).text())
+        .endsWith("2 running tasks on each node");
+  }
+
+  @Test
+  void busyThreads() {
+    start(blocked());
+    long run = admin.trigger(name).id();
+
+    TestCluster.await(
+        "the load to show", () -> awaitTask(run, Kind.TURN).text().contains("is busy"));
+    assertThat(admin.tasks(TaskQuery.ofRun(run).state(TaskState.RUNNING)))
+        .isNotEmpty()
+        .allMatch(task -> task.waitReason().isEmpty());
+  }
+
+  @Test
+  void aBackOffIsToldFromASuspension() {
+    start(
+        Job.named(name)
+            .tasks(TaskSource.of("fails", "rests"))
+            .retry(RetryPolicy.attempts(3).withBackoff(Duration.ofHours(1), Duration.ofHours(1)))
+            .handler(
+                task -> {
+                  if (task.name().equals("fails")) {
+                    throw new IllegalStateException("boom");
+                  }
+                  task.suspendFor(Duration.ofDays(2));
+                }));
+    long run = admin.trigger(name).id();
+
+    assertThat(awaitTask(run, Kind.BACK_OFF).text()).startsWith("it failed, and is retried in ");
+    assertThat(awaitTask(run, Kind.TIME).until().orElseThrow())
+        .isAfter(Instant.now().plus(Duration.ofDays(1)));
+    assertThat(awaitRun(run, Kind.BACK_OFF).text()).startsWith("its next task failed");
+  }
+
+  @Test
+  void aWindowAndALaterTime() {
+    LocalTime opens = LocalTime.now(ZoneOffset.UTC).plusHours(3).truncatedTo(ChronoUnit.MINUTES);
+    start(blocked().window(DailyWindow.of(opens, opens.plusHours(1), ZoneOffset.UTC)));
+    Instant tomorrow = Instant.now().plus(Duration.ofDays(1)).truncatedTo(ChronoUnit.SECONDS);
+
+    WaitReason window = awaitRun(admin.trigger(name).id(), Kind.WINDOW);
+    WaitReason later =
+        awaitRun(admin.trigger(TriggerRequest.of(name).at(tomorrow)).id(), Kind.TIME);
+
+    assertThat(LocalTime.ofInstant(window.until().orElseThrow(), ZoneOffset.UTC)).isEqualTo(opens);
+    assertThat(later.until()).contains(tomorrow);
+  }
+
+  private Job.Builder blocked() {
+    return Job.named(name)
+        .tasks(TaskSource.of("a", "b", "c", "d", "e", "f"))
+        .handler(task -> release.await());
+  }
+
+  private void start(Job.Builder job) {
+    node = cluster.start(name, job.build());
+  }
+
+  private WaitReason awaitRun(long run, Kind kind) {
+    return await(kind, () -> admin.findRun(run).flatMap(RunInfo::waitReason).stream());
+  }
+
+  private WaitReason awaitTask(long run, Kind kind) {
+    return await(
+        kind,
+        () ->
+            admin.tasks(TaskQuery.ofRun(run)).stream().flatMap(task -> task.waitReason().stream()));
+  }
+
+  private static WaitReason await(Kind kind, Supplier<Stream<WaitReason>> reasons) {
+    List<WaitReason> found = new ArrayList<>();
+    TestCluster.await(
+        kind.name(), () -> found.addAll(reasons.get().filter(why -> why.kind() == kind).toList()));
+    return found.get(0);
+  }
+}
