@@ -121,7 +121,7 @@
       <optional>true</optional>
     </dependency>
 
-    <!-- Optional, and brought by the application that uses dev.muster.spring or dev.muster.testing -->
+    <!-- Optional, and brought by the application that uses Spring, servlets, Logback or the test kit -->
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-autoconfigure</artifactId>
@@ -153,6 +153,27 @@
       <groupId>org.springframework</groupId>
       <artifactId>spring-jdbc</artifactId>
       <version>6.2.19</version>
+      <scope>provided</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-test</artifactId>
+      <version>6.2.19</version>
+      <scope>provided</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>jakarta.servlet</groupId>
+      <artifactId>jakarta.servlet-api</artifactId>
+      <version>6.0.0</version>
+      <scope>provided</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>ch.qos.logback</groupId>
+      <artifactId>logback-core</artifactId>
+      <version>1.5.34</version>
       <scope>provided</scope>
       <optional>true</optional>
     </dependency>
@@ -382,6 +403,7 @@
                     <exclude>META-INF/spring/**</exclude>
                     <exclude>META-INF/services/org.junit.*</exclude>
                     <exclude>com/zaxxer/hikari/metrics/micrometer/**</exclude>
+                    <exclude>dev/muster/logback/**</exclude>
                     <exclude>dev/muster/metrics/**</exclude>
                     <exclude>dev/muster/spring/**</exclude>
                     <exclude>dev/muster/testing/**</exclude>

@@ -191,6 +191,18 @@ CREATE TABLE muster_marks (
   PRIMARY KEY (run_id, task_id)
 ) WITH (fillfactor = 70);
 
+-- What an attempt logged. Past its first lines, a line takes the slot of an older one.
+CREATE TABLE muster_logs (
+  run_id  bigint NOT NULL REFERENCES muster_runs ON DELETE CASCADE,
+  task_id bigint NOT NULL,
+  token   bigint NOT NULL,
+  slot    integer NOT NULL,
+  number  bigint NOT NULL,
+  at      timestamptz NOT NULL,
+  text    text NOT NULL,
+  PRIMARY KEY (run_id, task_id, token, slot)
+);
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 
@@ -205,7 +217,7 @@ BEGIN
     WHERE c.oid = 'muster_tasks'::regclass
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
   END LOOP;
 END
 $$;

@@ -26,7 +26,7 @@ class ArchitectureTest {
   /** A package may use only itself and the rows below its own. "" is the root package. */
   private static final List<Set<String>> ROWS =
       List.of(
-          Set.of("cli", "spring", "testing"),
+          Set.of("cli", "spring", "testing", "logback"),
           Set.of("internal.cli.command"),
           Set.of("internal.cli.doctor"),
           Set.of("internal.cli.sweep"),

@@ -176,4 +176,10 @@ public interface Admin {
 
   /** A page of who changed what, and of the nodes that joined, left or died; newest first. */
   List<HistoryEntry> history(HistoryQuery query);
+
+  /**
+   * The last {@code limit} (1 to 10,000) lines that the task's attempts logged, oldest first. A
+   * running attempt's lines arrive within about a second.
+   */
+  List<TaskLogLine> taskLog(long runId, long taskId, int limit);
 }

@@ -9,6 +9,7 @@ import dev.muster.internal.cli.command.DoctorCommand;
 import dev.muster.internal.cli.command.ErrorReport;
 import dev.muster.internal.cli.command.HistoryCommand;
 import dev.muster.internal.cli.command.JobsCommand;
+import dev.muster.internal.cli.command.LogCommand;
 import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
 import dev.muster.internal.cli.command.RunsCommand;
@@ -50,6 +51,7 @@ import picocli.CommandLine.ScopeType;
       JobsCommand.class,
       RunsCommand.class,
       TasksCommand.class,
+      LogCommand.class,
       HistoryCommand.class,
       TriggerCommand.class,
       ControlCommands.Pause.class,

@@ -66,6 +66,13 @@ public interface Task extends RunContext {
   void progress(long done, long total);
 
   /**
+   * Adds a line to this attempt's log, which operators read on the task's page. It never blocks,
+   * may be called from any thread, and is not rolled back. An attempt keeps its first 200 lines and
+   * its last 800, each cut to 4,000 characters.
+   */
+  void log(String line);
+
+  /**
    * Saves text of up to 1 MiB for later attempts. An open task transaction commits with it, and the
    * next statement starts a new one.
    *

@@ -66,4 +66,9 @@ public interface SweepBatch extends RunContext {
 
   /** Counts rows that were changed other than through {@link #execute}, for the run's progress. */
   void addChanged(long rows);
+
+  /**
+   * Adds a line to the log of this batch's task, as {@code Task.log} does, on the handler's thread.
+   */
+  void log(String line);
 }

@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class FakeTask implements Task {
   private final List<String> checkpoints = new ArrayList<>();
   private final Map<String, TaskSpec> added = new LinkedHashMap<>();
+  private final List<String> log = new CopyOnWriteArrayList<>();
   private TaskSpec spec;
   private String job = "job";
   private Map<String, String> parameters = Map.of();
@@ -110,6 +112,11 @@ public final class FakeTask implements Task {
   /** The checkpoints that the handler saved, in order. */
   public List<String> checkpoints() {
     return List.copyOf(checkpoints);
+  }
+
+  /** The lines that the handler gave to {@link #log}, in order. */
+  public List<String> logLines() {
+    return List.copyOf(log);
   }
 
   /** The tasks that the handler added, each name once. */
@@ -217,6 +224,11 @@ public final class FakeTask implements Task {
   public void progress(long done, long total) {
     this.done = Math.max(0, done);
     this.total = Math.max(0, total);
+  }
+
+  @Override
+  public void log(String line) {
+    log.add(String.valueOf(line));
   }
 
   @Override

@@ -2,8 +2,10 @@ package dev.muster.internal.admin;
 
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.RunTimeline;
+import dev.muster.admin.TaskLogLine;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.LogStore;
 import dev.muster.internal.store.task.Outcome;
 import java.time.Duration;
 import java.time.Instant;
@@ -75,6 +77,18 @@ record AttemptView(Sql sql) {
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
       ORDER BY a.started_at, a.task_id""";
 
+  // Slots are out of order within an attempt, so one attempt's worth more is read and sorted.
+  private static final String LOG =
+      """
+      SELECT * FROM (
+        SELECT * FROM (SELECT token, number, at, text FROM muster_logs WHERE run_id = :run AND task_id = :task
+                       ORDER BY token DESC, slot DESC LIMIT :limit + :slots) slots
+        ORDER BY token DESC, number DESC LIMIT :limit) last
+      WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
+      ORDER BY token, number""";
+
+  private record LogRow(long token, long number, Instant at, String text) implements TaskLogLine {}
+
   private record AttemptRow(
       long taskId,
       String task,
@@ -106,5 +120,14 @@ record AttemptView(Sql sql) {
     return new Timeline(
         rows.stream().<AttemptInfo>map(TimelineRow::attempt).toList(),
         rows.stream().allMatch(TimelineRow::complete));
+  }
+
+  List<TaskLogLine> log(long run, long task, int limit) {
+    return sql.statement(ViewPlans.BY_INDEX, LOG)
+        .bind("run", run)
+        .bind("task", task)
+        .bind("limit", limit)
+        .bind("slots", LogStore.SLOTS)
+        .write(Rows.of(LogRow.class));
   }
 }

@@ -16,6 +16,7 @@ import dev.muster.admin.RunQuery;
 import dev.muster.admin.RunTimeline;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
+import dev.muster.admin.TaskLogLine;
 import dev.muster.admin.TaskQuery;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.StoredRun;
@@ -146,5 +147,10 @@ public final class ClusterAdmin extends ScheduleControls {
   @Override
   public List<HistoryEntry> history(HistoryQuery query) {
     return changes.page(Checks.given("query", query));
+  }
+
+  @Override
+  public List<TaskLogLine> taskLog(long runId, long taskId, int limit) {
+    return attempts.log(runId, taskId, Checks.between("limit", limit, 1, MAX_ROWS));
   }
 }

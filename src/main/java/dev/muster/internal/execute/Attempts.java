@@ -28,6 +28,7 @@ record Attempts(
     Transactor transactor,
     ThreadTurns turns,
     Reporter reporter,
+    TaskLogs logs,
     ResultStore results) {
   private static final Logger LOG = LoggerFactory.getLogger(Attempts.class);
   private static final List<String> MDC_KEYS =
@@ -65,7 +66,7 @@ record Attempts(
 
   /** Empty if the claim was abandoned, and so has been ended by someone else. */
   Optional<Outcome> run(Claim claim) {
-    RunningTask task = new RunningTask(claim, transactor, turns);
+    RunningTask task = new RunningTask(claim, transactor, turns, logs);
     Planner planner = claim.row().kind() == TaskKind.PLAN ? new Planner(claim, task) : null;
     MDC.put(MDC_KEYS.get(0), settings.scheduler());
     MDC.put(MDC_KEYS.get(1), task.job());
@@ -125,6 +126,9 @@ record Attempts(
             && task.commitsNothing()
             && claim.hasOnlyOneReport())) {
       reporter.saveLast(claim);
+    }
+    if (thrown != null) {
+      logs.saveNow(claim.key());
     }
     try {
       return outcome instanceof Outcome.Succeeded

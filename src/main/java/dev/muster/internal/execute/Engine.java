@@ -14,6 +14,7 @@ import dev.muster.internal.runtime.Wakeups;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.ResultStore;
 import dev.muster.internal.store.task.FenceStore;
+import dev.muster.internal.store.task.LogStore;
 import dev.muster.internal.store.task.ReportStore;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.Fences;
@@ -41,6 +42,7 @@ public final class Engine {
   private final Completer completer;
   private final Dispatcher dispatcher;
   private final Claimer claimer;
+  private final TaskLogs logs;
   private final Loop claiming;
   private final List<Loop> upkeep;
 
@@ -64,6 +66,7 @@ public final class Engine {
     completer = new Completer(settings, control, held, events, wakeups);
     var order = new ClaimOrder(settings.jobs(), settings.threads());
     var reporter = new Reporter(new ReportStore(control), held);
+    logs = new TaskLogs(new LogStore(control));
     var transactor = new Transactor(settings, control, pooled, new Fences(control));
     var attempts =
         new Attempts(
@@ -71,6 +74,7 @@ public final class Engine {
             transactor,
             new ThreadTurns(order, workers::free),
             reporter,
+            logs,
             new ResultStore(control));
     dispatcher =
         new Dispatcher(
@@ -89,6 +93,7 @@ public final class Engine {
         List.of(
             new Loop(settings, "watchdog", new Watchdog(held, dispatcher)::step),
             new Loop(settings, "reports", reporter::step),
+            new Loop(settings, "logs", logs::step),
             new Loop(settings, "progress-pruning", pruner::step));
   }
 
@@ -125,6 +130,7 @@ public final class Engine {
     }
     Waits.until(() -> held.all().isEmpty(), LAST_WRITES);
     upkeep.forEach(Loop::stop);
+    logs.saveNow(null);
     completer.stop();
     workers.stop();
     planners.stop();

@@ -18,6 +18,7 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link Task} that a handler is given. */
@@ -25,6 +26,8 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
   private final Claim claim;
   private final Transactor transactor;
   private final ThreadTurns turns;
+  private final TaskLogs logs;
+  private final AtomicLong logged = new AtomicLong();
   private volatile boolean sawStop;
   private volatile boolean reported;
   private @Nullable String payload;
@@ -34,7 +37,8 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
   private boolean handled;
   private boolean closed;
 
-  RunningTask(Claim claim, Transactor transactor, ThreadTurns turns) {
+  RunningTask(Claim claim, Transactor transactor, ThreadTurns turns, TaskLogs logs) {
+    this.logs = logs;
     this.claim = claim;
     this.transactor = transactor;
     this.turns = turns;
@@ -118,6 +122,11 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
   @Override
   public void progress(long done, long total) {
     report(Math.max(0, done), Math.max(0, total), -1);
+  }
+
+  @Override
+  public void log(String line) {
+    logs.add(claim.key(), logged.incrementAndGet(), String.valueOf(line));
   }
 
   void report(long done, long total, long changed) {

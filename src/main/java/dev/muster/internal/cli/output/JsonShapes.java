@@ -168,6 +168,7 @@ public final class JsonShapes {
 
   public static ObjectNode attempt(AttemptInfo attempt) {
     return object()
+        .put("token", attempt.token())
         .put("node", attempt.node())
         .put("outcome", Wording.word(attempt.outcome()))
         .put("startedAt", attempt.startedAt().toString())

@@ -39,7 +39,7 @@ public record PruneStore(Sql sql) {
       FROM old""";
 
   private static final List<String> TABLES_OF_A_RUN =
-      List.of("tasks", "attempts", "reports", "checkpoints", "bad_rows", "throttles");
+      List.of("tasks", "attempts", "reports", "checkpoints", "bad_rows", "throttles", "logs");
 
   // Each batch resumes at the last one's run and task, so that it reads no deleted row again.
   private static final List<String> DELETE_BATCH =

@@ -1,5 +1,6 @@
 package dev.muster.internal.sweep.walk;
 
+import dev.muster.internal.execute.TaskLogs;
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.Parent;
@@ -214,5 +215,10 @@ public final class OpenBatch implements SweepBatch {
     } catch (IllegalArgumentException e) {
       throw new DoNotRetryException(String.valueOf(e.getMessage()), e);
     }
+  }
+
+  @Override
+  public void log(String line) {
+    TaskLogs.logOnThisThread(() -> line);
   }
 }
