@@ -203,6 +203,15 @@ CREATE TABLE muster_logs (
   PRIMARY KEY (run_id, task_id, token, slot)
 );
 
+-- When a job has a problem, as the application last set it, so that every reader judges alike.
+CREATE TABLE muster_alert_rules (
+  scheduler text NOT NULL,
+  job       text NOT NULL, -- empty for every job
+  kind      text NOT NULL,
+  allowed   interval,      -- null: never a problem
+  PRIMARY KEY (scheduler, job, kind)
+);
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 
@@ -218,6 +227,7 @@ BEGIN
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_alert_rules TO %s', given.privilege, given.grantee);
   END LOOP;
 END
 $$;

@@ -182,4 +182,10 @@ public interface Admin {
    * running attempt's lines arrive within about a second.
    */
   List<TaskLogLine> taskLog(long runId, long taskId, int limit);
+
+  /**
+   * What is wrong now, by kind and then by job: the same that alerts tell of, by the same limits.
+   * It needs no live node. A paused job or run is neither overdue nor too long.
+   */
+  List<JobProblem> problems();
 }

@@ -2,6 +2,7 @@ package dev.muster.cli;
 
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
+import dev.muster.internal.cli.command.CheckCommand;
 import dev.muster.internal.cli.command.ControlCommands;
 import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
@@ -43,11 +44,13 @@ import picocli.CommandLine.ScopeType;
       "Give the database with --url, MUSTER_JDBC_URL, or PGHOST and its kin.",
       "Run 'muster COMMAND --help' for a command's options.",
       "",
-      "Exit codes: 0 done, 1 a run failed or doctor found a problem, 2 wrong usage,",
-      "3 refused, 4 database out of reach, 5 timed out, 70 a fault in Muster."
+      "Exit codes: 0 done, 1 a run failed, or check or doctor found a problem,",
+      "2 wrong usage, 3 refused, 4 database out of reach, 5 timed out,",
+      "70 a fault in Muster."
     },
     subcommands = {
       StatusCommand.class,
+      CheckCommand.class,
       JobsCommand.class,
       RunsCommand.class,
       TasksCommand.class,

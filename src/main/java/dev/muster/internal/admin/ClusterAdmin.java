@@ -8,6 +8,7 @@ import dev.muster.admin.FailureGroup;
 import dev.muster.admin.HistoryEntry;
 import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.JobInfo;
+import dev.muster.admin.JobProblem;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.QueueInfo;
 import dev.muster.admin.RunInfo;
@@ -152,5 +153,10 @@ public final class ClusterAdmin extends ScheduleControls {
   @Override
   public List<TaskLogLine> taskLog(long runId, long taskId, int limit) {
     return attempts.log(runId, taskId, Checks.between("limit", limit, 1, MAX_ROWS));
+  }
+
+  @Override
+  public List<JobProblem> problems() {
+    return new ProblemView(sql.forScheduler(scheduler)).read(List.of());
   }
 }

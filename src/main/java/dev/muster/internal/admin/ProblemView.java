@@ -1,0 +1,177 @@
+package dev.muster.internal.admin;
+
+import dev.muster.admin.JobProblem;
+import dev.muster.admin.JobProblem.Kind;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+
+/** Finds what is wrong with a scheduler's jobs. It reads no more for a long queue or history. */
+public record ProblemView(Sql sql) {
+  private static final Duration OVERDUE = Duration.ofMinutes(5);
+  private static final Duration SHORTEST_TOO_LONG = Duration.ofMinutes(10);
+  private static final int TIMES_USUAL = 3;
+  private static final int MAX_ERROR = 300;
+
+  private static final String RULES =
+      "SELECT job, kind, extract(epoch FROM allowed) AS allowed FROM muster_alert_rules WHERE scheduler = :scheduler";
+
+  // A job whose nodes come only to call run() is without one most of the time.
+  private static final String JOBS =
+      """
+      SELECT j.name, failed.*, longest.*, waiting.id AS waiting_run,
+             CASE WHEN NOT j.paused THEN extract(epoch FROM now() - least(
+               CASE WHEN j.schedule IS NOT NULL AND j.next_fire_at < now() THEN j.next_fire_at END, waiting.due_at)) END AS late,
+             NOT j.paused AND NOT EXISTS (
+               SELECT FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
+               WHERE o.scheduler = j.scheduler AND o.job = j.name AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now())
+             AND (j.schedule IS NOT NULL OR coalesce((
+               SELECT cause <> 'call' OR (finished_at IS NULL AND NOT paused) FROM muster_runs
+               WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name ORDER BY job DESC, id DESC LIMIT 1), true)) AS nodeless,
+             CASE WHEN longest.took > 0 THEN (
+               SELECT extract(epoch FROM max(finished_at - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')))
+               FROM (SELECT id, started_at, finished_at FROM muster_runs
+                     WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state = 'succeeded'
+                     ORDER BY job DESC, id DESC LIMIT 10) r) END AS usual
+      FROM muster_jobs j
+        LEFT JOIN LATERAL (
+          SELECT id AS failed_run, number AS failed_number, failed_tasks,
+                 coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1),
+                          reason) AS error
+          FROM (SELECT * FROM muster_runs
+                WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state IN ('succeeded', 'failed') AND NOT pruning
+                ORDER BY job DESC, id DESC LIMIT 1) r WHERE state = 'failed') failed ON true
+        LEFT JOIN LATERAL (
+          SELECT id, due_at FROM muster_runs
+          WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND number IS NULL AND due_at < now() AND NOT paused
+          ORDER BY due_at LIMIT 1) waiting ON true
+        LEFT JOIN LATERAL (
+          SELECT id AS longest_run, number AS longest_number,
+                 extract(epoch FROM now() - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')) AS took
+          FROM muster_runs
+          WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND state <> 'waiting' AND NOT paused AND NOT j.paused
+          ORDER BY took DESC LIMIT 1) longest ON true
+      WHERE j.scheduler = :scheduler AND NOT j.removed""";
+
+  /** A problem as it was found. */
+  public record Found(Kind kind, String job, OptionalLong runId, String text)
+      implements JobProblem {}
+
+  private record Facts(
+      String name,
+      OptionalLong failedRun,
+      long failedNumber,
+      long failedTasks,
+      Optional<String> error,
+      OptionalLong waitingRun,
+      Optional<Duration> late,
+      OptionalLong longestRun,
+      long longestNumber,
+      Optional<Duration> took,
+      Optional<Duration> usual,
+      boolean nodeless) {}
+
+  /** The rules in force: a job's own come before those for every job. */
+  private record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
+    Optional<Duration> allowed(String job, Kind kind, Optional<Duration> otherwise) {
+      AlertRule rule =
+          byJobAndKind.getOrDefault(List.of(job, kind), byJobAndKind.get(List.of("", kind)));
+      return rule == null ? otherwise : rule.allowed();
+    }
+
+    boolean watches(String job, Kind kind) {
+      return allowed(job, kind, Optional.of(Duration.ZERO)).isPresent();
+    }
+  }
+
+  /** By the stored rules, of which the given ones replace those for the same job and kind. */
+  public List<JobProblem> read(List<AlertRule> given) {
+    Map<List<Object>, AlertRule> all = new HashMap<>();
+    Stream.concat(
+            sql.statement(RULES).read(Rows.<AlertRule>of(AlertRule.class)).stream(), given.stream())
+        .forEach(rule -> all.put(List.of(rule.job(), rule.kind()), rule));
+    Rules rules = new Rules(all);
+    List<Facts> jobs = sql.statement(ViewPlans.BY_INDEX, JOBS).write(Rows.of(Facts.class));
+    return jobs.stream()
+        .flatMap(
+            job -> Stream.of(failed(job), overdue(job, rules), tooLong(job, rules), nodeless(job)))
+        .flatMap(Optional::stream)
+        .filter(problem -> rules.watches(problem.job(), problem.kind()))
+        .sorted(Comparator.comparing(JobProblem::kind).thenComparing(JobProblem::job))
+        .toList();
+  }
+
+  /** The words for a failed run. */
+  public static String failure(long number, long failedTasks, Optional<String> error) {
+    return "run #"
+        + number
+        + " failed"
+        + (failedTasks > 1 ? " in " + Wording.count(failedTasks, "task") + ", first with" : "")
+        + error.map(text -> ": " + Texts.cut(text, MAX_ERROR)).orElse("");
+  }
+
+  private static Optional<JobProblem> failed(Facts job) {
+    return job.failedRun().isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            new Found(
+                Kind.FAILED,
+                job.name(),
+                job.failedRun(),
+                failure(job.failedNumber(), job.failedTasks(), job.error())));
+  }
+
+  private static Optional<JobProblem> overdue(Facts job, Rules rules) {
+    return past(job.late(), rules.allowed(job.name(), Kind.OVERDUE, Optional.of(OVERDUE)))
+        .map(
+            late ->
+                new Found(
+                    Kind.OVERDUE,
+                    job.name(),
+                    job.waitingRun(),
+                    "a run was due " + late + " ago and has not started"));
+  }
+
+  private static Optional<JobProblem> tooLong(Facts job, Rules rules) {
+    Optional<Duration> byHistory =
+        job.usual()
+            .map(
+                usual ->
+                    Collections.max(List.of(usual.multipliedBy(TIMES_USUAL), SHORTEST_TOO_LONG)));
+    String usual =
+        job.usual()
+            .map(time -> "; recent runs took up to " + Wording.spacedDuration(time))
+            .orElse("");
+    return past(job.took(), rules.allowed(job.name(), Kind.TOO_LONG, byHistory))
+        .map(
+            took ->
+                new Found(
+                    Kind.TOO_LONG,
+                    job.name(),
+                    job.longestRun(),
+                    "run #" + job.longestNumber() + " has been going for " + took + usual));
+  }
+
+  private static Optional<JobProblem> nodeless(Facts job) {
+    return job.nodeless()
+        ? Optional.of(
+            new Found(Kind.NO_NODE, job.name(), OptionalLong.empty(), "no live node has the job"))
+        : Optional.empty();
+  }
+
+  /** The time in words, if it is more than is allowed. */
+  private static Optional<String> past(Optional<Duration> time, Optional<Duration> allowed) {
+    return time.filter(length -> allowed.isPresent() && length.compareTo(allowed.get()) > 0)
+        .map(Wording::spacedDuration);
+  }
+}
