@@ -6,7 +6,7 @@ enum Action {
       "Trigger",
       "The run was triggered.",
       "Trigger %s?",
-      "This adds a run now. If the job may not overlap, the run waits its turn."),
+      "This adds a run. If the job may not overlap, the run waits its turn."),
   PAUSE_JOB("Pause", "The job is paused."),
   RESUME_JOB("Resume", "The job was resumed."),
   REMOVE_JOB(

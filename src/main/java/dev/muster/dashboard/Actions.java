@@ -1,6 +1,8 @@
 package dev.muster.dashboard;
 
 import dev.muster.admin.Admin;
+import dev.muster.admin.ClusterInfo;
+import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.MemberInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.TriggerRequest;
@@ -10,6 +12,8 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.Schedule;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +24,10 @@ import org.slf4j.LoggerFactory;
 /** Confirms and performs what a button asked for. */
 final class Actions {
   private static final Logger LOG = LoggerFactory.getLogger(Dashboard.class);
+
+  /** The actions that are refused when repeated, each with its word in the history. */
+  private static final Map<Action, String> ONCE_ONLY =
+      Map.of(Action.RETRY, "retried", Action.CANCEL, "cancelled", Action.REMOVE_JOB, "removed");
 
   private Actions() {}
 
@@ -45,10 +53,24 @@ final class Actions {
           case REMOVE_CALENDAR -> CalendarPages.find(visit, target).name();
           default -> JobPages.find(visit, target).name();
         };
+    if (action == Action.TRIGGER && JobPages.find(visit, target).isCommandLineSweep()) {
+      throw new Refusal(
+          409,
+          "That cannot be done here",
+          "This job belongs to 'muster sweep'. Repeat that command to run it.");
+    }
     return new Model()
         .with("title", action.question.replace("%s", subject))
         .with("consequence", action.consequence)
         .with("label", action.label)
+        .with(
+            "warning",
+            action == Action.DRAIN && isLastWorker(visit.cluster(), target)
+                ? "This is the last node that takes work. Nothing will run until another is started."
+                : "")
+        .with("error", "")
+        .with("parameters", "")
+        .with("at", "")
         .with("destroys", action.destroys())
         .with("key", "dashboard-" + UUID.randomUUID())
         .with("href", Links.to("action", "do", action, "target", target))
@@ -89,10 +111,39 @@ final class Actions {
       if (Errors.causes(e).stream().anyMatch(SQLException.class::isInstance)) {
         throw e;
       }
+      if (wasJustDone(admin, action, query)) {
+        return action == Action.REMOVE_JOB ? Links.to("jobs", "done", action) : result;
+      }
       throw new Refusal(409, "That could not be done", String.valueOf(e.getMessage()));
     }
     LOG.info("Dashboard action {} on {}", Wording.word(action), Texts.quote(target));
     return result;
+  }
+
+  /** Whether the refusal comes of a second click, the first having done what it asks. */
+  private static boolean wasJustDone(Admin admin, Action action, Fields query) {
+    String verb = ONCE_ONLY.get(action);
+    if (verb == null) {
+      return false;
+    }
+    HistoryQuery last = HistoryQuery.all().limit(1);
+    Instant since = admin.cluster().now().minus(Duration.ofMinutes(1));
+    return admin
+        .history(
+            action == Action.REMOVE_JOB
+                ? last.job(query.text("target"))
+                : last.run(query.number("target")))
+        .stream()
+        .anyMatch(entry -> entry.action().equals(verb) && entry.at().isAfter(since));
+  }
+
+  private static boolean isLastWorker(ClusterInfo cluster, String node) {
+    return cluster.members().stream()
+        .noneMatch(
+            other ->
+                !other.name().equals(node)
+                    && other.live()
+                    && other.state() != MemberInfo.State.DRAINING);
   }
 
   private static Action action(Fields query) {
@@ -126,7 +177,8 @@ final class Actions {
                 .formatted(i + 1));
       }
     }
-    TriggerRequest request = TriggerRequest.of(job).parameters(parameters);
+    TriggerRequest now = TriggerRequest.of(job).parameters(parameters);
+    TriggerRequest request = form.time("at").map(now::at).orElse(now);
     return form.text("key").isBlank() ? request : request.idempotencyKey(form.text("key"));
   }
 }

@@ -1,18 +1,27 @@
 package dev.muster.dashboard;
 
+import dev.muster.admin.Admin;
 import dev.muster.admin.ClusterInfo;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.JobProblem;
+import dev.muster.admin.JobQuery;
 import dev.muster.admin.MemberInfo;
 import dev.muster.admin.QueueInfo;
+import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunQuery;
 import dev.muster.internal.text.Wording;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
-/** The first page: the leader, the members, the open work and the latest runs. */
+/**
+ * The first page: what needs attention, then the members, the open work and each job's last run.
+ */
 final class ClusterPage {
-  private static final int LATEST_RUNS = 8;
+  private static final int LATEST_RUNS = 12;
+  private static final int MAX_ATTENTION = 50;
   private static final int MAX_ROWS = 500;
 
   private ClusterPage() {}
@@ -20,7 +29,11 @@ final class ClusterPage {
   static Model cluster(Visit visit) {
     ClusterInfo cluster = visit.cluster();
     List<MemberInfo> live = cluster.members().stream().filter(MemberInfo::live).toList();
-    List<QueueInfo> queues = visit.admin().queues();
+    List<QueueInfo> queues =
+        visit.admin().queues().stream()
+            .filter(queue -> queue.waitingRuns() + queue.waitingTasks() + queue.runningTasks() > 0)
+            .toList();
+    List<Model> attention = attention(visit);
     Optional<String> leader = cluster.leader().map(MemberInfo::name);
     Duration oldest =
         queues.stream()
@@ -28,7 +41,11 @@ final class ClusterPage {
             .max(Comparator.naturalOrder())
             .orElse(Duration.ZERO);
     return new Model()
-        .with("title", "Cluster")
+        .with("title", "Overview")
+        .list("attention", attention.subList(0, Math.min(attention.size(), MAX_ATTENTION)))
+        .with("moreAttention", attention.size() > MAX_ATTENTION)
+        .with("leaderless", leader.isEmpty() && !live.isEmpty())
+        .with("vacant", live.isEmpty())
         .with("leader", leader)
         .with("term", cluster.term())
         .with("nodes", live.size())
@@ -40,7 +57,58 @@ final class ClusterPage {
         .with("oldest", wait(oldest))
         .list("members", cluster.members(), member -> member(member, leader))
         .list("queues", queues.subList(0, Math.min(queues.size(), MAX_ROWS)), ClusterPage::queue)
-        .list("runs", visit.admin().runs(RunQuery.all().limit(LATEST_RUNS)), visit::runRow);
+        .list(
+            "runs",
+            visit.admin().runs(RunQuery.all().latestOnly(true).limit(LATEST_RUNS)),
+            visit::runRow);
+  }
+
+  private static List<Model> attention(Visit visit) {
+    Admin admin = visit.admin();
+    List<Model> rows = new ArrayList<>();
+    for (JobProblem problem : admin.problems()) {
+      String href =
+          problem.runId().isPresent()
+              ? Links.run(problem.runId().getAsLong())
+              : Links.job(problem.job());
+      rows.add(
+          concern(
+              problem.job(),
+              href,
+              "failed",
+              Wording.word(problem.kind()).replace('_', ' '),
+              problem.text()));
+    }
+    for (JobInfo job : admin.jobs(JobQuery.all().pausedOnly(true).limit(MAX_ATTENTION + 1))) {
+      rows.add(
+          concern(
+              job.name(),
+              Links.job(job.name()),
+              "paused",
+              "paused",
+              "nothing of it runs until it is resumed"));
+    }
+    for (RunInfo run : admin.runs(RunQuery.all().pausedOnly(true).limit(MAX_ROWS))) {
+      if (run.paused()) {
+        rows.add(
+            concern(
+                run.job(),
+                Links.run(run.id()),
+                "paused",
+                "paused",
+                "run " + Formats.label(run) + " is paused"));
+      }
+    }
+    return rows;
+  }
+
+  private static Model concern(String job, String href, String style, String label, String text) {
+    return new Model()
+        .with("job", job)
+        .with("href", href)
+        .with("style", style)
+        .with("label", label)
+        .with("text", text);
   }
 
   private static Model member(MemberInfo member, Optional<String> leader) {

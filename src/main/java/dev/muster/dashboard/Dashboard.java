@@ -29,10 +29,11 @@ public final class Dashboard implements AutoCloseable {
   private final AtomicBoolean closed = new AtomicBoolean();
 
   Dashboard(Admin admin, InetSocketAddress socket, String prefix, Guard guard, boolean readOnly) {
-    Pages pages = new Pages(admin, readOnly);
+
     server = listen(socket);
     server.setExecutor(threads.requests);
-    server.createContext("/", new Router(prefix, guard, pages, threads));
+    server.createContext(
+        "/", new ServerHandler(prefix, guard, readOnly, new Router(admin, threads)));
     server.start();
     InetAddress address = socket.getAddress();
     String host = address.isAnyLocalAddress() ? "localhost" : address.getHostAddress();

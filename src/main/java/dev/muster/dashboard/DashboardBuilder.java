@@ -111,12 +111,7 @@ public final class DashboardBuilder {
               + ErrorCode.DASHBOARD_OPEN.advise(
                   "set a user and password with basicAuth, or use 127.0.0.1"));
     }
-    try {
-      Class.forName("com.samskivert.mustache.Mustache");
-    } catch (ClassNotFoundException e) {
-      throw new MusterException(
-          "The dashboard needs com.samskivert:jmustache:1.16; add it to your dependencies", e);
-    }
+    requireTemplates();
     if (!Guard.isAddress(address)) {
       hosts.add(Guard.hostName(address));
     }
@@ -126,6 +121,15 @@ public final class DashboardBuilder {
         prefix,
         new Guard(hosts, credentials),
         readOnly);
+  }
+
+  static void requireTemplates() {
+    try {
+      Class.forName("com.samskivert.mustache.Mustache");
+    } catch (ClassNotFoundException e) {
+      throw new MusterException(
+          "The dashboard needs com.samskivert:jmustache:1.16; add it to your dependencies", e);
+    }
   }
 
   private InetAddress resolve() {

@@ -6,22 +6,30 @@ import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URI;
 import java.net.URLDecoder;
 import java.time.DateTimeException;
 import java.time.ZoneId;
 import java.util.HashMap;
+import java.net.URLEncoder;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The values of a query string or a posted form. */
 final class Fields {
   /** Room for a run's 64 KiB of parameters with every byte escaped. */
   private static final int MAX_BYTES = 256 << 10;
 
-  private final Map<String, String> values = new HashMap<>();
+  private final Map<String, String> values = new LinkedHashMap<>();
 
   private Fields(String encoded) {
     if (encoded.length() > MAX_BYTES) {
@@ -39,8 +47,20 @@ final class Fields {
     }
   }
 
-  static Fields ofQuery(URI uri) {
-    return new Fields(Objects.requireNonNullElse(uri.getRawQuery(), ""));
+  static Fields ofQuery(@Nullable String encoded) {
+    return new Fields(Objects.requireNonNullElse(encoded, ""));
+  }
+
+  /** For a form that a servlet container has read. */
+  static Fields ofParameters(Map<String, String[]> parameters) {
+    return new Fields(
+        parameters.entrySet().stream()
+            .map(
+                field ->
+                    URLEncoder.encode(field.getKey(), UTF_8)
+                        + "="
+                        + URLEncoder.encode(field.getValue()[0], UTF_8))
+            .collect(Collectors.joining("&")));
   }
 
   static Fields ofForm(InputStream body) throws IOException {
@@ -50,6 +70,25 @@ final class Fields {
   /** The value, or the empty string. */
   String text(String name) {
     return values.getOrDefault(name, "");
+  }
+
+  Set<String> names() {
+    return values.keySet();
+  }
+
+  /** A date, or a date and a time, in UTC. */
+  Optional<Instant> time(String name) {
+    String given = text(name).strip().replaceFirst(" ", "T");
+    try {
+      return given.isEmpty()
+          ? Optional.empty()
+          : Optional.of(
+              LocalDateTime.parse(given.contains("T") ? given : given + "T00:00")
+                  .toInstant(ZoneOffset.UTC));
+    } catch (DateTimeException e) {
+      throw Refusal.malformed(
+          Texts.quote(text(name)) + " is not a time; write it as 2030-01-31 22:00.");
+    }
   }
 
   long number(String name) {

@@ -10,6 +10,7 @@ import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Pattern;
@@ -23,10 +24,13 @@ final class Guard {
 
   private final Set<String> hosts;
   private final byte @Nullable [] credentials;
+  private final String user;
   private final String token;
 
   Guard(Set<String> hosts, @Nullable String credentials) {
     this.hosts = Set.copyOf(hosts);
+    this.user =
+        credentials == null ? Viewer.ANONYMOUS : credentials.substring(0, credentials.indexOf(':'));
     this.credentials = credentials == null ? null : digest(credentials.getBytes(UTF_8));
     // From the password if there is one, so that nodes behind a load balancer take each other's
     // forms.
@@ -43,8 +47,9 @@ final class Guard {
     return ADDRESS.matcher(host).matches();
   }
 
-  String token() {
-    return token;
+  Viewer viewer(boolean readOnly) {
+    String advice = "Use the command line, or a dashboard that was started without that setting.";
+    return new Viewer(user, readOnly ? advice : "", token, Map.of());
   }
 
   /** Stops DNS rebinding, which needs a name that another site controls; an address is safe. */
@@ -64,18 +69,6 @@ final class Guard {
   void checkPassword(Headers headers) {
     if (credentials != null && !MessageDigest.isEqual(credentials, digest(presented(headers)))) {
       throw new Refusal(401, "Sign in", "This dashboard needs its user name and password.");
-    }
-  }
-
-  void checkForm(Headers headers, Fields form) {
-    String site = headers.getFirst("Sec-Fetch-Site");
-    boolean foreign = site != null && !site.equals("same-origin");
-    if (foreign
-        || !MessageDigest.isEqual(token.getBytes(UTF_8), form.text("token").getBytes(UTF_8))) {
-      throw new Refusal(
-          403,
-          "That form has expired",
-          "It came from another site, or from before a restart. Nothing was changed. Reload the page and try again.");
     }
   }
 

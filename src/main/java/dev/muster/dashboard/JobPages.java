@@ -1,5 +1,6 @@
 package dev.muster.dashboard;
 
+import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.RunInfo;
@@ -17,25 +18,42 @@ final class JobPages {
   private static final int BAR_STEP = 9;
   private static final int MIN_BAR = 4;
 
+  private enum Only {
+    FAILED,
+    PAUSED
+  }
+
   private JobPages() {}
 
   static Model jobs(Visit visit) {
     String filter = visit.query().text("q");
     String after = visit.query().text("after");
-    JobQuery query = JobQuery.all().nameContains(filter).after(after).limit(Visit.PAGE_SIZE + 1);
-    Function<String, String> link = name -> Links.to("jobs", "q", filter, "after", name);
+    Optional<Only> only = visit.query().choice("only", Only.class);
+    String chosen = only.map(Wording::word).orElse("");
+    JobQuery query =
+        JobQuery.all()
+            .nameContains(filter)
+            .failedOnly(only.equals(Optional.of(Only.FAILED)))
+            .pausedOnly(only.equals(Optional.of(Only.PAUSED)))
+            .after(after)
+            .limit(Visit.PAGE_SIZE + 1);
+    Function<String, String> link =
+        name -> Links.to("jobs", "q", filter, "only", chosen, "after", name);
     List<JobInfo> jobs = visit.admin().jobs(query);
     return Visit.paged("jobs", jobs, job -> row(visit, job), last -> link.apply(last.name()))
         .with("first", after.isEmpty() ? "" : link.apply(""))
         .with("title", "Jobs")
         .with("q", filter)
-        .with("filtered", !filter.isBlank() || !after.isEmpty());
+        .with("choices", Visit.options(Only.class, only))
+        .with("filtered", !filter.isBlank() || only.isPresent() || !after.isEmpty());
   }
 
   static Model job(Visit visit) {
     JobInfo job = find(visit, visit.query().text("name"));
     List<Model> actions = new ArrayList<>();
-    actions.add(Action.TRIGGER.button(job.name()));
+    if (!job.isCommandLineSweep()) {
+      actions.add(Action.TRIGGER.button(job.name()));
+    }
     actions.add((job.paused() ? Action.RESUME_JOB : Action.PAUSE_JOB).button(job.name()));
     actions.add(Links.button("Change schedule", Links.to("schedule", "job", job.name())));
     if (job.overriddenAt().isPresent()) {
@@ -50,6 +68,10 @@ final class JobPages {
         .with("codeSchedule", job.codeSchedule().map(Schedule::describe))
         .with("calendarWarning", job.schedule().flatMap(visit::calendarWarning))
         .with("actions", actions)
+        .with(
+            "changes",
+            HistoryPage.latest(
+                visit, HistoryQuery.all().job(job.name()), Links.to("history", "job", job.name())))
         .with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);
   }
@@ -72,7 +94,13 @@ final class JobPages {
         .with("nodes", job.liveNodes())
         .with("last", job.recentRuns().stream().findFirst().map(visit::runRow))
         .list("bars", bars(job.recentRuns()))
-        .with("actions", List.of(Action.TRIGGER.button(job.name()).with("style", "plain")));
+        .with("failed", job.failedRun().isPresent() ? Links.run(job.failedRun().getAsLong()) : "")
+        .with("ofCommandLine", job.isCommandLineSweep())
+        .with(
+            "actions",
+            job.isCommandLineSweep()
+                ? List.of()
+                : List.of(Action.TRIGGER.button(job.name()).with("style", "plain")));
   }
 
   /** One bar a run, oldest first, as tall as the run was long. */

@@ -42,6 +42,10 @@ final class Model implements Mustache.CustomContext {
     }
   }
 
+  static Model pair(String name, String value) {
+    return new Model().with("name", name).with("value", value);
+  }
+
   Model with(String name, Object value) {
     values.put(
         name, value instanceof Optional<?> maybe ? (maybe.isPresent() ? maybe.get() : "") : value);

@@ -2,15 +2,19 @@ package dev.muster.dashboard;
 
 import dev.muster.admin.Admin;
 import dev.muster.job.MusterException;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
 /** Finds a route's page and renders it in the common frame. */
-record Pages(Admin admin, boolean readOnly) {
+record Pages(Admin admin, Viewer viewer) {
+  private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
+
   /** A live update would undo what is being typed. */
   private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar");
 
-  Response show(String route, Fields query, String token) {
+  Response show(String route, Fields query) {
     Function<Visit, Model> page =
         switch (route) {
           case "" -> ClusterPage::cluster;
@@ -23,32 +27,60 @@ record Pages(Admin admin, boolean readOnly) {
           case "schedule" -> this::editSchedule;
           case "calendars" -> CalendarPages::calendars;
           case "calendar" -> CalendarPages::calendar;
+          case "history" -> HistoryPage::history;
           case "confirm" -> this::confirm;
           default -> throw new Refusal(404, "Not found", "There is no such page.");
         };
     Model model =
         page.apply(new Visit(admin, query, admin.cluster()))
-            .with("token", token)
             .with("notice", query.choice("done", Action.class).map(action -> action.notice));
     return render(200, route.isEmpty() ? "cluster" : route, model, !FORMS.contains(route));
   }
 
   Response act(Fields query, Fields form) {
     checkWritable();
-    return Response.redirect(Actions.perform(admin, query, form));
+    Admin acting = admin.actingAs(viewer.name(), "dashboard");
+    try {
+      return Response.redirect(Actions.perform(acting, query, form));
+    } catch (Refusal | IllegalArgumentException e) {
+      int status = e instanceof Refusal refusal ? refusal.status : 400;
+      if (status != 400 || !query.choice("do", Action.class).equals(Optional.of(Action.TRIGGER))) {
+        throw e;
+      }
+      Model again =
+          Actions.confirmation(new Visit(admin, query, admin.cluster()))
+              .with("error", String.valueOf(e.getMessage()))
+              .with("parameters", form.text("parameters"))
+              .with("at", form.text("at"))
+              .with("notice", "");
+      return render(status, "confirm", again, false);
+    }
   }
 
-  Response problem(Refusal refusal) {
-    return render(refusal.status, "problem", message(refusal.title, refusal.detail), false);
+  Response problem(Refusal refusal, Fields typed) {
+    return render(refusal.status, "problem", message(refusal.title, refusal.detail, typed), false);
   }
 
-  Response databaseDown(MusterException cause, boolean acting) {
-    Model model = message("The database is not answering", String.valueOf(cause.getMessage()));
+  Response databaseDown(MusterException cause, boolean acting, Fields typed) {
+    Model model =
+        message("The database is not answering", String.valueOf(cause.getMessage()), typed);
     return render(503, "down", model, !acting);
   }
 
-  private static Model message(String title, String detail) {
-    return new Model().with("title", title).with("detail", detail).with("notice", "");
+  private Model message(String title, String detail, Fields typed) {
+    List<String> names =
+        typed.names().stream()
+            .filter(
+                name ->
+                    !UNTYPED.contains(name)
+                        && !viewer.hostFields().containsKey(name)
+                        && !typed.text(name).isBlank())
+            .toList();
+    return new Model()
+        .with("title", title)
+        .with("detail", detail)
+        .with("notice", "")
+        .list("typed", names, name -> Model.pair(name, typed.text(name)));
   }
 
   private Model confirm(Visit visit) {
@@ -62,18 +94,22 @@ record Pages(Admin admin, boolean readOnly) {
   }
 
   private void checkWritable() {
-    if (readOnly) {
-      throw new Refusal(
-          403,
-          "This dashboard is read-only",
-          "Use the command line, or a dashboard that was started without that setting.");
+    if (!viewer.mayAct()) {
+      throw new Refusal(403, "This dashboard is read-only", viewer.readOnly());
     }
   }
 
   private Response render(int status, String page, Model model, boolean live) {
     model
         .with("scheduler", admin.scheduler())
-        .with("readOnly", readOnly)
+        .with("readOnly", !viewer.mayAct())
+        .with("user", viewer.name().equals(Viewer.ANONYMOUS) ? "" : viewer.name())
+        .with("token", viewer.token())
+        .list(
+            "hostFields",
+            List.copyOf(viewer.hostFields().entrySet()),
+            field -> Model.pair(field.getKey(), field.getValue()))
+        .with("inHistory", page.equals("history"))
         .with("live", live)
         .with("inCluster", page.equals("cluster"))
         .with("inJobs", page.startsWith("job") || page.startsWith("schedule"))

@@ -1,10 +1,6 @@
 package dev.muster.dashboard;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.sun.net.httpserver.Headers;
-import com.sun.net.httpserver.HttpExchange;
-import java.io.IOException;
+import java.util.HashMap;
 import java.util.Map;
 
 /** An answer. Every one carries the security headers. */
@@ -20,22 +16,13 @@ record Response(int status, String type, String body, Map<String, String> header
     return new Response(303, "text/plain", "", Map.of("Location", location));
   }
 
-  void send(HttpExchange exchange) throws IOException {
-    Headers out = exchange.getResponseHeaders();
-    out.set("Content-Type", type + "; charset=utf-8");
-    out.set("Content-Security-Policy", POLICY);
-    out.set("X-Content-Type-Options", "nosniff");
-    out.set("Referrer-Policy", "same-origin");
-    out.set("Cache-Control", "no-store");
-    if (status == 401) {
-      out.set("WWW-Authenticate", "Basic realm=\"Muster\", charset=\"UTF-8\"");
-    }
-    headers.forEach(out::set);
-    byte[] bytes = body.getBytes(UTF_8);
-    boolean empty = bytes.length == 0 || exchange.getRequestMethod().equals("HEAD");
-    exchange.sendResponseHeaders(status, empty ? -1 : bytes.length);
-    if (!empty) {
-      exchange.getResponseBody().write(bytes);
-    }
+  Map<String, String> allHeaders() {
+    Map<String, String> all = new HashMap<>(headers);
+    all.put("Content-Type", type + "; charset=utf-8");
+    all.put("Content-Security-Policy", POLICY);
+    all.put("X-Content-Type-Options", "nosniff");
+    all.put("Referrer-Policy", "same-origin");
+    all.put("Cache-Control", "no-store");
+    return all;
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.dashboard;
 import dev.muster.admin.Admin;
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
+import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.Progress;
 import dev.muster.admin.RunInfo;
@@ -19,6 +20,7 @@ import java.util.function.Function;
 
 /** The list of runs, and one run. */
 final class RunPages {
+  private static final String PAUSED = "paused";
   private static final int MAX_TABLES = 100;
   private static final int MAX_BAD_ROWS = 50;
 
@@ -26,20 +28,32 @@ final class RunPages {
 
   static Model runs(Visit visit) {
     String job = visit.query().text("job").strip();
-    Optional<RunState> state = visit.query().choice("state", RunState.class);
+    String filter = visit.query().text("q");
+    boolean paused = visit.query().text("state").strip().equalsIgnoreCase(PAUSED);
+    Optional<RunState> state =
+        paused ? Optional.empty() : visit.query().choice("state", RunState.class);
     long before = visit.query().number("before", Long.MAX_VALUE);
-    RunQuery query = RunQuery.all().before(before).limit(Visit.PAGE_SIZE + 1);
+    RunQuery query =
+        RunQuery.all()
+            .jobContains(filter)
+            .pausedOnly(paused)
+            .before(before)
+            .limit(Visit.PAGE_SIZE + 1);
     query = job.isEmpty() ? query : query.job(job);
     List<RunInfo> runs = visit.admin().runs(state.map(query::state).orElse(query));
-    String chosen = state.map(Wording::word).orElse("");
+
+    String chosen = paused ? PAUSED : state.map(Wording::word).orElse("");
+    List<Model> states = new ArrayList<>(Visit.options(RunState.class, state));
+    states.add(new Model().with("value", PAUSED).with("chosen", paused));
     Function<Object, String> link =
-        id -> Links.to("runs", "job", job, "state", chosen, "before", id);
+        id -> Links.to("runs", "job", job, "q", filter, "state", chosen, "before", id);
     return Visit.paged("runs", runs, visit::runRow, last -> link.apply(last.id()))
         .with("first", before == Long.MAX_VALUE ? "" : link.apply(""))
-        .with("title", "Runs")
-        .with("q", job)
-        .with("states", Visit.options(RunState.class, state))
-        .with("filtered", !job.isEmpty() || state.isPresent() || before != Long.MAX_VALUE);
+        .with("title", job.isEmpty() ? "Runs" : "Runs of " + job)
+        .with("onlyJob", job)
+        .with("q", filter)
+        .with("states", states)
+        .with("filtered", !(job + filter + chosen).isBlank() || before != Long.MAX_VALUE);
   }
 
   static Model run(Visit visit) {
@@ -48,7 +62,8 @@ final class RunPages {
     RunProgress progress = admin.progress(id).orElseThrow(() -> Refusal.missing("run " + id));
     RunInfo run = progress.run();
     List<TableProgress> tables = admin.tables(id, MAX_TABLES);
-    Optional<JobInfo> job = run.state().isOver() ? Optional.empty() : admin.findJob(run.job());
+    Optional<JobInfo> job =
+        run.state() == RunState.SUCCEEDED ? Optional.empty() : admin.findJob(run.job());
     String taskRate = Formats.rate(progress.tasksPerSecond());
     return visit
         .runRow(run)
@@ -56,8 +71,10 @@ final class RunPages {
         .with("id", id)
         .with("started", run.startedAt().isPresent())
         .with("over", run.state().isOver())
-        .with("unhandled", job.map(own -> own.liveNodes() == 0))
-        .with("jobPaused", job.map(JobInfo::paused))
+        .with("toRepeat", job.map(own -> own.isCommandLineSweep() && own.liveNodes() == 0))
+        .with(
+            "changes",
+            HistoryPage.latest(visit, HistoryQuery.all().run(id), Links.to("history", "run", id)))
         .with("fireTime", Wording.utcTime(run.fireTime()))
         .with("actions", actions(run))
         .with("progress", progress(progress).with("taskRate", taskRate))
@@ -65,9 +82,10 @@ final class RunPages {
         .list(
             "parameters",
             List.copyOf(run.parameters().entrySet()),
-            entry -> new Model().with("name", entry.getKey()).with("value", entry.getValue()))
+            entry -> Model.pair(entry.getKey(), entry.getValue()))
         .with("timeline", TimelineChart.of(id, admin.timeline(id)))
         .list("tables", tables, table -> table(run, table))
+        .with("swept", progress.isSweep())
         .with("moreTables", tables.size() == MAX_TABLES)
         .list("failures", admin.failures(id), group -> failure(id, group))
         .list("badRows", admin.badRows(id, MAX_BAD_ROWS), row -> badRow(id, row))
@@ -95,7 +113,8 @@ final class RunPages {
         .with("failedWidth", Formats.percent(Math.min(failed, 1 - progress.fraction())))
         .with("ended", Wording.number(ended))
         .with("total", Wording.number(progress.totalTasks()))
-        .with("hasRows", progress.rowsEstimated() > 0)
+        .with("hasRows", progress.isSweep() && progress.rowsEstimated() > 0)
+        .with("hasUnits", !progress.isSweep() && progress.rowsEstimated() > 0)
         .with("visited", Wording.number(progress.rowsVisited()))
         .with("changed", Wording.number(progress.rowsChanged()))
         .with("estimated", Wording.number(progress.rowsEstimated()))
@@ -108,7 +127,7 @@ final class RunPages {
         .with("table", table.table())
         .with("unfinished", table.unfinished())
         .with("state", state(table, run))
-        .with("href", Links.to("tasks", "run", run.id(), "q", table.table()));
+        .with("href", Links.to("tasks", "run", run.id(), "table", table.table()));
   }
 
   private static String state(TableProgress table, RunInfo run) {
@@ -147,7 +166,8 @@ final class RunPages {
 
   private static Model failure(long runId, FailureGroup group) {
     return new Model()
-        .with("error", group.error())
+        .with("error", group.pattern())
+        .with("all", Links.to("tasks", "run", runId, "like", group.firstTaskId()))
         .with("count", Wording.count(group.count(), "task"))
         .with("several", group.count() > 1)
         .with("task", group.firstTask())

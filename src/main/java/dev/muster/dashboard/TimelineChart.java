@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -28,21 +29,45 @@ final class TimelineChart {
 
   private final long runId;
   private final List<AttemptInfo> attempts;
-  private final Instant start;
-  private final Duration span;
-  private final Duration median;
+  private final TimeAxis axis;
+  private final Optional<Duration> median;
   private final Map<AttemptInfo, Integer> tops = new HashMap<>();
   private int height;
 
   private TimelineChart(long runId, List<AttemptInfo> attempts) {
     this.runId = runId;
     this.attempts = attempts;
-    start = attempts.get(0).startedAt();
-    Instant end =
-        attempts.stream().map(TimelineChart::end).max(Comparator.naturalOrder()).orElseThrow();
-    span = Duration.between(start, end).plusNanos(1_000);
-    median =
-        attempts.stream().map(AttemptInfo::duration).sorted().toList().get(attempts.size() / 2);
+    axis = new TimeAxis(attempts);
+    median = median(attempts);
+  }
+
+  /**
+   * Of the tasks that succeeded at one go, once they are most of those that can. An attempt that is
+   * still running, was cut short or resumed another's work says little about how long a task takes.
+   */
+  private static Optional<Duration> median(List<AttemptInfo> attempts) {
+    List<AttemptInfo> only =
+        attempts.stream().collect(Collectors.groupingBy(AttemptInfo::taskId)).values().stream()
+            .filter(ofTask -> ofTask.size() == 1 && isHealthy(ofTask.get(0)))
+            .map(ofTask -> ofTask.get(0))
+            .toList();
+    List<Duration> done =
+        only.stream()
+            .filter(
+                attempt ->
+                    attempt.outcome() == AttemptInfo.Outcome.SUCCEEDED
+                        && !attempt.task().equals("(plan)"))
+            .map(AttemptInfo::duration)
+            .sorted()
+            .toList();
+    return done.size() >= 4 && done.size() * 2 >= only.size()
+        ? Optional.of(done.get(done.size() / 2))
+        : Optional.empty();
+  }
+
+  private static boolean isHealthy(AttemptInfo attempt) {
+    return attempt.outcome() == AttemptInfo.Outcome.RUNNING
+        || attempt.outcome() == AttemptInfo.Outcome.SUCCEEDED;
   }
 
   static Optional<Model> of(long runId, RunTimeline timeline) {
@@ -74,7 +99,9 @@ final class TimelineChart {
         .with("links", takeovers)
         .list("takeovers", summaries(takeovers))
         .list("stragglers", stragglers)
-        .with("median", Wording.spacedDuration(median));
+        .list("folds", axis.folds(), axis::band)
+        .list("losses", losses())
+        .with("median", median.map(Wording::spacedDuration));
   }
 
   /** Puts each attempt in the first free row or, past the limit, in the one that frees first. */
@@ -90,7 +117,7 @@ final class TimelineChart {
       if (row == MAX_ROWS) {
         row = rowEnds.indexOf(rowEnds.stream().min(Comparator.naturalOrder()).orElseThrow());
       } else if (row == rowEnds.size()) {
-        rowEnds.add(start);
+        rowEnds.add(attempt.startedAt());
       }
       if (end(attempt).isAfter(rowEnds.get(row))) {
         rowEnds.set(row, end(attempt));
@@ -108,9 +135,9 @@ final class TimelineChart {
   }
 
   private Model bar(AttemptInfo attempt) {
-    double width = Math.max(MIN_WIDTH, share(attempt.duration()));
+    double width = Math.max(MIN_WIDTH, axis.share(attempt.duration()));
     return note(attempt)
-        .with("x", Formats.percent(Math.min(position(attempt.startedAt()), 1 - width)))
+        .with("x", Formats.percent(Math.min(axis.position(attempt.startedAt()), 1 - width)))
         .with("y", top(attempt))
         .with("width", Formats.percent(width))
         .with("style", straggles(attempt) ? "straggler" : Wording.word(attempt.outcome()))
@@ -126,9 +153,9 @@ final class TimelineChart {
         takeovers.add(
             note(attempt)
                 .with("from", before.node())
-                .with("x1", Formats.percent(position(end(before))))
+                .with("x1", Formats.percent(axis.position(end(before))))
                 .with("y1", top(before) + ROW / 2 - 1)
-                .with("x2", Formats.percent(position(attempt.startedAt())))
+                .with("x2", Formats.percent(axis.position(attempt.startedAt())))
                 .with("y2", top(attempt) + ROW / 2 - 1));
       }
     }
@@ -150,14 +177,26 @@ final class TimelineChart {
 
   /** Over three times the median, and long enough to matter to the run. */
   private boolean straggles(AttemptInfo attempt) {
-    boolean healthy =
-        attempt.outcome() == AttemptInfo.Outcome.RUNNING
-            || attempt.outcome() == AttemptInfo.Outcome.SUCCEEDED;
-    return healthy
-        && attempts.size() > 4
+    return isHealthy(attempt)
         && attempt.duration().toSeconds() >= 1
-        && attempt.duration().compareTo(median.multipliedBy(3)) > 0
-        && share(attempt.duration()) > 0.25;
+        && median
+            .filter(usual -> attempt.duration().compareTo(usual.multipliedBy(3)) > 0)
+            .isPresent()
+        && axis.share(attempt.duration()) > 0.25;
+  }
+
+  /** One note for each node whose lost tasks no other has claimed yet. */
+  private List<Model> losses() {
+    Map<Long, AttemptInfo> latest = new LinkedHashMap<>();
+    attempts.forEach(attempt -> latest.put(attempt.taskId(), attempt));
+    return latest.values().stream()
+        .filter(attempt -> attempt.outcome() == AttemptInfo.Outcome.LOST)
+        .collect(Collectors.groupingBy(AttemptInfo::node, TreeMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .limit(MAX_NOTES)
+        .map(same -> note(same.get(0)).with("others", same.size() - 1))
+        .toList();
   }
 
   private Model note(AttemptInfo attempt) {
@@ -169,22 +208,14 @@ final class TimelineChart {
   }
 
   private Model tick(int i) {
+    Duration drawn = axis.span().multipliedBy(i).dividedBy(TICKS);
     return new Model()
-        .with("x", Formats.percent(i / (double) TICKS))
-        .with(
-            "label", i == 0 ? "0" : Wording.spacedDuration(span.multipliedBy(i).dividedBy(TICKS)));
+        .with("x", Formats.percent(axis.position(drawn)))
+        .with("label", i == 0 ? "0" : Wording.spacedDuration(drawn));
   }
 
   private int top(AttemptInfo attempt) {
     return Objects.requireNonNull(tops.get(attempt));
-  }
-
-  private double position(Instant instant) {
-    return share(Duration.between(start, instant));
-  }
-
-  private double share(Duration duration) {
-    return duration.toNanos() / (double) span.toNanos();
   }
 
   private static Instant end(AttemptInfo attempt) {

@@ -3,6 +3,7 @@ package dev.muster.dashboard;
 import dev.muster.admin.Admin;
 import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.RunInfo;
+import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.Schedule;
 import java.time.Instant;
@@ -73,6 +74,7 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
         .with("state", Formats.state(run))
         .with("cause", Wording.word(run.cause()).replace('_', '-'))
         .with("reason", run.reason())
+        .with("waits", run.waitReason().map(WaitReason::text))
         .with("when", time(run.startedAt().orElse(run.fireTime())))
         .with("took", run.startedAt().map(start -> Wording.spacedDuration(run.duration())));
   }

@@ -15,6 +15,19 @@
     history.replaceState(null, '', address.pathname + address.search);
   }
   setTimeout(() => document.getElementById('notice')?.classList.add('spent'), NOTICE_MS);
+
+  // Once a form is on its way, a second click sends nothing and no update moves its button.
+  let leaving = false;
+  document.addEventListener('submit', (event) => {
+    if (event.target.method === 'post') {
+      if (leaving) {
+        event.preventDefault();
+      }
+      leaving = true;
+      setTimeout(() => (leaving = false), TIMEOUT_MS);
+    }
+  });
+  addEventListener('pageshow', () => (leaving = false));
   if (!toggle) {
     return;
   }
@@ -57,12 +70,14 @@
 
   async function refresh() {
     try {
-      const response = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const response = await fetch(address, { redirect: 'error', signal: AbortSignal.timeout(TIMEOUT_MS) });
       const page = new DOMParser().parseFromString(await response.text(), 'text/html');
       const fresh = page.querySelector('main');
       if (fresh && response.status < 500) {
-        update(main, fresh);
-        document.title = page.title;
+        if (!leaving) {
+          update(main, fresh);
+          document.title = page.title;
+        }
         return true;
       }
       return main.querySelector('#down') !== null;
@@ -71,10 +86,19 @@
     }
   }
 
+  let readAt = new Date();
+  function mark(current) {
+    readAt = current ? new Date() : readAt;
+    document.getElementById('since').textContent = `it is from ${readAt.toLocaleTimeString()}.`;
+    stale.hidden = current;
+    toggle.textContent = current ? 'Live' : 'Stale';
+    document.body.classList.toggle('stale', !current);
+  }
+
   async function tick() {
     const began = performance.now();
-    if (live && !document.hidden) {
-      stale.hidden = await refresh();
+    if (live && !leaving && !document.hidden) {
+      mark(await refresh());
     }
     // A slow page is fetched less often, to spare the database.
     setTimeout(tick, Math.min(TIMEOUT_MS, Math.max(PAUSE_MS, 10 * (performance.now() - began))));

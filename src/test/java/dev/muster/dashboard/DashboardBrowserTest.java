@@ -5,6 +5,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.HistoryEntry;
+import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.StagedCluster;
 import dev.muster.fixture.FaultProxy;
 import dev.muster.fixture.TestCluster;
@@ -74,7 +76,7 @@ class DashboardBrowserTest {
         see("h1", "Trigger invoices?");
         browser
             .findElement(By.id("parameters"))
-            .sendKeys("month=May", Keys.TAB, Keys.TAB, Keys.ENTER);
+            .sendKeys("month=May", Keys.TAB, Keys.TAB, Keys.TAB, Keys.ENTER);
         see("#percent", "0%");
 
         steps.release(2);
@@ -119,6 +121,8 @@ class DashboardBrowserTest {
         browser.findElement(By.name("q")).sendKeys("half-typed");
         proxy.refuse();
         see("#stale", "out of date");
+        see("#live", "Stale");
+        assertThat(browser.findElement(By.id("stale")).getCssValue("position")).isEqualTo("fixed");
         cluster.job("invoices");
         proxy.heal();
         see("#jobs", "invoices");
@@ -169,6 +173,31 @@ class DashboardBrowserTest {
   private void retype(String field, String text) {
     browser.findElement(By.id(field)).clear();
     browser.findElement(By.id(field)).sendKeys(text, Keys.ENTER);
+  }
+
+  @Test
+  void aDoubleClickOnPauseLeavesItPaused() {
+    try (TestDatabase database = TestDatabase.create()) {
+      StagedCluster cluster = new StagedCluster(database, database.pool(2), "billing");
+      cluster.job("invoices");
+      long run = cluster.run("invoices", "1min");
+      try (Dashboard dashboard = Dashboard.start(cluster.admin(), 0)) {
+        browser.get(dashboard.uri() + "run?id=" + run);
+
+        new org.openqa.selenium.interactions.Actions(browser)
+            .click(browser.findElement(By.xpath("//button[.='Pause']")))
+            .pause(Duration.ofMillis(250))
+            .click()
+            .perform();
+
+        see("h1", "paused");
+        assertThat(cluster.admin().history(HistoryQuery.all()))
+            .extracting(HistoryEntry::action)
+            .containsExactly("paused");
+        eventually(() -> browser.findElement(By.xpath("//button[.='Resume']")).click());
+        see("h1", "running");
+      }
+    }
   }
 
   private Job invoices() {

@@ -2,9 +2,11 @@ package dev.muster.internal.cli.command;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.Admin;
+import dev.muster.admin.MemberInfo;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.Terminal;
 import dev.muster.job.MusterException;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
@@ -111,6 +113,11 @@ public final class ControlCommands {
     Exit run(Session session) {
       Admin admin = withNode(session, node);
       admin.drain(node);
+      if (admin.cluster().members().stream()
+          .noneMatch(other -> other.live() && other.state() != MemberInfo.State.DRAINING)) {
+        Terminal.note(
+            "That was the last node that took work. Nothing will run until another is started.");
+      }
       return done(admin, "node", node, "Draining " + node + ".");
     }
   }

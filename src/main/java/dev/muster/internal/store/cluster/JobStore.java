@@ -76,7 +76,7 @@ public record JobStore(Sql sql) {
         UPDATE muster_jobs
         SET removed = true, paused = false, schedule = NULL, fired_schedule = NULL, next_fire_at = NULL,
             policies = policies || '{"on_finish": false}'
-        WHERE scheduler = :scheduler AND name = :job AND NOT EXISTS (SELECT FROM nodes))
+        WHERE scheduler = :scheduler AND name = :job AND NOT removed AND NOT EXISTS (SELECT FROM nodes))
       SELECT ARRAY(SELECT name FROM nodes ORDER BY name LIMIT 10) AS nodes
       FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed""";
 
