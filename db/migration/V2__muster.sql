@@ -203,6 +203,12 @@ CREATE TABLE muster_logs (
   PRIMARY KEY (run_id, task_id, token, slot)
 );
 
+-- The trace headers of the request that triggered a run.
+CREATE TABLE muster_traces (
+  run_id  bigint PRIMARY KEY REFERENCES muster_runs ON DELETE CASCADE,
+  headers text[] NOT NULL -- name, value, name, value
+);
+
 -- When a job has a problem, as the application last set it, so that every reader judges alike.
 CREATE TABLE muster_alert_rules (
   scheduler text NOT NULL,
@@ -227,7 +233,7 @@ BEGIN
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_alert_rules TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_traces, muster_alert_rules TO %s', given.privilege, given.grantee);
   END LOOP;
 END
 $$;

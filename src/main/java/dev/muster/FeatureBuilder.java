@@ -1,6 +1,8 @@
 package dev.muster;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.muster.event.TaskTracer;
+import dev.muster.internal.admin.Traces;
 import dev.muster.internal.pool.OwnPool;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
@@ -22,6 +24,7 @@ public final class FeatureBuilder {
   private final @Nullable DataSource dataSource;
   private final @Nullable String jdbcUrl;
   private String schema = "muster";
+  private Traces traces = Traces.NONE;
   private Duration heartbeat = Duration.ofSeconds(1);
   private Duration lease = Duration.ofSeconds(10);
 
@@ -64,6 +67,12 @@ public final class FeatureBuilder {
     return this;
   }
 
+  /** Traces the triggers and the attempts of every manager and {@code Admin} on this feature. */
+  public FeatureBuilder tracer(TaskTracer tracer) {
+    traces = new Traces(Checks.given("tracer", tracer));
+    return this;
+  }
+
   /** Returns the feature. With a JDBC URL, this connects. */
   public PostgresDistributeFeature build() {
     Duration shortest = heartbeat.multipliedBy(3);
@@ -74,7 +83,7 @@ public final class FeatureBuilder {
                   Texts.duration(lease), Texts.duration(heartbeat), Texts.duration(shortest)));
     }
     if (dataSource != null) {
-      return new PostgresDistributeFeature(dataSource, null, schema, heartbeat, lease);
+      return new PostgresDistributeFeature(dataSource, null, schema, heartbeat, lease, traces);
     }
     HikariDataSource pool =
         OwnPool.open(
@@ -83,6 +92,6 @@ public final class FeatureBuilder {
             OwnPool.Setup.NONE,
             OWN_POOL_SIZE,
             MusterException::new);
-    return new PostgresDistributeFeature(pool, pool, schema, heartbeat, lease);
+    return new PostgresDistributeFeature(pool, pool, schema, heartbeat, lease, traces);
   }
 }

@@ -144,7 +144,7 @@ public final class ManagerBuilder {
             retention,
             keptRuns,
             threadFactory,
-            List.copyOf(wrappers),
+            distribute.traces().around(wrappers, distribute.sql()),
             List.copyOf(listeners),
             Map.copyOf(definitions)),
         distribute);

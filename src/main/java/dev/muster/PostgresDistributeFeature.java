@@ -3,6 +3,7 @@ package dev.muster;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.muster.admin.Admin;
 import dev.muster.internal.admin.ClusterAdmin;
+import dev.muster.internal.admin.Traces;
 import dev.muster.internal.migration.Migrations;
 import dev.muster.internal.migration.Publications;
 import dev.muster.internal.migration.SchemaCheck;
@@ -27,6 +28,7 @@ public final class PostgresDistributeFeature implements DistributeFeature, AutoC
   private final Duration lease;
   private final DataStore data;
   private final Locks locks;
+  private final Traces traces;
   private volatile boolean verified;
 
   PostgresDistributeFeature(
@@ -34,7 +36,9 @@ public final class PostgresDistributeFeature implements DistributeFeature, AutoC
       @Nullable HikariDataSource ownPool,
       String schema,
       Duration heartbeat,
-      Duration lease) {
+      Duration lease,
+      Traces traces) {
+    this.traces = traces;
     this.sql = new Sql(dataSource, schema);
     this.ownPool = ownPool;
     this.heartbeat = heartbeat;
@@ -80,7 +84,7 @@ public final class PostgresDistributeFeature implements DistributeFeature, AutoC
 
   /** Reads and steers a scheduler, without joining it. */
   public Admin admin(String scheduler) {
-    return new ClusterAdmin(sql, Checks.name("scheduler name", scheduler));
+    return new ClusterAdmin(sql, Checks.name("scheduler name", scheduler), traces);
   }
 
   /** The pool, for naming this database in {@link dev.muster.job.Databases}. */
@@ -151,6 +155,10 @@ public final class PostgresDistributeFeature implements DistributeFeature, AutoC
 
   Sql sql() {
     return sql;
+  }
+
+  Traces traces() {
+    return traces;
   }
 
   Locks locks() {

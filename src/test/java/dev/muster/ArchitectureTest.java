@@ -32,7 +32,7 @@ class ArchitectureTest {
           Set.of("internal.cli.sweep"),
           Set.of("internal.cli.connect"),
           Set.of("internal.cli.input", "internal.cli.output"),
-          Set.of("dashboard", "metrics"),
+          Set.of("dashboard", "metrics", "internal.wiring"),
           Set.of(""),
           Set.of("sweep", "internal.admin"),
           Set.of("internal.sweep.plan"),

@@ -4,6 +4,7 @@ import dev.muster.admin.Admin;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.UrlPaths;
 import dev.muster.job.MusterException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -15,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A dashboard's settings. Get one from {@link Dashboard#builder}. */
 public final class DashboardBuilder {
-  private static final Pattern PREFIX = Pattern.compile("(/[\\w~-][\\w.~-]*){0,20}");
   private static final Pattern HOST = Pattern.compile("[a-z0-9_.-]+");
 
   private final Admin admin;
@@ -76,16 +76,7 @@ public final class DashboardBuilder {
 
   /** Serves under this path, such as {@code /muster}. A proxy that strips its path needs none. */
   public DashboardBuilder pathPrefix(String path) {
-    String rooted = "/" + Checks.given("path prefix", path).strip();
-    Checks.exactName("path prefix", rooted, Checks.MAX_NAME);
-    String clean = rooted.replaceAll("/+", "/").replaceFirst("/\\z", "");
-    if (!PREFIX.matcher(clean).matches()) {
-      throw new IllegalArgumentException(
-          "path prefix "
-              + Texts.quote(path)
-              + " is not a plain path; use letters, digits, - and _, as in /ops/muster");
-    }
-    this.prefix = clean;
+    this.prefix = UrlPaths.clean("path prefix", path);
     return this;
   }
 

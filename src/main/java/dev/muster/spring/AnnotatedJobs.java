@@ -14,11 +14,11 @@ import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.ZoneId;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
@@ -39,7 +39,7 @@ import org.springframework.util.ReflectionUtils;
  */
 final class AnnotatedJobs {
   private final ConfigurableListableBeanFactory beans;
-  private final Set<String> added = new HashSet<>();
+  private final Set<String> added = ConcurrentHashMap.newKeySet();
 
   AnnotatedJobs(ConfigurableListableBeanFactory beans) {
     this.beans = beans;

@@ -9,6 +9,7 @@ import org.springframework.context.annotation.Import;
  */
 @AutoConfiguration(
     beforeName = {
+      "org.springframework.boot.autoconfigure.mustache.MustacheAutoConfiguration",
       "org.springframework.boot.autoconfigure.flyway.FlywayAutoConfiguration",
       "org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration",
       "org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration"

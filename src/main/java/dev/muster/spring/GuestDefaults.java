@@ -17,12 +17,16 @@ import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.io.Resource;
 import org.springframework.core.io.ResourceLoader;
 import org.springframework.core.io.support.ResourcePatternUtils;
 import org.springframework.core.type.AnnotationMetadata;
 import org.springframework.util.ClassUtils;
 
-/** The properties that undo the arrival of Flyway and HikariCP. Any other source overrides them. */
+/**
+ * The properties that undo the arrival of Flyway, HikariCP and JMustache. Any other source
+ * overrides them.
+ */
 final class GuestDefaults implements ImportBeanDefinitionRegistrar {
   private static final String BOOT3_FLYWAY = "org.springframework.boot.autoconfigure.flyway.";
 
@@ -69,6 +73,14 @@ final class GuestDefaults implements ImportBeanDefinitionRegistrar {
           .findFirst()
           .ifPresent(pool -> defaults.put("spring.datasource.type", pool.getValue()));
     }
+    // Boot 4 has Mustache support only in a module of its own, too.
+    if (isPresent("org.springframework.boot.autoconfigure.mustache.MustacheAutoConfiguration")
+        && isPresent("com.samskivert.mustache.Mustache")
+        && !isSet("spring.mustache")
+        && files("templates/**/*.mustache", "spring.mustache.enabled").findAny().isEmpty()) {
+      defaults.put("spring.mustache.enabled", "false");
+      defaults.put("spring.mustache.check-template-location", "false");
+    }
     if (!defaults.isEmpty()) {
       environment.getPropertySources().addLast(new MapPropertySource("musterDefaults", defaults));
     }
@@ -81,14 +93,17 @@ final class GuestDefaults implements ImportBeanDefinitionRegistrar {
   }
 
   private boolean hasMigrations() {
+    return files("db/migration/**/*.*", "spring.flyway.enabled")
+        .anyMatch(file -> FLYWAY_FILE.matcher(String.valueOf(file.getFilename())).matches());
+  }
+
+  private Stream<Resource> files(String pattern, String property) {
     try {
       return Stream.of(
-              ResourcePatternUtils.getResourcePatternResolver(resources)
-                  .getResources("classpath*:db/migration/**/*.*"))
-          .anyMatch(file -> FLYWAY_FILE.matcher(String.valueOf(file.getFilename())).matches());
+          ResourcePatternUtils.getResourcePatternResolver(resources)
+              .getResources("classpath*:" + pattern));
     } catch (IOException e) {
-      throw new UncheckedIOException(
-          "could not look into db/migration; set spring.flyway.enabled", e);
+      throw new UncheckedIOException("could not look for " + pattern + "; set " + property, e);
     }
   }
 

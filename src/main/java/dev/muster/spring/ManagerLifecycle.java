@@ -21,6 +21,7 @@ final class ManagerLifecycle
   private final TaskSchedulerManager manager;
   private final ApplicationContext context;
   private final boolean works;
+  private final HealthProbe probe;
   private final Runnable beforeJoining;
   private volatile boolean joined;
   private volatile boolean closing;
@@ -33,6 +34,7 @@ final class ManagerLifecycle
     this.manager = manager;
     this.context = context;
     this.works = works;
+    this.probe = new HealthProbe(manager.admin());
     this.beforeJoining = beforeJoining;
   }
 
@@ -80,6 +82,6 @@ final class ManagerLifecycle
   }
 
   NodeHealth health() {
-    return NodeHealth.of(manager, joined);
+    return NodeHealth.of(manager, joined, probe);
   }
 }

@@ -1,15 +1,20 @@
 package dev.muster.spring;
 
+import dev.muster.FeatureBuilder;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
 import dev.muster.event.ClusterListener;
+import dev.muster.event.TaskTracer;
 import dev.muster.internal.pool.Borrowing;
+import dev.muster.internal.wiring.NodeRecipe;
 import dev.muster.job.HandlerWrapper;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.metrics.MusterMetrics;
+import dev.muster.metrics.MusterTracing;
+import io.micrometer.observation.ObservationRegistry;
 import java.util.Optional;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +36,7 @@ import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.transaction.PlatformTransactionManager;
 
@@ -42,19 +48,22 @@ import org.springframework.transaction.PlatformTransactionManager;
 @ConditionalOnProperty("muster.name")
 @Conditional(MusterAutoConfiguration.Enabled.class)
 @EnableConfigurationProperties(MusterProperties.class)
+@Import(DashboardConfiguration.class)
 public final class MusterAutoConfiguration {
   MusterAutoConfiguration() {}
 
   @Bean
   @ConditionalOnMissingBean
   @DependsOnDatabaseInitialization
-  PostgresDistributeFeature musterDistribute(MusterProperties properties, BeanFactory beans) {
-    PostgresDistributeFeature distribute =
+  PostgresDistributeFeature musterDistribute(
+      MusterProperties properties, BeanFactory beans, ObjectProvider<TaskTracer> tracer) {
+    FeatureBuilder builder =
         PostgresDistributeFeature.builder(dataSource(properties.dataSource(), beans))
             .schema(properties.schema())
             .heartbeat(properties.heartbeat())
-            .lease(properties.lease())
-            .build();
+            .lease(properties.lease());
+    tracer.ifAvailable(builder::tracer);
+    PostgresDistributeFeature distribute = builder.build();
     if (properties.migrate()) {
       distribute.migrate();
     }
@@ -73,7 +82,7 @@ public final class MusterAutoConfiguration {
   }
 
   @Bean
-  TaskSchedulerManager musterManager(
+  NodeRecipe musterRecipe(
       MusterProperties properties,
       PostgresDistributeFeature distribute,
       AnnotatedJobs annotated,
@@ -81,20 +90,37 @@ public final class MusterAutoConfiguration {
       ObjectProvider<HandlerWrapper> wrappers,
       ObjectProvider<ClusterListener> listeners,
       ObjectProvider<ManagerCustomizer> customizers) {
+    return new NodeRecipe(
+        distribute.dataSource(),
+        properties.schema(),
+        properties.name(),
+        !properties.triggerOnly(),
+        builder -> {
+          jobs.orderedStream().forEach(builder::addJob);
+          annotated.addTo(builder);
+          wrappers.orderedStream().forEach(builder::addWrapper);
+          listeners.orderedStream().forEach(builder::addListener);
+          customizers.orderedStream().forEach(customizer -> customizer.customize(builder));
+          return builder;
+        });
+  }
+
+  @Bean
+  TaskSchedulerManager musterManager(
+      MusterProperties properties, PostgresDistributeFeature distribute, NodeRecipe recipe) {
     ManagerBuilder builder =
         TaskSchedulerManager.builder(properties.name(), distribute)
-            .threads(properties.threads())
             .gracePeriod(properties.gracePeriod())
             .retention(properties.retention(), properties.keptRuns());
+    if (recipe.joins()) {
+      builder.threads(HandlerThreads.choose(properties.threads(), distribute.dataSource()));
+    } else if (properties.threads() != null) {
+      builder.threads(properties.threads());
+    }
     Optional.ofNullable(properties.nodeName())
         .filter(name -> !name.isBlank())
         .ifPresent(builder::nodeName);
-    jobs.orderedStream().forEach(builder::addJob);
-    annotated.addTo(builder);
-    wrappers.orderedStream().forEach(builder::addWrapper);
-    listeners.orderedStream().forEach(builder::addListener);
-    customizers.orderedStream().forEach(customizer -> customizer.customize(builder));
-    return builder.build();
+    return recipe.settings().apply(builder).build();
   }
 
   @Bean
@@ -170,6 +196,16 @@ public final class MusterAutoConfiguration {
     @ConditionalOnMissingBean
     MusterMetrics musterMetrics(MusterProperties properties, PostgresDistributeFeature distribute) {
       return MusterMetrics.of(distribute.admin(properties.name()));
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = "io.micrometer.tracing.Tracer")
+  static final class Tracing {
+    @Bean
+    @ConditionalOnMissingBean
+    TaskTracer musterTracer(ObjectProvider<ObservationRegistry> registry) {
+      return MusterTracing.of(registry.getIfAvailable(() -> ObservationRegistry.NOOP));
     }
   }
 

@@ -17,9 +17,18 @@ record MusterProperties(
     @DefaultValue("true") boolean migrate,
     @DefaultValue("false") boolean triggerOnly,
     @Nullable String nodeName,
-    @DefaultValue("8") int threads,
+    @Nullable Integer threads,
     @DefaultValue("1s") @DurationUnit(ChronoUnit.SECONDS) Duration heartbeat,
     @DefaultValue("10s") @DurationUnit(ChronoUnit.SECONDS) Duration lease,
     @DefaultValue("20s") @DurationUnit(ChronoUnit.SECONDS) Duration gracePeriod,
     @DefaultValue("14d") @DurationUnit(ChronoUnit.DAYS) Duration retention,
-    @DefaultValue("5") int keptRuns) {}
+    @DefaultValue("5") int keptRuns,
+    @DefaultValue Mount dashboard) {
+
+  /** Where the dashboard is, and for whom. */
+  record Mount(
+      @Nullable String path,
+      @Nullable String viewRole,
+      @Nullable String actRole,
+      @DefaultValue("false") boolean viewersAct) {}
+}

@@ -8,16 +8,18 @@ import dev.muster.job.MusterException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** This node's health, in terms that both versions of Boot take. */
 record NodeHealth(String status, Map<String, Object> details) {
   /** Down if the database does not answer, or if the node should be a member and is not. */
-  static NodeHealth of(TaskSchedulerManager manager, boolean shouldBeMember) {
+  static NodeHealth of(
+      TaskSchedulerManager manager, boolean shouldBeMember, Supplier<ClusterInfo> read) {
     Map<String, Object> details = new LinkedHashMap<>();
     details.put("scheduler", manager.admin().scheduler());
     details.put("node", manager.nodeName());
     try {
-      ClusterInfo cluster = manager.admin().cluster();
+      ClusterInfo cluster = read.get();
       List<String> live =
           cluster.members().stream().filter(MemberInfo::live).map(MemberInfo::name).toList();
       boolean member = live.contains(manager.nodeName());

@@ -3,6 +3,7 @@ package dev.muster.testing;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
+import dev.muster.internal.transaction.TransactionOpeners;
 import java.time.Duration;
 import java.util.function.UnaryOperator;
 import javax.sql.DataSource;
@@ -15,16 +16,16 @@ final class CrashableNode {
   private final PostgresDistributeFeature distribute;
   private final TaskSchedulerManager manager;
   private final Thread closing;
+  private final Runnable unregister;
 
-  CrashableNode(DataSource shared, String schema, UnaryOperator<ManagerBuilder> settings) {
+  CrashableNode(
+      DataSource shared, String schema, String scheduler, UnaryOperator<ManagerBuilder> settings) {
     source = new SeverableDataSource(shared);
+    DataSource view = source.view();
     distribute =
-        PostgresDistributeFeature.builder(source.view())
-            .schema(schema)
-            .heartbeat(HEARTBEAT)
-            .build();
+        PostgresDistributeFeature.builder(view).schema(schema).heartbeat(HEARTBEAT).build();
     ManagerBuilder builder =
-        TaskSchedulerManager.builder(MusterExtension.SCHEDULER, distribute)
+        TaskSchedulerManager.builder(scheduler, distribute)
             .threads(2)
             .gracePeriod(Duration.ZERO)
             .addWrapper(
@@ -35,6 +36,7 @@ final class CrashableNode {
                   requireAlive();
                 });
     manager = settings.apply(builder).build();
+    unregister = TransactionOpeners.register(view, source.transactions());
     closing = new Thread(this::close, "muster-" + manager.nodeName() + "-close");
     closing.setDaemon(true);
   }
@@ -67,6 +69,8 @@ final class CrashableNode {
   private void close() {
     try (distribute) {
       manager.close();
+    } finally {
+      unregister.run();
     }
   }
 

@@ -6,6 +6,7 @@ import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.GuardedConnection;
 import dev.muster.job.TableName;
 import dev.muster.job.Task;
+import dev.muster.job.TaskHandler;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +38,9 @@ public final class FakeTask implements Task {
   private int checkpointsUntilStop = Integer.MAX_VALUE;
   private @Nullable String checkpoint;
   private @Nullable Connection connection;
+  private @Nullable DataSource springSource;
+  private @Nullable Runnable unbind;
+  private boolean handling;
   private @Nullable Instant suspendedUntil;
   private volatile boolean stopping;
   private volatile long done;
@@ -100,6 +105,29 @@ public final class FakeTask implements Task {
   public FakeTask withConnection(Connection given) {
     connection = Checks.given("connection", given);
     return this;
+  }
+
+  /**
+   * The same, and once the handler has called {@link #transaction}, Spring's {@code JdbcTemplate}
+   * on that data source uses the connection too. Call the handler through {@link #runWith}.
+   */
+  public FakeTask withConnection(Connection given, DataSource dataSource) {
+    springSource = Checks.given("dataSource", dataSource);
+    return withConnection(given);
+  }
+
+  /** Calls the handler with this task, and afterwards leaves nothing bound to the thread. */
+  public void runWith(TaskHandler handler) throws Exception {
+    handling = true;
+    try {
+      handler.handle(this);
+    } finally {
+      handling = false;
+      if (unbind != null) {
+        unbind.run();
+        unbind = null;
+      }
+    }
   }
 
   /** Makes {@link #shouldStop} true after that many more checkpoints; with 0, at once. */
@@ -212,7 +240,16 @@ public final class FakeTask implements Task {
 
   @Override
   public Connection transaction() {
-    return lend(true);
+    Connection lent = lend(true);
+    if (springSource != null && unbind == null) {
+      if (!handling) {
+        throw new IllegalStateException(
+            this
+                + " shares its connection with Spring; call the handler with task.runWith(handler)");
+      }
+      unbind = SpringHooks.bind(springSource, lent);
+    }
+    return lent;
   }
 
   @Override

@@ -13,6 +13,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import javax.sql.DataSource;
@@ -30,21 +31,32 @@ import org.postgresql.ds.PGSimpleDataSource;
  * <p>The cluster has two nodes of two threads each, and needs ten connections.
  */
 public final class MusterExtension implements BeforeEachCallback, AfterEachCallback {
-  static final String SCHEDULER = "test";
+
   private static final Duration PATIENCE = Duration.ofMinutes(1);
 
-  private final Supplier<? extends DataSource> database;
+  private final Function<ExtensionContext, ThrowawayCluster> opener;
   private int size = 2;
   private UnaryOperator<ManagerBuilder> settings = UnaryOperator.identity();
   private volatile @Nullable ThrowawayCluster cluster;
 
-  private MusterExtension(Supplier<? extends DataSource> database) {
-    this.database = database;
+  private MusterExtension(Function<ExtensionContext, ThrowawayCluster> opener) {
+    this.opener = opener;
+  }
+
+  /**
+   * For a Spring test. The nodes have the context's jobs, wrappers and listeners, and its {@code
+   * Admin} reaches them. The test must set {@code muster.trigger-only=true}, and a {@code
+   * muster.schema} that starts with {@code muster_test}, since that schema is emptied.
+   */
+  public static MusterExtension inSpring() {
+    return new MusterExtension(test -> ThrowawayCluster.of(SpringHooks.recipe(test)));
   }
 
   /** On the PostgreSQL that the supplier gives, which is asked before each test. */
   public static MusterExtension on(Supplier<? extends DataSource> database) {
-    return new MusterExtension(Checks.given("database", database));
+    Checks.given("database", database);
+    return new MusterExtension(
+        test -> new ThrowawayCluster(Checks.given("the supplied DataSource", database.get())));
   }
 
   /** On the PostgreSQL at a JDBC URL with credentials. */
@@ -73,7 +85,7 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
     return this;
   }
 
-  /** Starts the nodes, each with all of these jobs. */
+  /** Starts the nodes, each with all of these jobs, and under {@link #inSpring} the context's. */
   public void start(Job... jobs) {
     cluster().start(size, settings, List.of(jobs));
   }
@@ -155,7 +167,7 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
       throw new IllegalStateException(
           "two tests are using one MusterExtension at once; keep it in a field that is not static");
     }
-    cluster = new ThrowawayCluster(Checks.given("the supplied DataSource", database.get()));
+    cluster = opener.apply(context);
   }
 
   @Override

@@ -3,12 +3,15 @@ package dev.muster.testing;
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.pool.Proxies;
 import dev.muster.internal.text.SqlStates;
+import dev.muster.internal.transaction.TransactionOpeners;
+import dev.muster.internal.transaction.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -53,6 +56,46 @@ final class SeverableDataSource {
             });
   }
 
+  /** Opens task transactions as the shared pool's framework does, where a crash can cut them. */
+  Transactions transactions() {
+    return view ->
+        TransactionOpeners.isRegistered(shared)
+            ? watched(TransactionOpeners.of(shared).begin(shared))
+            : Transactions.jdbc(view);
+  }
+
+  /** A framework gives its connection back at each commit, and takes another for the next. */
+  private Transactions.Open watched(Transactions.Open open) throws SQLException {
+    var held = new AtomicReference<>(open.connection());
+    Transactions.Open watched =
+        Proxies.of(
+            Transactions.Open.class,
+            (method, arguments) -> {
+              if (method.getName().equals("commit") || method.getName().equals("close")) {
+                forget(held.get());
+              }
+              Object result = Proxies.forward(open, method, arguments);
+              if (method.getName().equals("beginNext")) {
+                held.set(open.connection());
+                requireLent(held.get(), open);
+              }
+              return result;
+            });
+    requireLent(held.get(), open);
+    return watched;
+  }
+
+  private void requireLent(Connection connection, Transactions.Open open) throws SQLException {
+    if (!lend(connection)) {
+      open.close();
+      throw crashed();
+    }
+  }
+
+  private static SQLException crashed() {
+    return new SQLException("the test has crashed this node", SqlStates.CONNECTION_FAILURE);
+  }
+
   private Connection connect(boolean asAnotherUser) throws SQLException {
     if (asAnotherUser) {
       throw new SQLFeatureNotSupportedException("a node has one login");
@@ -64,11 +107,14 @@ final class SeverableDataSource {
       }
       connection.close();
     }
-    throw new SQLException("the test has crashed this node", SqlStates.CONNECTION_FAILURE);
+    throw crashed();
   }
 
   private synchronized boolean lend(Connection connection) {
-    return !severed && lent.add(connection);
+    if (!severed) {
+      lent.add(connection);
+    }
+    return !severed;
   }
 
   /** Before the pool has it back, or a crash could hit the next borrower. */

@@ -5,10 +5,15 @@ import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.admin.Admin;
 import dev.muster.admin.ClusterInfo;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.JobQuery;
+import dev.muster.internal.catalog.Identifiers;
+import dev.muster.internal.migration.Migrations;
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.RunStore;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.wiring.NodeRecipe;
 import dev.muster.job.HandlerWrapper;
 import dev.muster.job.Job;
 import dev.muster.job.Run;
@@ -33,11 +38,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One test's schema and nodes. */
 final class ThrowawayCluster {
+  private static final String PREFIX = "muster_test";
+
   private final DataSource shared;
-  private final String schema = "muster_test_" + UUID.randomUUID().toString().replace("-", "");
+  private final String schema;
+  private final String scheduler;
+  private final @Nullable NodeRecipe application;
   private final PostgresDistributeFeature distribute;
   private final Map<String, CrashableNode> nodes = new LinkedHashMap<>();
-  private final Map<String, Job> jobs = new LinkedHashMap<>();
+
   private final Map<String, Instant> lastFirings = new HashMap<>();
   private final Set<String> fatalTasks = ConcurrentHashMap.newKeySet();
 
@@ -48,9 +57,31 @@ final class ThrowawayCluster {
   private boolean closed;
 
   ThrowawayCluster(DataSource shared) {
+    this(shared, PREFIX + "_" + UUID.randomUUID().toString().replace("-", ""), "test", null);
+  }
+
+  private ThrowawayCluster(
+      DataSource shared, String schema, String scheduler, @Nullable NodeRecipe application) {
     this.shared = shared;
+    this.schema = schema;
+    this.scheduler = scheduler;
+    this.application = application;
     this.distribute = PostgresDistributeFeature.builder(shared).schema(schema).build();
+    if (application != null) {
+      dropSchema();
+    }
     distribute.migrate();
+  }
+
+  /** In the application's own schema, emptied, so that its beans reach this cluster. */
+  static ThrowawayCluster of(NodeRecipe application) {
+    if (application.joins() || !application.schema().startsWith(PREFIX)) {
+      throw new IllegalStateException(
+          "the test's nodes take the place of the application's, and its schema is emptied for each test; give the test the properties muster.trigger-only=true and muster.schema="
+              + PREFIX);
+    }
+    return new ThrowawayCluster(
+        application.dataSource(), application.schema(), application.scheduler(), application);
   }
 
   synchronized void start(int size, UnaryOperator<ManagerBuilder> change, List<Job> given) {
@@ -61,9 +92,10 @@ final class ThrowawayCluster {
     settings =
         builder -> {
           given.forEach(builder::addJob);
-          return change.apply(builder);
+          return change.apply(
+              application == null ? builder : application.settings().apply(builder));
         };
-    given.forEach(job -> jobs.put(job.name(), job));
+
     for (int i = 0; i < size; i++) {
       addNode();
     }
@@ -71,15 +103,21 @@ final class ThrowawayCluster {
   }
 
   synchronized Run fire(String name, @Nullable Instant given) {
-    Job job = jobs.get(name);
-    if (job == null) {
-      throw new IllegalArgumentException(
-          "the cluster has no job %s; pass it to start, or name one of %s"
-              .formatted(Texts.quote(name), jobs.keySet()));
-    }
+    JobInfo job =
+        admin()
+            .findJob(name)
+            .orElseThrow(
+                () ->
+                    new IllegalArgumentException(
+                        "the cluster has no job %s; pass it to start, or name one of %s"
+                            .formatted(
+                                Texts.quote(name),
+                                admin().jobs(JobQuery.all()).stream()
+                                    .map(JobInfo::name)
+                                    .toList())));
     Instant firing = given == null ? nextFiring(job) : given.truncatedTo(ChronoUnit.SECONDS);
     lastFirings.put(name, firing);
-    var runs = new RunStore(new Sql(shared, schema).forScheduler(MusterExtension.SCHEDULER));
+    var runs = new RunStore(new Sql(shared, schema).forScheduler(scheduler));
     return admin().run(runs.open(name, firing).orElseThrow());
   }
 
@@ -126,14 +164,14 @@ final class ThrowawayCluster {
   }
 
   Admin admin() {
-    return distribute.admin(MusterExtension.SCHEDULER);
+    return distribute.admin(scheduler);
   }
 
   DistributeFeature distribute() {
     return distribute;
   }
 
-  void close() throws InterruptedException, SQLException {
+  void close() throws InterruptedException {
     synchronized (this) {
       closed = true;
     }
@@ -142,11 +180,21 @@ final class ThrowawayCluster {
         node.stop();
       }
     } finally {
-      try (Connection connection = Borrowing.briefly(shared);
-          Statement statement = connection.createStatement()) {
-        connection.setAutoCommit(true);
-        statement.execute("DROP SCHEMA " + schema + " CASCADE");
-      }
+      dropSchema();
+    }
+    if (application != null) {
+      // The context is cached, and its beans may serve other tests.
+      new Migrations(shared, schema).migrate();
+    }
+  }
+
+  private void dropSchema() {
+    try (Connection connection = Borrowing.briefly(shared);
+        Statement statement = connection.createStatement()) {
+      connection.setAutoCommit(true);
+      statement.execute("DROP SCHEMA IF EXISTS " + Identifiers.quote(schema) + " CASCADE");
+    } catch (SQLException e) {
+      throw Sql.failure(e);
     }
   }
 
@@ -160,11 +208,7 @@ final class ThrowawayCluster {
     }
   }
 
-  private Schedule withCalendar(Schedule schedule) {
-    return schedule.calendar().flatMap(admin()::findCalendar).map(schedule::using).orElse(schedule);
-  }
-
-  private Instant nextFiring(Job job) {
+  private Instant nextFiring(JobInfo job) {
     Instant after = lastFirings.computeIfAbsent(job.name(), name -> admin().cluster().now());
     Optional<Instant> next =
         job.schedule().map(this::withCalendar).flatMap(schedule -> schedule.next(after));
@@ -208,7 +252,10 @@ final class ThrowawayCluster {
         };
     var node =
         new CrashableNode(
-            shared, schema, builder -> settings.apply(builder.addWrapper(crashing)).nodeName(name));
+            shared,
+            schema,
+            scheduler,
+            builder -> settings.apply(builder.addWrapper(crashing)).nodeName(name));
     nodes.put(name, node);
     node.start();
   }

@@ -57,6 +57,20 @@ class GuestDefaultsTest {
   }
 
   @Test
+  void mustacheViewsStayOffUnlessTheApplicationUsesThem() {
+    guest.run(
+        context ->
+            assertThat(context.getEnvironment().getProperty("spring.mustache.enabled"))
+                .isEqualTo("false"));
+    guest
+        .withPropertyValues("spring.mustache.suffix=.html")
+        .run(
+            context ->
+                assertThat(context.getEnvironment().getProperty("spring.mustache.enabled"))
+                    .isNull());
+  }
+
+  @Test
   void aFlywayPropertyLeavesItOn() {
     guest
         .withPropertyValues("spring.flyway.default-schema=" + database.schemaName())

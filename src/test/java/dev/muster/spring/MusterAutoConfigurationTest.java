@@ -8,6 +8,8 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
+import dev.muster.admin.MemberInfo;
+import dev.muster.fixture.FaultProxy;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.CronDialect;
@@ -32,6 +34,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.boot.actuate.health.HealthIndicator;
@@ -276,17 +279,68 @@ class MusterAutoConfigurationTest {
     }
     Map<String, String> real =
         new HashMap<>(Map.of("management.health.muster.enabled", "java.lang.Boolean true"));
-    for (var parameter : MusterProperties.class.getDeclaredConstructors()[0].getParameters()) {
-      DefaultValue preset = parameter.getAnnotation(DefaultValue.class);
-      real.put(
-          "muster." + parameter.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT),
-          ClassUtils.resolvePrimitiveIfNecessary(parameter.getType()).getName()
-              + " "
-              + (preset == null ? "" : preset.value()[0]));
-    }
+    describe("muster.", MusterProperties.class, real);
 
     assertThat(described).isEqualTo(real);
     assertThat(Files.readString(Path.of("docs/spring-boot.md"))).contains(real.keySet());
+  }
+
+  @Test
+  void handlersGetHalfOfASmallPoolAndMoreDrawsAWarning() {
+    runner.run(
+        context ->
+            assertThat(context.getBean(Admin.class).cluster().members())
+                .extracting(MemberInfo::threads)
+                .containsExactly(2));
+    assertThat(HandlerThreads.choose(null, database.pool(10, config -> config.setMinimumIdle(0))))
+        .isEqualTo(4);
+    assertThat(HandlerThreads.choose(null, database.pool(40, config -> config.setMinimumIdle(0))))
+        .isEqualTo(8);
+    assertThat(HandlerThreads.warning(8, 8)).get().asString().contains("maximum-pool-size by 2");
+    assertThat(HandlerThreads.warning(6, 8)).isEmpty();
+  }
+
+  @Test
+  void aDashboardRoleWithoutAPathIsRefused() {
+    assertFails(
+        runner.withPropertyValues("muster.dashboard.act-role=OPS"), "set muster.dashboard.path");
+  }
+
+  @Test
+  @Tag("ci")
+  void healthGivesUpOnASilentDatabaseAndRecovers() {
+    try (FaultProxy proxy = FaultProxy.to(database.url())) {
+      runner
+          .withBean("proxied", DataSource.class, () -> TestDatabase.dataSource(proxy.url()))
+          .withPropertyValues("muster.data-source=proxied", "muster.trigger-only=true")
+          .run(
+              context -> {
+                proxy.hold();
+                assertThat(
+                        context.getBean(HealthIndicator.class).health().getDetails().get("error"))
+                    .asString()
+                    .contains("no answer within 2 seconds");
+                proxy.heal();
+                TestCluster.await("health", () -> health(context).equals(Status.UP));
+              });
+    }
+  }
+
+  private static void describe(String prefix, Class<?> type, Map<String, String> into) {
+    for (var parameter : type.getDeclaredConstructors()[0].getParameters()) {
+      String name =
+          prefix + parameter.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT);
+      DefaultValue preset = parameter.getAnnotation(DefaultValue.class);
+      if (parameter.getType().isRecord()) {
+        describe(name + ".", parameter.getType(), into);
+      } else {
+        into.put(
+            name,
+            ClassUtils.resolvePrimitiveIfNecessary(parameter.getType()).getName()
+                + " "
+                + (preset == null ? "" : preset.value()[0]));
+      }
+    }
   }
 
   private static Status health(ApplicationContext context) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.internal.wiring.NodeRecipe;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
@@ -122,6 +123,17 @@ class MusterExtensionTest {
     assertThat(muster.liveNodes()).contains("node-3");
     assertThat(finished).as("nothing runs after the crash").hasValue(batches.get() - 1);
     assertThat(rows).as("the batch is repeated").hasValueGreaterThan(50);
+  }
+
+  @Test
+  void anApplicationsOwnSchemaIsNeverEmptied() {
+    for (NodeRecipe unfit :
+        List.of(
+            new NodeRecipe(pool, "muster", "shop", false, same -> same),
+            new NodeRecipe(pool, "muster_test", "shop", true, same -> same))) {
+      assertThatThrownBy(() -> ThrowawayCluster.of(unfit))
+          .hasMessageContaining("muster.trigger-only=true and muster.schema=muster_test");
+    }
   }
 
   @Test

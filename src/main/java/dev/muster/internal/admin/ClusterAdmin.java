@@ -25,7 +25,6 @@ import dev.muster.internal.text.Checks;
 import dev.muster.job.Run;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** One scheduler's {@link Admin}. It keeps no state and no connection. */
 public final class ClusterAdmin extends ScheduleControls {
@@ -41,11 +40,15 @@ public final class ClusterAdmin extends ScheduleControls {
   private final HistoryView changes;
 
   public ClusterAdmin(Sql sql, String scheduler) {
-    this(sql, scheduler, null, "application");
+    this(sql, scheduler, Traces.NONE);
   }
 
-  private ClusterAdmin(Sql sql, String scheduler, @Nullable String actor, String via) {
-    super(sql, Checks.name("scheduler name", scheduler), actor, via);
+  public ClusterAdmin(Sql sql, String scheduler, Traces traces) {
+    this(sql, scheduler, new Caller(null, "application", traces));
+  }
+
+  private ClusterAdmin(Sql sql, String scheduler, Caller by) {
+    super(sql, Checks.name("scheduler name", scheduler), by);
     Sql scoped = sql.forScheduler(this.scheduler);
 
     members = new MemberView(scoped);
@@ -142,7 +145,10 @@ public final class ClusterAdmin extends ScheduleControls {
 
   @Override
   public Admin actingAs(String user, String via) {
-    return new ClusterAdmin(sql, scheduler, Checks.name("user", user), Checks.name("via", via));
+    return new ClusterAdmin(
+        sql,
+        scheduler,
+        new Caller(Checks.name("user", user), Checks.name("via", via), by.traces()));
   }
 
   @Override

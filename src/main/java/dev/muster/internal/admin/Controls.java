@@ -27,17 +27,19 @@ import org.jspecify.annotations.Nullable;
 abstract class Controls implements Admin {
   final Sql sql;
   final String scheduler;
+  final Caller by;
   private final JobStore jobs;
   private final RunControlStore runControls;
   private final HistoryStore history;
 
-  Controls(Sql sql, String scheduler, @Nullable String actor, String via) {
+  Controls(Sql sql, String scheduler, Caller by) {
+    this.by = by;
     Sql scoped = sql.forScheduler(scheduler);
     this.sql = sql;
     this.scheduler = scheduler;
     this.jobs = new JobStore(scoped);
     this.runControls = new RunControlStore(scoped);
-    this.history = new HistoryStore(scoped, actor, via);
+    this.history = new HistoryStore(scoped, by.actor(), by.via());
   }
 
   @Override
@@ -63,7 +65,7 @@ abstract class Controls implements Admin {
               + " belongs to 'muster sweep'; repeat that command, with --again if it has finished");
     }
     RunStore.Triggered run =
-        new RunStore(history.ofTrigger(name))
+        new RunStore(by.traces().ofTrigger(history.ofTrigger(name), name))
             .trigger(name, request.parameters(), at, key, caller)
             .orElseThrow(() -> noSuchJob(name));
     if (run.id() == 0) {

@@ -31,8 +31,8 @@ abstract class ScheduleControls extends Controls {
   private final CalendarStore calendars;
   private final OverrideStore overrides;
 
-  ScheduleControls(Sql sql, String scheduler, String actor, String via) {
-    super(sql, scheduler, actor, via);
+  ScheduleControls(Sql sql, String scheduler, Caller by) {
+    super(sql, scheduler, by);
     this.scoped = sql.forScheduler(scheduler);
     this.calendars = new CalendarStore(scoped);
     this.overrides = new OverrideStore(scoped);

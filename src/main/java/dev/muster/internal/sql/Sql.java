@@ -36,6 +36,8 @@ public final class Sql {
   private final UnaryOperator<MusterException> failures;
   private UnaryOperator<SqlCall> beforeCommit = UnaryOperator.identity();
 
+  private UnaryOperator<SqlCall> afterBareCalls = UnaryOperator.identity();
+
   private record Shared(
       DataSource dataSource,
       String schema,
@@ -85,7 +87,9 @@ public final class Sql {
 
   /** Runs statements inside the connection's open transaction; {@code write} does not apply. */
   public Sql within(Connection connection) {
-    return on(Connections.within(connection), timeout);
+    Sql inside = on(Connections.within(connection), timeout);
+    inside.afterBareCalls = beforeCommit;
+    return inside;
   }
 
   /**
@@ -98,16 +102,21 @@ public final class Sql {
 
   /**
    * Lets the function add to each {@link SqlCall#write}, so that what it adds commits with it. The
-   * added statements must return no rows. No other copy of this object inherits them.
+   * added statements must return no rows. Only {@link #within} passes them on, to each of its
+   * calls.
    */
   public Sql endingWritesWith(UnaryOperator<SqlCall> addition) {
     Sql copy = new Sql(shared, connections, timeout, scheduler, channel, failures);
-    copy.beforeCommit = addition;
+    copy.beforeCommit = call -> addition.apply(beforeCommit.apply(call));
     return copy;
   }
 
   SqlCall beforeCommit(SqlCall call) {
     return beforeCommit.apply(call);
+  }
+
+  SqlCall afterBareCall(SqlCall call) {
+    return afterBareCalls.apply(call);
   }
 
   private Sql on(Connections other, Duration limit) {

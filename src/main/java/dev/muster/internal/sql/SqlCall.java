@@ -76,6 +76,7 @@ public final class SqlCall {
 
   /** Sends the statements bare: ones that change nothing, or in someone else's transaction. */
   public <T> List<T> read(Mapper<T> mapper) {
+    sql.afterBareCall(this);
     return sql.withConnection(connection -> send(connection, statements, mapper));
   }
 

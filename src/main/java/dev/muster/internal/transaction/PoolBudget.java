@@ -40,6 +40,11 @@ public final class PoolBudget {
     }
   }
 
+  /** The connections that one node would leave to its handlers and the application. */
+  public int sharedWithANode() {
+    return size - KEPT_BY_NODE;
+  }
+
   /** Sets a node's connections aside. */
   public void addNode() {
     lock.lock();

@@ -20,6 +20,11 @@ public final class TransactionOpeners {
     return BY_POOL.getOrDefault(Borrowing.pool(pool), Transactions::jdbc);
   }
 
+  /** Whether a framework opens the pool's transactions. */
+  public static boolean isRegistered(DataSource pool) {
+    return BY_POOL.containsKey(Borrowing.pool(pool));
+  }
+
   /** Holds until the returned action is run. */
   public static Runnable register(DataSource pool, Transactions opener) {
     BY_POOL.put(Borrowing.pool(pool), opener);
