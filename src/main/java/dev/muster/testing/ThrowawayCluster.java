@@ -211,7 +211,7 @@ final class ThrowawayCluster {
   private Instant nextFiring(JobInfo job) {
     Instant after = lastFirings.computeIfAbsent(job.name(), name -> admin().cluster().now());
     Optional<Instant> next =
-        job.schedule().map(this::withCalendar).flatMap(schedule -> schedule.next(after));
+        job.schedule().flatMap(schedule -> schedule.next(after));
     if (next.isEmpty()) {
       throw new IllegalArgumentException(
           "job %s has no next firing; give it a schedule, or call run(job)"

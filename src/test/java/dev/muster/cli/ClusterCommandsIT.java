@@ -8,6 +8,8 @@ import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
 import dev.muster.admin.MemberInfo;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.TaskQuery;
+import dev.muster.fixture.ChildJvm;
 import dev.muster.fixture.TestCluster;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
@@ -18,6 +20,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.time.ZoneId;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -46,6 +49,7 @@ class ClusterCommandsIT {
             .handler(
                 task -> {
                   parameters.set(task.parameters());
+                  task.log("handling " + task.name() + " " + HOSTILE);
                   if (task.name().equals("b") && broken.get()) {
                     throw new IllegalStateException(HOSTILE);
                   }
@@ -54,7 +58,15 @@ class ClusterCommandsIT {
     cluster.start(
         "web-1",
         report,
-        Job.named("slow").tasks(TaskSource.of("only")).handler(task -> release.await()).build());
+        Job.named("slow")
+            .tasks(TaskSource.of("only"))
+            .handler(
+                task -> {
+                  task.log("before");
+                  release.await();
+                  task.log("after");
+                })
+            .build());
   }
 
   @AfterEach
@@ -96,6 +108,56 @@ class ClusterCommandsIT {
     assertThat(muster("status").exits(0).out())
         .contains("Scheduler billing: 1 live member, led by web-1")
         .containsPattern(run + " +slow +running +0% +0 +1 +0");
+  }
+
+  @Test
+  @Tag("ci")
+  void checkLogAndHistoryFollowAFailureToItsRepair() {
+    assertThat(muster("check").exits(0).out()).contains("Nothing is wrong");
+    long run = TestCluster.result(admin.trigger("report")).runId();
+    long task = admin.failures(run).get(0).firstTaskId();
+
+    assertThat(muster("check").exits(1).out())
+        .containsPattern("report +failed +" + run + " +run #1 failed");
+    assertThat(muster("jobs", "--failed").exits(0).out()).contains("report").doesNotContain("slow");
+    assertThat(muster("log", "" + run, "" + task).exits(0).out())
+        .contains("handling b red\\u001b")
+        .matches("[ -~\n]*");
+    broken.set(false);
+    muster("retry", "" + run, "--wait").exits(0);
+
+    JsonNode entry = muster("history", "report", "--json").exits(0).json().get(0);
+    assertThat(
+            List.of(
+                entry.at("/action").asText(),
+                entry.at("/actor").asText(),
+                entry.at("/via").asText()))
+        .containsExactly("retried", System.getProperty("user.name"), "command line");
+    assertThat(muster("drain", "web-1").exits(0).err()).contains("the last node");
+    assertThat(muster("check", "--json").exits(1).json().findValuesAsText("kind"))
+        .containsExactly("no_node", "no_node");
+  }
+
+  @Test
+  @Tag("ci")
+  void aFollowedLogEndsWithItsTask() {
+    long run = running();
+    long task = admin.tasks(TaskQuery.ofRun(run).nameContains("only")).get(0).id();
+    assertThat(muster("check", "--too-long", "1ms").exits(1).out()).contains("too long");
+
+    try (ChildJvm follower =
+        ChildJvm.builder(System.getProperty("muster.cli.jar"), "dev.muster.cli.MusterCli")
+            .arguments("log", "" + run, "" + task, "--follow")
+            .environment("MUSTER_JDBC_URL", cluster.database().url())
+            .start()) {
+      follower.awaitLine("before");
+      release.countDown();
+
+      assertThat(follower.awaitExit()).isZero();
+      assertThat(String.join("\n", follower.lines()))
+          .containsOnlyOnce("before")
+          .containsOnlyOnce("after");
+    }
   }
 
   @Test

@@ -9,10 +9,10 @@ import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
 
 /** Starts the Chromium and the ChromeDriver that are on the PATH, and downloads nothing. */
-final class Chromium {
+public final class Chromium {
   private Chromium() {}
 
-  static ChromeDriver start(Path profile) {
+  public static ChromeDriver start(Path profile) {
     ChromeOptions options =
         new ChromeOptions()
             .setBinary(find("chromium", "chromium-browser", "google-chrome"))

@@ -10,6 +10,8 @@ import dev.muster.job.Task;
 import dev.muster.job.TaskFailure;
 import dev.muster.job.TaskHandler;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
+import jakarta.servlet.ServletContext;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.time.Instant;
@@ -31,6 +33,7 @@ abstract class ExampleScope {
       java.io.* java.math.* java.net.URLEncoder java.nio.file.* java.sql.* java.time.* java.util.* java.util.Date
       java.util.concurrent.* java.util.concurrent.atomic.* java.util.function.* java.util.stream.*
       javax.sql.DataSource com.zaxxer.hikari.* io.micrometer.core.instrument.MeterRegistry
+      org.springframework.boot.test.context.SpringBootTest
       org.junit.jupiter.api.Test org.junit.jupiter.api.extension.RegisterExtension
       org.springframework.context.annotation.* org.springframework.jdbc.core.JdbcTemplate
       org.springframework.stereotype.* org.springframework.transaction.annotation.Transactional""";
@@ -50,6 +53,8 @@ abstract class ExampleScope {
   static Logger log;
   static TaskSchedulerManager manager;
   static Instant now;
+  static ObservationRegistry observationRegistry;
+  static ServletContext servletContext;
   static MeterRegistry registry;
   static Databases replicas;
   static long runId;

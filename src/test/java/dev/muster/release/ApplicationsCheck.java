@@ -138,6 +138,10 @@ class ApplicationsCheck {
   }
 
   private void build(String application, String... arguments) throws IOException {
+    buildIn(project, application, arguments);
+  }
+
+  static void buildIn(Path project, String application, String... arguments) throws IOException {
     Path source = Path.of("src/it", application);
     try (Stream<Path> files = Files.walk(source)) {
       for (Path file : files.skip(1).toList()) {

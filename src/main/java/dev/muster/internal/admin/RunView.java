@@ -13,7 +13,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Reads runs. */
 record RunView(Sql sql) {
@@ -57,7 +56,7 @@ record RunView(Sql sql) {
       String job,
       long number,
       RunState state,
-      Cause cause,
+      RunInfo.Cause cause,
       Instant fireTime,
       Map<String, String> parameters,
       boolean paused,
@@ -65,11 +64,9 @@ record RunView(Sql sql) {
       Optional<String> reason,
       Optional<Instant> startedAt,
       Optional<Instant> finishedAt,
-      Duration duration,
-      @Nullable Standing standing)
-      implements RunInfo {
-    RunRow with(@Nullable Standing found) {
-      return new RunRow(
+      Duration duration) {
+    RunInfo with(Optional<WaitReason> why) {
+      return new ExplainedRun(
           id,
           job,
           number,
@@ -83,14 +80,26 @@ record RunView(Sql sql) {
           startedAt,
           finishedAt,
           duration,
-          found);
+          why);
     }
+  }
 
-    @Override
-    public Optional<WaitReason> waitReason() {
-      return standing == null ? Optional.empty() : standing.ofRun();
-    }
-
+  private record ExplainedRun(
+      long id,
+      String job,
+      long number,
+      RunState state,
+      Cause cause,
+      Instant fireTime,
+      Map<String, String> parameters,
+      boolean paused,
+      boolean stopping,
+      Optional<String> reason,
+      Optional<Instant> startedAt,
+      Optional<Instant> finishedAt,
+      Duration duration,
+      Optional<WaitReason> waitReason)
+      implements RunInfo {
     /** Without the parameters, which do not belong in logs. */
     @Override
     public String toString() {
@@ -129,6 +138,8 @@ record RunView(Sql sql) {
     Map<Long, Standing> standings =
         new WaitView(sql)
             .of(rows.stream().filter(row -> !row.state().isOver()).map(RunRow::id).toList());
-    return rows.stream().<RunInfo>map(row -> row.with(standings.get(row.id()))).toList();
+    return rows.stream()
+        .map(row -> row.with(Optional.ofNullable(standings.get(row.id())).flatMap(Standing::ofRun)))
+        .toList();
   }
 }

@@ -4,7 +4,6 @@ import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
 import dev.muster.admin.WaitReason;
-import dev.muster.admin.WaitReason.Kind;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -13,7 +12,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Reads tasks. No statement here selects a payload. */
 record TaskView(Sql sql) {
@@ -69,7 +67,7 @@ record TaskView(Sql sql) {
       long id,
       long runId,
       String name,
-      Kind kind,
+      TaskInfo.Kind kind,
       TaskState state,
       Optional<String> node,
       int failures,
@@ -80,36 +78,34 @@ record TaskView(Sql sql) {
       long total,
       Optional<String> error,
       Optional<String> databaseName,
-      boolean retry,
-      @Nullable Standing standing)
-      implements TaskInfo {
-    TaskRow with(@Nullable Standing found) {
-      return new TaskRow(
-          id,
-          runId,
-          name,
-          kind,
-          state,
-          node,
-          failures,
-          losses,
-          dueAt,
-          duration,
-          done,
-          total,
-          error,
-          databaseName,
-          retry,
-          found);
-    }
-
-    @Override
-    public Optional<WaitReason> waitReason() {
-      return standing == null || state != TaskState.WAITING
-          ? Optional.empty()
-          : Optional.of(standing.ofTask(dueAt, retry, databaseName));
+      boolean retry) {
+    TaskInfo with(Optional<Standing> standing) {
+      Optional<WaitReason> why =
+          standing
+              .filter(open -> state == TaskState.WAITING)
+              .map(open -> open.ofTask(dueAt, retry, databaseName));
+      return new ExplainedTask(
+          id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
+          why);
     }
   }
+
+  private record ExplainedTask(
+      long id,
+      long runId,
+      String name,
+      Kind kind,
+      TaskState state,
+      Optional<String> node,
+      int failures,
+      int losses,
+      Optional<Instant> dueAt,
+      Optional<Duration> duration,
+      long done,
+      long total,
+      Optional<String> error,
+      Optional<WaitReason> waitReason)
+      implements TaskInfo {}
 
   List<TaskInfo> page(TaskQuery query) {
     if (query.failedLike().isEmpty()) {
@@ -160,7 +156,7 @@ record TaskView(Sql sql) {
             .write(Rows.of(TaskRow.class));
     boolean anyWaits = rows.stream().anyMatch(row -> row.state() == TaskState.WAITING);
     Standing standing = anyWaits ? new WaitView(sql).of(List.of(run)).get(run) : null;
-    return rows.stream().<TaskInfo>map(row -> row.with(standing)).toList();
+    return rows.stream().map(row -> row.with(Optional.ofNullable(standing))).toList();
   }
 
   private static List<Long> ids(SqlCall call, TaskQuery query, List<Long> alike, long through) {
