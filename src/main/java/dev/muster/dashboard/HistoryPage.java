@@ -59,6 +59,7 @@ final class HistoryPage {
 
   private static Model row(Visit visit, HistoryEntry entry) {
     String job = entry.job().orElse("");
+    boolean unnamed = job.isEmpty() && entry.node().isEmpty();
     boolean ofRun = entry.runId().isPresent();
     return new Model()
         .with("when", visit.time(entry.at()))
@@ -67,12 +68,15 @@ final class HistoryPage {
             "subject",
             ofRun
                 ? job + ", run id " + entry.runId().getAsLong()
-                : entry.node().map(node -> "node " + node).orElse(job))
+                : entry
+                    .node()
+                    .map(node -> "node " + node)
+                    .orElse(unnamed ? entry.detail().orElse("") : job))
         .with(
             "href",
             ofRun ? Links.run(entry.runId().getAsLong()) : job.isEmpty() ? "" : Links.job(job))
         .with("actor", entry.actor())
         .with("via", entry.via())
-        .with("detail", entry.detail());
+        .with("detail", entry.detail().filter(detail -> !unnamed));
   }
 }

@@ -17,7 +17,6 @@ import dev.muster.internal.wiring.NodeRecipe;
 import dev.muster.job.HandlerWrapper;
 import dev.muster.job.Job;
 import dev.muster.job.Run;
-import dev.muster.job.Schedule;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -210,8 +209,7 @@ final class ThrowawayCluster {
 
   private Instant nextFiring(JobInfo job) {
     Instant after = lastFirings.computeIfAbsent(job.name(), name -> admin().cluster().now());
-    Optional<Instant> next =
-        job.schedule().flatMap(schedule -> schedule.next(after));
+    Optional<Instant> next = job.schedule().flatMap(schedule -> schedule.next(after));
     if (next.isEmpty()) {
       throw new IllegalArgumentException(
           "job %s has no next firing; give it a schedule, or call run(job)"

@@ -11,8 +11,11 @@ import dev.muster.fixture.TestDatabase;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.HistoryStore;
 import dev.muster.job.MusterException;
+import dev.muster.job.Schedule;
+import dev.muster.job.WorkCalendar;
 import dev.muster.testing.MusterExtension;
 import java.time.Duration;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Optional;
 import javax.sql.DataSource;
@@ -82,6 +85,30 @@ class HistoryTest {
     List<HistoryEntry> first = admin.history(HistoryQuery.all().job("invoices").limit(2));
     assertThat(admin.history(HistoryQuery.all().job("invoices").before(first.get(1).id())))
         .hasSize(7);
+  }
+
+  @Test
+  void editsOfSchedulesAndCalendarsAreOnRecordIfTheyChangeSomething() {
+    cluster.job("invoices");
+    Schedule hourly = Schedule.fixedRate(Duration.ofHours(1));
+
+    admin.resetSchedule("invoices");
+    admin.overrideSchedule("invoices", hourly);
+    admin.overrideSchedule("invoices", hourly);
+    admin.resetSchedule("invoices");
+    admin.putCalendar(WorkCalendar.named("bank"));
+    admin.changeCalendar("bank", calendar -> calendar.zone(ZoneOffset.UTC));
+    admin.removeCalendar("bank");
+    assertThatThrownBy(() -> admin.removeCalendar("bank")).isInstanceOf(MusterException.class);
+
+    assertThat(admin.history(HistoryQuery.all()))
+        .extracting(entry -> entry.action() + ": " + entry.detail().orElseThrow())
+        .containsExactly(
+            "removed: calendar bank",
+            "edited: calendar bank",
+            "edited: calendar bank",
+            "edited: reset the schedule to the code's",
+            "edited: set the schedule to " + hourly);
   }
 
   @Test

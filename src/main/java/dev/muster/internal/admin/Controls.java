@@ -30,7 +30,7 @@ abstract class Controls implements Admin {
   final Caller by;
   private final JobStore jobs;
   private final RunControlStore runControls;
-  private final HistoryStore history;
+  final HistoryStore history;
 
   Controls(Sql sql, String scheduler, Caller by) {
     this.by = by;

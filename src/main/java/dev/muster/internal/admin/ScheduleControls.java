@@ -29,19 +29,19 @@ abstract class ScheduleControls extends Controls {
 
   private final Sql scoped;
   private final CalendarStore calendars;
-  private final OverrideStore overrides;
 
   ScheduleControls(Sql sql, String scheduler, Caller by) {
     super(sql, scheduler, by);
     this.scoped = sql.forScheduler(scheduler);
     this.calendars = new CalendarStore(scoped);
-    this.overrides = new OverrideStore(scoped);
   }
 
   @Override
   public void overrideSchedule(String job, Schedule schedule) {
     String name = Checks.name("job name", job);
-    if (!overrides.override(name, previewSchedule(name, schedule))) {
+    Schedule checked = previewSchedule(name, schedule);
+    if (!new OverrideStore(history.ofEditedJob(name, "set the schedule to " + checked))
+        .override(name, checked)) {
       throw noSuchJob(name);
     }
   }
@@ -49,7 +49,8 @@ abstract class ScheduleControls extends Controls {
   @Override
   public void resetSchedule(String job) {
     String name = Checks.name("job name", job);
-    if (!overrides.reset(name)) {
+    if (!new OverrideStore(history.ofEditedJob(name, "reset the schedule to the code's"))
+        .reset(name)) {
       throw noSuchJob(name);
     }
   }
@@ -82,7 +83,8 @@ abstract class ScheduleControls extends Controls {
 
   @Override
   public void putCalendar(WorkCalendar calendar) {
-    calendars.put(Checks.given("calendar", calendar));
+    new CalendarStore(history.ofEditedCalendar(Checks.given("calendar", calendar).name()))
+        .put(calendar);
   }
 
   @Override
@@ -96,7 +98,7 @@ abstract class ScheduleControls extends Controls {
             "the change of calendar %s returned calendar %s; store another with putCalendar"
                 .formatted(Texts.quote(clean), Texts.quote(changed.name())));
       }
-      if (calendars.replace(changed, stored.revision())) {
+      if (new CalendarStore(history.ofEditedCalendar(clean)).replace(changed, stored.revision())) {
         return changed;
       }
     }
@@ -108,7 +110,10 @@ abstract class ScheduleControls extends Controls {
   @Override
   public void removeCalendar(String name) {
     String clean = CalendarRule.checkedName(name);
-    List<String> jobs = calendars.remove(clean).orElseThrow(() -> noSuchCalendar(clean));
+    List<String> jobs =
+        new CalendarStore(history.ofRemovedCalendar(clean))
+            .remove(clean)
+            .orElseThrow(() -> noSuchCalendar(clean));
     if (!jobs.isEmpty()) {
       throw new MusterException(
           "calendar %s is named by schedules of %s; change those first"

@@ -46,7 +46,7 @@ final class Pruning {
     if (marked.length == 0) {
       if (through.isEmpty()) {
         locks.deleteExpired(settings.retention());
-      history.prune(settings.retention());
+        history.prune(settings.retention());
       }
       Optional<PruneStore.Marked> next =
           store.mark(

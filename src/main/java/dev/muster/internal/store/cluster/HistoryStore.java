@@ -42,6 +42,24 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
       SELECT scheduler, :action, name, coalesce(:actor, session_user), :via, :detail FROM muster_members
       WHERE scheduler = :scheduler AND name = :subjectNode AND xmin = pg_current_xact_id()::xid""";
 
+  private static final String OF_CALENDAR =
+      """
+      INSERT INTO muster_changes (scheduler, action, actor, via, detail)
+      SELECT scheduler, :action, coalesce(:actor, session_user), :via, :detail FROM muster_calendars
+      WHERE scheduler = :scheduler AND name = :subjectCalendar AND xmin = pg_current_xact_id()::xid""";
+
+  private static final String NOTE_CALENDAR =
+      """
+      SELECT set_config('muster.had_calendar', count(*)::text, true) FROM muster_calendars
+      WHERE scheduler = :scheduler AND name = :subjectCalendar""";
+
+  private static final String OF_REMOVED_CALENDAR =
+      """
+      INSERT INTO muster_changes (scheduler, action, actor, via, detail)
+      SELECT :scheduler, :action, coalesce(:actor, session_user), :via, :detail
+      WHERE current_setting('muster.had_calendar') = '1'
+        AND NOT EXISTS (SELECT FROM muster_calendars WHERE scheduler = :scheduler AND name = :subjectCalendar)""";
+
   // A retry resets tasks before it reopens their run, so this also sees the run while it is closed.
   private static final String RESTS =
       """
@@ -84,6 +102,22 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
   public Sql aboutRun(String action, long run, String detail) {
     return recording(
         action, detail, call -> call.then(OF_RUN).bind("subjectRun", run).bind("elsewhere", true));
+  }
+
+  public Sql ofEditedJob(String job, String detail) {
+    return recording("edited", detail, call -> call.then(OF_JOB).bind("subjectJob", job));
+  }
+
+  public Sql ofEditedCalendar(String name) {
+    return recording(
+        "edited", "calendar " + name, call -> call.then(OF_CALENDAR).bind("subjectCalendar", name));
+  }
+
+  public Sql ofRemovedCalendar(String name) {
+    return recording(
+        "removed",
+        "calendar " + name,
+        call -> call.first(NOTE_CALENDAR).then(OF_REMOVED_CALENDAR).bind("subjectCalendar", name));
   }
 
   public Sql ofNode(String action, String node) {
