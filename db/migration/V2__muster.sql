@@ -26,6 +26,13 @@ CREATE INDEX muster_runs_changed ON muster_runs (changed) WHERE changed IS NOT N
 CREATE FUNCTION muster_note_run() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   NEW.changed := pg_current_xact_id();
+  IF NEW.id >= 4503599627370496 THEN -- a queue's run never ends, whatever a node of 0.1.0 makes of it
+    NEW.state := 'running';
+    NEW.finished_at := NULL;
+    NEW.outcome := NULL;
+    NEW.reason := NULL;
+    NEW.stopping_since := NULL;
+  END IF;
   IF OLD.finished_at IS NOT NULL THEN
     NEW.retries := OLD.retries + 1;
   END IF;
@@ -54,7 +61,10 @@ CREATE INDEX muster_jobs_due ON muster_jobs (scheduler, (CASE
 
 ALTER TABLE muster_tasks
   ADD COLUMN arrived xid8,     -- the transaction that made it wait; null for a task of a plan
-  ADD COLUMN group_name text;  -- without one, a task's group is its database
+  ADD COLUMN group_name text,  -- without one, a task's group is its database
+  ADD COLUMN keyed boolean,    -- true if its name is a key. Without a group, it is in one of chr(1) and its key.
+  ADD COLUMN enqueued_at timestamptz,
+  ADD COLUMN fire_at timestamptz; -- the time that a queued task was first meant for
 ALTER TABLE muster_tasks ALTER COLUMN arrived SET DEFAULT pg_current_xact_id();
 CREATE INDEX muster_tasks_arrived ON muster_tasks (arrived) WHERE state = 'waiting' AND arrived IS NOT NULL;
 -- A group's line: 0 has failed, 1 waits for another attempt, 2 has never been claimed.
@@ -65,6 +75,96 @@ CREATE INDEX muster_tasks_grouped ON muster_tasks (
 -- With the claim's time, a count of running tasks can resume where the last one ended.
 DROP INDEX muster_tasks_running;
 CREATE INDEX muster_tasks_running ON muster_tasks ((run_id + 0), claimed_at) WHERE state = 'running';
+
+-- Queues. A queue's tasks belong to one run, whose id is 2^52 plus a hash of the queue's name. So a
+-- producer needs no row of the queue's, and never makes a node wait for one.
+
+-- For each key, one task that has never been claimed. A claim cannot conflict, so it never waits.
+CREATE UNIQUE INDEX muster_tasks_keyed ON muster_tasks ((run_id + 0), name, (CASE WHEN token = 0 THEN 0 ELSE id END))
+  WHERE keyed AND state IN ('waiting', 'running');
+CREATE INDEX muster_tasks_finished ON muster_tasks ((run_id + 0), finished_at)
+  WHERE enqueued_at IS NOT NULL AND state IN ('succeeded', 'cancelled');
+
+-- What a caller's transaction leaves for the leader to do, since it may not take the leader's locks.
+CREATE TABLE muster_requests (
+  id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  scheduler text NOT NULL,
+  run_id    bigint NOT NULL,
+  queue     text -- the queue to make known; null to cancel the run
+);
+CREATE INDEX muster_requests_by_run ON muster_requests (scheduler, run_id);
+
+-- When a job with a rate limit, or one of its groups, may next start a task, in seconds since 1970.
+CREATE TABLE muster_rates (
+  scheduler  text NOT NULL,
+  job        text NOT NULL,
+  group_name text NOT NULL, -- empty for the whole job
+  free_at    double precision NOT NULL,
+  PRIMARY KEY (scheduler, job, group_name)
+) WITH (fillfactor = 30);
+
+-- True if the name is a known queue's. Otherwise it asks the leader to make it one.
+CREATE FUNCTION muster_announce_queue(scheduler text, queue text, run bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  is_queue boolean := (SELECT j.policies -> 'keep_ms' IS NOT NULL FROM muster_jobs j
+                       WHERE j.scheduler = $1 AND j.name = $2 AND NOT j.removed);
+BEGIN
+  IF NOT is_queue THEN
+    RAISE EXCEPTION 'job % is not a queue; trigger it, or give the queue another name', quote_literal(queue) USING ERRCODE = 'MU002';
+  ELSIF is_queue IS NULL AND NOT EXISTS (SELECT FROM muster_requests r WHERE r.scheduler = $1 AND r.run_id = run) THEN
+    INSERT INTO muster_requests (scheduler, run_id, queue) VALUES ($1, run, $2);
+  END IF;
+  RETURN is_queue IS TRUE;
+END
+$$;
+
+-- Enqueues from SQL, and returns the id of the task that waits. It runs with its owner's rights.
+CREATE FUNCTION muster_enqueue(
+  scheduler text, queue text, payload text, key text DEFAULT NULL, group_name text DEFAULT NULL,
+  run_at timestamptz DEFAULT NULL, replace_within interval DEFAULT NULL)
+RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
+#variable_conflict use_column
+DECLARE
+  fault text := CASE
+    WHEN (length($1) <= 200 AND length($2) <= 200 AND $1 ~ '^\S(.*\S)?$' AND $2 ~ '^\S(.*\S)?$' AND $1 || $2 !~ '[[:cntrl:]]') IS NOT TRUE
+      THEN format('the scheduler is %L and the queue %L; give each 1 to 200 characters, with no space around them', left($1, 210), left($2, 210))
+    WHEN $3 IS NULL THEN 'the payload is null; pass text, such as {}'
+    WHEN octet_length($3) > 1048576
+      THEN format('the payload has %s bytes and the limit is 1048576; store it elsewhere and pass its key', octet_length($3))
+    WHEN length($4) > 500 OR $4 !~ '\S' THEN format('the key has %s characters; give it 1 to 500, not all blank, or pass NULL', length($4))
+    WHEN length($5) > 500 OR $5 !~ '\S' OR $5 ~ '[[:cntrl:]]'
+      THEN format('the group is %L; give it 1 to 500 characters and no control character, or pass NULL', left($5, 100))
+    WHEN run_at > '9999-12-31 23:59:59+00' THEN format('run_at is %s; use a time up to the year 9999', run_at)
+    WHEN replace_within IS NOT NULL AND $4 IS NULL THEN 'replace_within needs a key; pass one'
+    WHEN replace_within NOT BETWEEN '0' AND '100 years' THEN format('replace_within is %s; use 0 to 100 years', replace_within) END;
+  run bigint := 4503599627370496 + ('x' || left(encode(sha256(convert_to($1 || chr(10) || $2, 'UTF8')), 'hex'), 13))::bit(52)::bigint;
+  moment timestamptz := clock_timestamp();
+  task bigint;
+BEGIN
+  IF fault IS NOT NULL THEN
+    RAISE EXCEPTION 'muster_enqueue: %', fault USING ERRCODE = 'invalid_parameter_value';
+  END IF;
+  PERFORM muster_announce_queue($1, $2, run);
+  INSERT INTO muster_tasks AS t (run_id, name, keyed, group_name, payload, enqueued_at, fire_at, due_at)
+  VALUES (run, coalesce($4, $2), nullif($4 IS NOT NULL, false), coalesce($5, chr(1) || $4), $3, moment,
+          CASE WHEN run_at >= '0001-01-02' THEN run_at ELSE moment END, CASE WHEN run_at > moment THEN run_at END)
+  ON CONFLICT ((run_id + 0), name, (CASE WHEN token = 0 THEN 0 ELSE id END)) WHERE keyed AND state IN ('waiting', 'running')
+  DO UPDATE SET arrived = excluded.arrived,
+    payload = CASE WHEN replace_within IS NULL THEN t.payload ELSE excluded.payload END,
+    fire_at = CASE WHEN replace_within IS NULL THEN t.fire_at ELSE least(excluded.fire_at, t.enqueued_at + replace_within) END,
+    due_at = CASE WHEN replace_within IS NULL THEN t.due_at
+                  WHEN excluded.due_at IS NOT NULL THEN least(excluded.due_at, t.enqueued_at + replace_within) END
+  RETURNING id INTO task;
+  RETURN task;
+END
+$$;
+REVOKE ALL ON FUNCTION muster_enqueue FROM PUBLIC;
+DO $$
+BEGIN
+  EXECUTE format('ALTER FUNCTION muster_enqueue SET search_path = %I, pg_temp', current_schema);
+  EXECUTE format('ALTER FUNCTION muster_announce_queue SET search_path = %I, pg_temp', current_schema);
+END
+$$;
 
 -- The version of the protocol that a member speaks. A node of 0.1.0 has no row.
 CREATE TABLE muster_protocols (
@@ -234,6 +334,10 @@ BEGIN
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_traces, muster_alert_rules TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_requests, muster_rates TO %s', given.privilege, given.grantee);
+    IF given.privilege = 'INSERT' THEN
+      EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);
+    END IF;
   END LOOP;
 END
 $$;

@@ -44,12 +44,12 @@ class ArchitectureTest {
           Set.of("internal.claim"),
           Set.of("internal.member"),
           Set.of("internal.store.cluster"),
-          Set.of("internal.store.run"),
+          Set.of("internal.store.run", "internal.store.queue"),
           Set.of("internal.store.task", "internal.store.shared"),
           Set.of("internal.migration"),
           Set.of("internal.sql", "internal.runtime"),
           Set.of("admin", "event"),
-          Set.of("job"),
+          Set.of("queue"), Set.of("job"),
           Set.of("internal.catalog"),
           Set.of("internal.cron", "internal.dates", "internal.pool"),
           Set.of("internal.text"));
@@ -87,7 +87,7 @@ class ArchitectureTest {
   @Test
   void viewsSeeTheClusterOnlyThroughAdminAndEvent() {
     Set<String> views = Set.of("dashboard", "metrics");
-    Set<String> allowed = Set.of("admin", "event", "job", "internal.text");
+    Set<String> allowed = Set.of("admin", "event", "job", "queue", "internal.text");
     assertThat(
             crossings().stream()
                 .filter(use -> views.contains(part(use.getOriginClass()).orElseThrow()))

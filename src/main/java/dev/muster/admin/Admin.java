@@ -1,5 +1,8 @@
 package dev.muster.admin;
 
+import java.util.Collection;
+import dev.muster.queue.TaskQueue;
+import dev.muster.queue.QueuedTask;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
@@ -37,13 +40,53 @@ public interface Admin {
    */
   Run trigger(TriggerRequest request, Connection transaction);
 
+  /**
+   * The same scheduler, acting in the connection's open transaction, which must be on Muster's
+   * database. It can enqueue, cancel, trigger and look up by key; these take effect only if the
+   * caller commits. It refuses every other call. Under Spring they join {@code @Transactional}
+   * without this.
+   */
+  Admin within(Connection transaction);
+
+  /** Adds a task to its queue. No node need have the queue yet. */
+  EnqueueResult enqueue(QueuedTask task);
+
+  /**
+   * Adds tasks, of any queues, in their order: all of them, or none.
+   *
+   * @return how many were added, leaving out those that met a waiting task of their key
+   */
+  long enqueue(Collection<QueuedTask> tasks);
+
+  /**
+   * Cancels the key's waiting task, even if that is waiting to be retried. A running one goes on.
+   *
+   * @return whether there was one
+   */
+  boolean cancel(TaskQueue<?> queue, String key);
+
+  /** The key's task that has yet to end. If one has started and another waits, the one that waits. It comes without its progress and its reason for waiting. */
+  Optional<TaskInfo> findTask(TaskQueue<?> queue, String key);
+
+  /** Gives each of the queue's failed tasks a new set of attempts, and says how many there were. */
+  long retryFailed(String queue);
+
+  /** As {@link #retryFailed(String)}, for those of up to 10,000 tasks that have failed. */
+  long retryFailed(String queue, Collection<Long> taskIds);
+
+  /** Cancels each of the queue's failed tasks, and says how many there were. */
+  long discardFailed(String queue);
+
+  /** As {@link #discardFailed(String)}, for those of up to 10,000 tasks that have failed. */
+  long discardFailed(String queue, Collection<Long> taskIds);
+
   /** Stops the job's schedule and all its runs until it is resumed, across deploys too. */
   void pauseJob(String job);
 
   /** Undoes {@link #pauseJob}. */
   void resumeJob(String job);
 
-  /** Removes a job that no member defines, and cancels its open runs. */
+  /** Removes a job that no member defines, and cancels its open runs. A queue must have no task that is waiting, running or failed. */
   void removeJob(String job);
 
   /**
@@ -96,7 +139,7 @@ public interface Admin {
   /** Undoes {@link #pauseRun}. */
   void resumeRun(long runId);
 
-  /** Cancels the run's waiting tasks and tells its running handlers to stop. */
+  /** Cancels the run's waiting tasks and tells its running handlers to stop. In a caller's transaction, the leader does that just after the commit, unless the run has ended by then. */
   void cancel(long runId);
 
   /** Reopens a failed or cancelled run for the tasks that did not succeed. */

@@ -25,7 +25,10 @@ public interface TaskInfo {
   /** Its name. */
   String name();
 
-  /** Its part in the run. */
+  /** A queued task's group, if it has one. */
+Optional<String> group();
+
+/** Its part in the run. */
   Kind kind();
 
   /** Where it stands. */

@@ -1,5 +1,7 @@
 package dev.muster.job;
 
+import java.util.Objects;
+import dev.muster.internal.catalog.EnqueuedTasks;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
@@ -90,6 +92,33 @@ public final class Job {
     return settings.maxRunningPerDatabase;
   }
 
+  /** See {@link Builder#maxRunningPerGroup}. */
+  public int maxRunningPerGroup() {
+    return settings.maxRunningPerGroup.orElse(1);
+  }
+
+  /** See {@link Builder#rateLimit}. */
+  public Optional<RateLimit> rateLimit() {
+    return Optional.ofNullable(settings.rateLimit);
+  }
+
+  /** See {@link Builder#rateLimitPerGroup}. */
+  public Optional<RateLimit> rateLimitPerGroup() {
+    return Optional.ofNullable(settings.rateLimitPerGroup);
+  }
+
+  /** See {@link Builder#holdGroupOnFailure}. */
+  public boolean holdsGroupOnFailure() {
+    return settings.holdGroup;
+  }
+
+  /** See {@link Builder#keepFinished}. Empty unless the job is a queue's. */
+  public Optional<Duration> keepFinished() {
+    return tasks instanceof EnqueuedTasks
+        ? Optional.of(Objects.requireNonNullElse(settings.keepFinished, Duration.ofDays(1)))
+        : Optional.empty();
+  }
+
   /** See {@link Builder#taskTimeout}. */
   public Optional<Duration> taskTimeout() {
     return Optional.ofNullable(settings.taskTimeout);
@@ -136,6 +165,11 @@ public final class Job {
     private OptionalInt maxRunning = OptionalInt.empty();
     private OptionalInt maxRunningPerNode = OptionalInt.empty();
     private OptionalInt maxRunningPerDatabase = OptionalInt.empty();
+    private OptionalInt maxRunningPerGroup = OptionalInt.empty();
+    private @Nullable RateLimit rateLimit;
+    private @Nullable RateLimit rateLimitPerGroup;
+    private boolean holdGroup;
+    private @Nullable Duration keepFinished;
     private @Nullable Duration taskTimeout;
     private Duration stallTimeout = Duration.ofHours(1);
     private @Nullable Duration deadline;
@@ -229,6 +263,48 @@ public final class Job {
       return this;
     }
 
+    /**
+     * For a queue: the most tasks of one group that run at once, in the whole cluster. The default
+     * is 1, which also keeps the group's order.
+     */
+    public Builder maxRunningPerGroup(int tasks) {
+      maxRunningPerGroup = limit("maxRunningPerGroup", tasks);
+      return this;
+    }
+
+    /**
+     * The most attempts of this job that start in any such period, in the whole cluster. They are
+     * spread evenly over it.
+     */
+    public Builder rateLimit(int tasks, Duration period) {
+      rateLimit = new RateLimit("rateLimit", tasks, period);
+      return this;
+    }
+
+    /** For a queue: as {@link #rateLimit}, for each group. */
+    public Builder rateLimitPerGroup(int tasks, Duration period) {
+      rateLimitPerGroup = new RateLimit("rateLimitPerGroup", tasks, period);
+      return this;
+    }
+
+    /**
+     * For a queue: a task that has failed for good holds up its group until it is retried or
+     * discarded. By default the group goes on.
+     */
+    public Builder holdGroupOnFailure() {
+      holdGroup = true;
+      return this;
+    }
+
+    /**
+     * For a queue: how long tasks that succeeded or were cancelled are kept. The default is a day.
+     * Failed tasks stay until they are retried or discarded.
+     */
+    public Builder keepFinished(Duration age) {
+      keepFinished = Checks.atLeast("keepFinished", age, Duration.ofSeconds(1));
+      return this;
+    }
+
     /** An attempt that takes longer fails, and its thread is interrupted. */
     public Builder taskTimeout(Duration timeout) {
       taskTimeout = Checks.atLeast("taskTimeout", timeout, SHORTEST);
@@ -262,7 +338,13 @@ public final class Job {
         throw new IllegalStateException(
             "job " + Texts.quote(name) + " has no handler; call handler(...) before build()");
       }
+      checkKind();
       Builder copy = new Builder(name);
+      copy.maxRunningPerGroup = maxRunningPerGroup;
+      copy.rateLimit = rateLimit;
+      copy.rateLimitPerGroup = rateLimitPerGroup;
+      copy.holdGroup = holdGroup;
+      copy.keepFinished = keepFinished;
       copy.schedule = schedule;
       copy.shortestPeriod = shortestPeriod;
       copy.onFinish = onFinish;
@@ -284,6 +366,26 @@ public final class Job {
       return new Job(copy, tasks == null ? TaskSource.of(name) : tasks, wrapped);
     }
 
+    private void checkKind() {
+      if (tasks instanceof EnqueuedTasks) {
+        refuse(schedule != null, "is a queue, so it cannot have a schedule; put one on a key with Admin.putSchedule");
+        refuse(onFinish != null, "is a queue, which never finishes; remove onFinish");
+        refuse(deadline != null, "is a queue, which has no run to end; use taskTimeout in place of deadline");
+        refuse(maxRunningPerDatabase.isPresent(), "is a queue, whose tasks name no database; use groups and maxRunningPerGroup");
+        refuse(holdGroup && maxRunningPerGroup.orElse(1) > 1, "keeps no order within a group; remove holdGroupOnFailure or maxRunningPerGroup");
+      } else {
+        refuse(
+            maxRunningPerGroup.isPresent() || rateLimitPerGroup != null || holdGroup || keepFinished != null,
+            "is not a queue; remove maxRunningPerGroup, rateLimitPerGroup, holdGroupOnFailure and keepFinished, or make it with TaskQueue.job");
+      }
+    }
+
+    private void refuse(boolean wrong, String why) {
+      if (wrong) {
+        throw new IllegalStateException("job " + Texts.quote(name) + " " + why);
+      }
+    }
+
     private static TaskHandler wrap(HandlerWrapper wrapper, TaskHandler next) {
       return task -> {
         AtomicBoolean called = new AtomicBoolean();
@@ -303,7 +405,7 @@ public final class Job {
     private <T> T once(String what, @Nullable T current, T value) {
       if (current != null) {
         throw new IllegalStateException(
-            "job %s already has its %s; set it once (a sweep sets tasks and handler itself)"
+            "job %s already has its %s; set it once (a sweep or a queue sets tasks and handler itself)"
                 .formatted(Texts.quote(name), what));
       }
       return Checks.given(what, value);

@@ -12,8 +12,20 @@ import java.util.Optional;
  * {@link #progress} may be called from any thread.
  */
 public interface Task extends RunContext {
-  /** The task's name. A table task's is {@code db.table} or {@code db.schema.table}. */
+  /**
+   * The task's name. A table task's is {@code db.table} or {@code db.schema.table}. A queued task's
+   * is its key, or else its queue's name.
+   */
   String name();
+
+  /** A number that no other task in this schema has, and that stays the same through retries. */
+  long id();
+
+  /** A queued task's key, if it has one. */
+  Optional<String> key();
+
+  /** A queued task's group, if it has one. */
+  Optional<String> group();
 
   /** The text that the task source attached. */
   Optional<String> payload();

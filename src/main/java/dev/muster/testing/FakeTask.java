@@ -34,7 +34,10 @@ public final class FakeTask implements Task {
   private String job = "job";
   private Map<String, String> parameters = Map.of();
   private Instant fireTime = Instant.EPOCH;
-  private int attempt = 1;
+  private long id = 1;
+private @Nullable String key;
+private @Nullable String group;
+private int attempt = 1;
   private int checkpointsUntilStop = Integer.MAX_VALUE;
   private @Nullable String checkpoint;
   private @Nullable Connection connection;
@@ -63,6 +66,24 @@ public final class FakeTask implements Task {
   /** Sets the payload. */
   public FakeTask withPayload(String payload) {
     spec = spec.withPayload(payload);
+    return this;
+  }
+
+  /** Sets the task's id, which is 1 by default. */
+  public FakeTask withId(long number) {
+    id = number;
+    return this;
+  }
+
+  /** Makes it a queued task with this key, which is then its name too. */
+  public FakeTask withKey(String key) {
+    this.key = Checks.exactName("key", key, Checks.MAX_TASK_NAME);
+    return this;
+  }
+
+  /** Makes it a queued task of this group. */
+  public FakeTask withGroup(String group) {
+    this.group = Checks.exactName("group", group, Checks.MAX_TASK_NAME);
     return this;
   }
 
@@ -193,9 +214,13 @@ public final class FakeTask implements Task {
   }
 
   @Override
-  public String name() {
-    return spec.name();
-  }
+  public String name() { return key().orElse(spec.name()); }
+
+@Override public long id() { return id; }
+
+@Override public Optional<String> key() { return Optional.ofNullable(key); }
+
+@Override public Optional<String> group() { return Optional.ofNullable(group); }
 
   @Override
   public Optional<String> payload() {

@@ -1,5 +1,6 @@
 package dev.muster.internal.admin;
 
+import java.sql.Connection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,5 +8,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param actor null for the database's role
  * @param via the way in, such as the dashboard
+ * @param transaction the one that its calls join, if it was given one
  */
-record Caller(@Nullable String actor, String via, Traces traces) {}
+record Caller(@Nullable String actor, String via, Traces traces, @Nullable Connection transaction) {}

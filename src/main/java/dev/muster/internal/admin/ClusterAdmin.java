@@ -1,5 +1,7 @@
 package dev.muster.internal.admin;
 
+import java.sql.Connection;
+import java.sql.SQLException;
 import dev.muster.admin.Admin;
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.BadRowInfo;
@@ -27,7 +29,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** One scheduler's {@link Admin}. It keeps no state and no connection. */
-public final class ClusterAdmin extends ScheduleControls {
+public final class ClusterAdmin extends QueueControls {
   private static final int MAX_ROWS = 10_000;
 
   private final MemberView members;
@@ -44,12 +46,12 @@ public final class ClusterAdmin extends ScheduleControls {
   }
 
   public ClusterAdmin(Sql sql, String scheduler, Traces traces) {
-    this(sql, scheduler, new Caller(null, "application", traces));
+    this(sql, scheduler, new Caller(null, "application", traces, null));
   }
 
   private ClusterAdmin(Sql sql, String scheduler, Caller by) {
     super(sql, Checks.name("scheduler name", scheduler), by);
-    Sql scoped = sql.forScheduler(this.scheduler);
+    Sql scoped = this.sql;
 
     members = new MemberView(scoped);
     runs = new RunView(scoped);
@@ -145,10 +147,19 @@ public final class ClusterAdmin extends ScheduleControls {
 
   @Override
   public Admin actingAs(String user, String via) {
-    return new ClusterAdmin(
-        sql,
-        scheduler,
-        new Caller(Checks.name("user", user), Checks.name("via", via), by.traces()));
+    return new ClusterAdmin(pooled, scheduler, new Caller(Checks.name("user", user), Checks.name("via", via), by.traces(), by.transaction())); }
+
+  @Override
+  public Admin within(Connection transaction) {
+    try {
+      if (Checks.given("transaction", transaction).getAutoCommit()) {
+        throw new IllegalArgumentException(
+            "the connection is in auto-commit mode, so it has no transaction to join; call setAutoCommit(false) first, or in a handler pass task.transaction()");
+      }
+    } catch (SQLException e) {
+      throw Sql.failure(e);
+    }
+    return new ClusterAdmin(pooled, scheduler, new Caller(by.actor(), by.via(), by.traces(), transaction));
   }
 
   @Override
@@ -163,6 +174,6 @@ public final class ClusterAdmin extends ScheduleControls {
 
   @Override
   public List<JobProblem> problems() {
-    return new ProblemView(sql.forScheduler(scheduler)).read(List.of());
+    return new ProblemView(sql).read(List.of());
   }
 }

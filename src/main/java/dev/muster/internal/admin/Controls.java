@@ -1,5 +1,10 @@
 package dev.muster.internal.admin;
 
+import dev.muster.internal.store.queue.FailedTaskStore;
+import dev.muster.internal.store.task.QueueIds;
+import java.util.Optional;
+import dev.muster.internal.store.cluster.RequestStore;
+import dev.muster.internal.store.queue.CommitHints;
 import dev.muster.admin.Admin;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.TriggerRequest;
@@ -25,26 +30,31 @@ import org.jspecify.annotations.Nullable;
 
 /** The half of {@link Admin} that steers. Each method checks its input and explains a refusal. */
 abstract class Controls implements Admin {
-  final Sql sql;
+  /** For what joins no transaction. It refuses if this object was given one. */
+final Sql sql;
+
+final Sql pooled;
   final String scheduler;
   final Caller by;
-  private final JobStore jobs;
-  private final RunControlStore runControls;
+  
+  
   final HistoryStore history;
 
   Controls(Sql sql, String scheduler, Caller by) {
     this.by = by;
-    Sql scoped = sql.forScheduler(scheduler);
-    this.sql = sql;
+    this.pooled = sql.forScheduler(scheduler);
+    Sql scoped = by.transaction() == null ? pooled : pooled.refusing(
+        "this call cannot join a transaction; make it on the Admin that within(...) was called on");
+    this.sql = scoped;
     this.scheduler = scheduler;
-    this.jobs = new JobStore(scoped);
-    this.runControls = new RunControlStore(scoped);
+    
+    
     this.history = new HistoryStore(scoped, by.actor(), by.via());
   }
 
   @Override
   public Run trigger(TriggerRequest request) {
-    return open(request, TransactionOpeners.of(sql.dataSource()).current().orElse(null));
+    return open(request, callersTransaction().orElse(null));
   }
 
   @Override
@@ -68,12 +78,18 @@ abstract class Controls implements Admin {
         new RunStore(by.traces().ofTrigger(history.ofTrigger(name), name))
             .trigger(name, request.parameters(), at, key, caller)
             .orElseThrow(() -> noSuchJob(name));
+    if (run.queue()) {
+      throw new MusterException("job " + Texts.quote(name) + " is a queue; enqueue a task instead");
+    }
     if (run.id() == 0) {
       throw new MusterException(
           "job %s has too many runs waiting (the bounds are %s that are due and 10000 in all); let them run, cancel some, or raise the bound with OverlapPolicy.queue(n)"
               .formatted(Texts.quote(name), run.maxWaiting()));
     }
-    return new StoredRun(sql, scheduler, run.id(), name);
+    if (caller != null) {
+      CommitHints.afterCommit(pooled, run.transaction(), true);
+    }
+    return new StoredRun(pooled, scheduler, run.id(), name);
   }
 
   @Override
@@ -96,8 +112,13 @@ abstract class Controls implements Admin {
   @Override
   public void removeJob(String job) {
     String name = Checks.name("job name", job);
-    List<String> nodes =
-        new JobStore(history.ofJob("removed", name))
+    long unended = new FailedTaskStore(sql).unended(QueueIds.run(scheduler, name));
+    if (unended > 0) {
+      throw new MusterException(
+          "queue %s has at least %s that are waiting, running or failed; let them run or discard them first"
+              .formatted(Texts.quote(name), unended + " task(s)"));
+    }
+    List<String> nodes = new JobStore(history.ofJob("removed", name))
             .remove(name)
             .orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {
@@ -128,13 +149,25 @@ abstract class Controls implements Admin {
 
   @Override
   public void cancel(long run) {
-    if (!change("cancelled", run).cancel(run)) {
-      throw refusal(run, "only a run that is not over can be cancelled");
+    if (QueueIds.isQueue(run)) {
+      throw new MusterException(
+          "run " + run + " is a queue's, which never ends; pause its job, or cancel its tasks by their keys");
+    }
+    String rule = "only a run that is not over can be cancelled";
+    if (callersTransaction().isPresent()) {
+      String transaction =
+          new RequestStore(reads()).askToCancel(run, by.actor(), by.via()).orElseThrow(() -> refusal(run, rule));
+      CommitHints.afterCommit(pooled, transaction, true);
+    } else if (!change("cancelled", run).cancel(run)) {
+      throw refusal(run, rule);
     }
   }
 
   @Override
   public void retry(long run) {
+    if (QueueIds.isQueue(run)) {
+      throw new MusterException("run " + run + " is a queue's, which never ends; retry its failed tasks instead");
+    }
     if (!change("retried", run).retry(run)) {
       throw refusal(run, "only a failed or cancelled run can be retried");
     }
@@ -158,13 +191,28 @@ abstract class Controls implements Admin {
     }
   }
 
+  /** The transaction that was given, or else the one that a framework has open on this thread. */
+  final Optional<Connection> callersTransaction() {
+    return Optional.ofNullable(by.transaction()).or(() -> TransactionOpeners.of(sql.dataSource()).current());
+  }
+
+  /** For bare statements. In a caller's transaction they borrow no second connection. */
+  final Sql reads() {
+    return callersTransaction().map(pooled::within).orElse(pooled);
+  }
+
+  final void refuseQueue(String job, String why) {
+    if (new JobStore(sql).isQueue(job)) {
+      throw new IllegalArgumentException("queue " + Texts.quote(job) + " " + why);
+    }
+  }
+
   private RunControlStore change(String action, long run) {
     return new RunControlStore(history.ofRun(action, run));
   }
 
   private MusterException refusal(long run, String rule) {
-    return runControls
-        .state(run)
+    return new RunControlStore(reads()).state(run)
         .map(
             state ->
                 new MusterException(
@@ -173,7 +221,7 @@ abstract class Controls implements Admin {
   }
 
   final MusterException noSuchJob(String job) {
-    List<String> known = jobs.names();
+    List<String> known = new JobStore(reads()).names();
     return new MusterException(
         "scheduler %s has no job %s; %s"
             .formatted(

@@ -29,6 +29,7 @@ record RunView(Sql sql) {
       SELECT
           + """
       FROM muster_runs WHERE scheduler = :scheduler AND NOT pruning AND id < :before
+        AND (id < 4503599627370496 OR :job <> '' OR :paused) -- a queue's run never ends, and would always be the newest
         AND (:job = '' OR job = :job) AND (:state = '' OR state = :state) AND (NOT :open OR finished_at IS NULL)
         AND (:text = '' OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND strpos(lower(name), lower(:text)) > 0))
         AND (NOT :paused OR paused OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND paused))

@@ -32,7 +32,7 @@ abstract class ScheduleControls extends Controls {
 
   ScheduleControls(Sql sql, String scheduler, Caller by) {
     super(sql, scheduler, by);
-    this.scoped = sql.forScheduler(scheduler);
+    this.scoped = this.sql;
     this.calendars = new CalendarStore(scoped);
   }
 
@@ -58,8 +58,8 @@ abstract class ScheduleControls extends Controls {
   @Override
   public Schedule previewSchedule(String job, Schedule schedule) {
     String name = Checks.name("job name", job);
-    Timetable timetable =
-        ScheduleText.parse(Checks.given("schedule", schedule).toString()).hashedBy(name);
+    refuseQueue(name, "has no schedule of its own; put one on a key");
+Timetable timetable = ScheduleText.parse(Checks.given("schedule", schedule).toString()).hashedBy(name);
     Duration shortest =
         scoped
             .statement(RULES)

@@ -1,5 +1,6 @@
 package dev.muster.internal.admin;
 
+import dev.muster.admin.JobProblem.Kind;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
@@ -55,6 +56,7 @@ record TaskView(Sql sql) {
               ORDER BY token DESC LIMIT 1) AS retry
       FROM unnest(CAST(:ids AS bigint[])) page (id), LATERAL (
         SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name,
+               CASE WHEN ascii(group_name) <> 1 THEN group_name END AS group_name,
                CASE WHEN state = 'waiting' AND isfinite(due_at) THEN due_at END AS due_at,
                extract(epoch FROM CASE WHEN state = 'running' THEN now() WHEN state IN ('succeeded', 'failed')
                                        THEN finished_at END - claimed_at) AS duration
@@ -62,6 +64,14 @@ record TaskView(Sql sql) {
         LEFT JOIN LATERAL (SELECT done, total FROM muster_reports WHERE run_id = :run AND task_id = t.id LIMIT 1) p ON true
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
       ORDER BY t.id""";
+
+  private static final String BY_KEY =
+      """
+      SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name, false AS retry, 0 AS done, 0 AS total,
+             CASE WHEN ascii(group_name) <> 1 THEN group_name END AS group_name, CASE WHEN state = 'waiting' THEN due_at END AS due_at,
+             extract(epoch FROM CASE WHEN state = 'running' THEN statement_timestamp() - claimed_at END) AS duration
+      FROM muster_tasks WHERE run_id + 0 = :run AND name = :key AND keyed AND state IN ('waiting', 'running')
+      ORDER BY token > 0, id DESC LIMIT 1""";
 
   private record TaskRow(
       long id,
@@ -77,7 +87,7 @@ record TaskView(Sql sql) {
       long done,
       long total,
       Optional<String> error,
-      Optional<String> databaseName,
+      Optional<String> databaseName, Optional<String> groupName,
       boolean retry) {
     TaskInfo with(Optional<Standing> standing) {
       Optional<WaitReason> why =
@@ -85,8 +95,7 @@ record TaskView(Sql sql) {
               .filter(open -> state == TaskState.WAITING)
               .map(open -> open.ofTask(dueAt, retry, databaseName));
       return new ExplainedTask(
-          id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
-          why);
+          id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error, groupName, why);
     }
   }
 
@@ -104,7 +113,7 @@ record TaskView(Sql sql) {
       long done,
       long total,
       Optional<String> error,
-      Optional<WaitReason> waitReason)
+      Optional<String> group, Optional<WaitReason> waitReason)
       implements TaskInfo {}
 
   List<TaskInfo> page(TaskQuery query) {
@@ -142,6 +151,11 @@ record TaskView(Sql sql) {
               Long.MAX_VALUE);
     }
     return read(query.runId(), Columns.longs(ids, id -> id));
+  }
+
+  /** Bare, since it may be in a caller's transaction. */
+  Optional<TaskInfo> byKey(long run, String key) {
+    return sql.statement(BY_KEY).bind("run", run).bind("key", key).readFirst(Rows.of(TaskRow.class)).map(row -> row.with(Optional.empty()));
   }
 
   Optional<TaskInfo> find(long run, long task) {

@@ -136,7 +136,7 @@ public final class Claimer {
     if (step instanceof ClaimOrder.Rest rest) {
       return Duration.ofNanos(rest.nanos());
     } else if (step instanceof ClaimOrder.Take take) {
-      List<ClaimStore.Claimed> rows = claims.claim(member, take.requests(), take.admits());
+      List<ClaimStore.Claimed> rows = claims.withPayloads(claims.claim(member, take.requests(), take.admits()));
       order.claimed(take, rows, now());
       dispatch(rows, take.runs(), member);
     } else if (step instanceof ClaimOrder.TakeLimited take) {
@@ -148,8 +148,9 @@ public final class Claimer {
               take.run().limits(),
               take.groups(),
               take.count());
+      List<ClaimStore.Claimed> rows = claims.withPayloads(grant.tasks());
       order.claimed(take, grant, now());
-      dispatch(grant.tasks(), Map.of(take.run().id(), take.run()), member);
+      dispatch(rows, Map.of(take.run().id(), take.run()), member);
     } else if (step instanceof ClaimOrder.Poll poll) {
       order.polled(
           poll,

@@ -1,5 +1,6 @@
 package dev.muster.internal.claim;
 
+import dev.muster.internal.store.task.Limits;
 import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.store.task.BacklogStore;
@@ -20,7 +21,7 @@ import java.util.concurrent.TimeUnit;
  *
  * <p>A claim names the groups and reads only the head of each, so its cost does not depend on how
  * long any group is. The node learns of groups by one survey of the run, and after that from
- * arrivals. A group that is full rests until one of its tasks ends here, or for a second.
+ * arrivals. A group that is full or held up rests until one of its tasks ends here, or for a second.
  */
 final class GroupRing {
   private static final int MAX_GROUPS = 200_000;
@@ -124,7 +125,7 @@ final class GroupRing {
         (size + names.size() - 1) / names.size());
   }
 
-  void claimed(LimitStore.Groups asked, LimitStore.Grant grant, long now) {
+  void claimed(LimitStore.Groups asked, LimitStore.Grant grant, Limits.Pace pace, long now) {
     Map<String, Integer> taken = new HashMap<>();
     grant
         .tasks()
@@ -141,6 +142,9 @@ final class GroupRing {
       }
       if (group.slots() > 0 && group.heads() == given) {
         ready.remove(name);
+      } else if (pace.nanosToNext(group.behind(), given) > 0) {
+        ready.remove(name);
+        resting.set(name, now + pace.nanosToNext(group.behind(), given));
       } else if (group.slots() <= given) {
         rest(name, now + FULL_REST);
       } else if (given > 0) {

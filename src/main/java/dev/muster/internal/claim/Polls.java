@@ -1,5 +1,6 @@
 package dev.muster.internal.claim;
 
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.store.task.FeedStore;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -10,12 +11,15 @@ final class Polls {
   /** How often a node trusts nothing, in case a row was changed with triggers off. */
   private static final long START_OVER_EVERY = TimeUnit.MINUTES.toNanos(10);
 
-  private @Nullable String snapshot;
+  private static final long WHILE_ENQUEUING = TimeUnit.MILLISECONDS.toNanos(20);
+
+private @Nullable String snapshot;
   private String members = "";
   private boolean seenAll;
   private boolean mixed;
   private long pollAt;
-  private long tickAt;
+  private long enqueuedAt = -START_OVER_EVERY;
+private long tickAt;
   private long startOverAt;
 
   long at() {
@@ -61,7 +65,11 @@ final class Polls {
     members = head.members();
     mixed = head.mixed();
     snapshot = head.snapshot();
-    pollAt = stale ? now : tickAt;
+    if (feed.arrivals().stream().anyMatch(arrival -> QueueIds.isQueue(arrival.runId()) && runs.get(arrival.runId()) != null)) {
+      enqueuedAt = now;
+    }
+    // Producers in SQL send no hint, and through a pooler none is heard.
+    pollAt = stale ? now : Math.min(tickAt, now + Math.max(WHILE_ENQUEUING, (now - enqueuedAt) / 2));
     if (feed.arrivals().size() > FeedStore.MAX_ARRIVALS) {
       runs.changeAll(queue -> queue.forget(now));
       startOver();

@@ -1,5 +1,7 @@
 package dev.muster.internal.claim;
 
+import dev.muster.internal.store.task.Limits;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.Timers;
@@ -72,7 +74,7 @@ final class RunQueue {
   RunQueue(JobDefinition job, FeedStore.RunRow row) {
     this.run = new OpenRun(job, row);
     this.row = row;
-    this.groups = run.limits().byDatabase() ? new GroupRing() : null;
+    this.groups = run.limits().grouping() == Limits.Grouping.NONE ? null : new GroupRing();
   }
 
   /** A database's time by the node's clock, given one moment by both. */
@@ -93,7 +95,7 @@ final class RunQueue {
     recheck(now);
     if (untried) {
       forget(now);
-      left = row.planned() && row.tasks() <= SMALL_RUN && row.retries() == 0 ? row.tasks() : -1;
+      left = groups == null && row.planned() && row.tasks() <= SMALL_RUN && row.retries() == 0 ? row.tasks() : -1;
     }
     if (groups != null) {
       groups.seenThrough(row.lastTask());
@@ -235,7 +237,7 @@ final class RunQueue {
       LimitStore.Groups asked, LimitStore.Grant grant, long claimNumber, long now) {
     took(grant.tasks(), claimNumber);
     groupsNext = false;
-    Objects.requireNonNull(groups).claimed(asked, grant, now);
+    Objects.requireNonNull(groups).claimed(asked, grant, run.limits().groupPace(), now);
   }
 
   /** An outcome was written, which may have changed what can be claimed. */
@@ -253,7 +255,7 @@ final class RunQueue {
 
   /** True once, when the node has done all that it can see to do in the run. */
   boolean hasJustEnded() {
-    boolean ended = worked && held == 0 && !run.isClaimable();
+    boolean ended = !QueueIds.isQueue(row.id()) && worked && held == 0 && !run.isClaimable();
     worked &= !ended;
     return ended;
   }
@@ -268,7 +270,10 @@ final class RunQueue {
     return !row.planned() && !row.finishing();
   }
 
-  boolean needsFreeThread() {
+  /** Whether its tasks are for the job's handler. */
+boolean isAtWork() { return row.planned() && !row.finishing(); }
+
+boolean needsFreeThread() {
     return waiting == Waiting.DUE_TASKS && !isPlanning();
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.internal.execute;
 
+import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.internal.claim.Claim;
 import dev.muster.job.RunContext;
 import java.time.Instant;
@@ -26,7 +27,8 @@ interface ClaimedRun extends RunContext {
 
   @Override
   default Instant fireTime() {
-    return claim().run().row().fireTime();
+    ClaimStore.Queued queued = claim().row().queued();
+return queued == null ? claim().run().row().fireTime() : queued.fireTime();
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.internal.execute;
 
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.ThreadTurns;
 import dev.muster.internal.store.task.ClaimStore;
@@ -53,6 +54,21 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
   @Override
   public String name() {
     return claim.row().name();
+  }
+
+  @Override
+  public long id() {
+    return claim.key().id();
+  }
+
+  @Override
+  public Optional<String> key() {
+    return Optional.ofNullable(claim.row().queued()).filter(ClaimStore.Queued::keyed).map(queued -> name());
+  }
+
+  @Override
+  public Optional<String> group() {
+    return Optional.ofNullable(claim.row().queued()).map(ClaimStore.Queued::group).filter(QueueIds::isNamedGroup);
   }
 
   @Override
@@ -167,6 +183,10 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
     if (claim.row().kind() == TaskKind.FINISH) {
       throw new DoNotRetryException(
           "onFinish is a run's last task and cannot add more; trigger another run instead");
+    }
+    if (claim.row().queued() != null) {
+      throw new DoNotRetryException(
+          "a queue has no run to add a task to; enqueue it with admin.within(task.transaction())");
     }
     if (!claim.run().limits().names().isEmpty()) {
       throw new DoNotRetryException(

@@ -1,5 +1,9 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.store.cluster.RequestStore;
+import java.util.Set;
+import dev.muster.internal.store.run.RunControlStore;
+import dev.muster.internal.store.queue.FinishedTaskStore;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
@@ -49,6 +53,8 @@ public final class Leadership {
   private final Firing firing;
   private final Loop loop;
   private final Loop pruning;
+private final Loop queuePruning;
+private volatile Set<Long> queues = Set.of();
 
   // The duties' thread's own.
   private RunWatch runs = new RunWatch();
@@ -75,12 +81,14 @@ public final class Leadership {
             wakeups.pruning(),
             new Pruning(settings, new PruneStore(pooled), new LockStore(pooled), elector::term)
                 ::step);
-    ResultStore results = new ResultStore(control);
+    this.queuePruning = new Loop(settings, "queue-pruning", new QueuePruning(new FinishedTaskStore(pooled), () -> isLeader() ? queues : Set.of())::step);
+ResultStore results = new ResultStore(control);
     add("rewinding", new Rewinding(new RewindStore(control)));
     add("requeuing", new Requeuing(new RequeueStore(control), events));
     add("adopting definitions", new Adopting(new JobStore(control)));
     add("finding unhandled tasks", new FailingUnhandled(settings, new UnhandledStore(control)));
-    add("cancelling tasks", new Cancelling(new StoppingStore(control)));
+    add("following requests", new Requests(new RequestStore(control), new JobStore(control), new RunControlStore(control)));
+add("cancelling tasks", new Cancelling(new StoppingStore(control)));
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
     add(
         "closing runs",
@@ -93,11 +101,11 @@ public final class Leadership {
 
   public void start() {
     loop.start();
-    pruning.start();
+    pruning.start(); queuePruning.start();
   }
 
   public void stop() {
-    pruning.stop();
+    queuePruning.stop(); pruning.stop();
     loop.stop();
   }
 
@@ -154,6 +162,7 @@ public final class Leadership {
     }
     snapshot = agenda.snapshot();
     runs.update(agenda);
+queues = runs.queues();
     ended.forEach(runs::attend);
     return agenda;
   }

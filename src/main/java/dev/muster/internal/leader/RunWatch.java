@@ -1,5 +1,7 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.store.task.QueueIds;
+import java.util.concurrent.ConcurrentHashMap;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.store.run.AgendaStore;
@@ -37,7 +39,8 @@ final class RunWatch {
   private final Set<String> toStart = new LinkedHashSet<>();
   private final Set<Long> stopping = new LinkedHashSet<>();
   private final Set<Long> doubtful = new HashSet<>();
-  private Instant now = Instant.EPOCH;
+  private final Set<Long> queues = ConcurrentHashMap.newKeySet();
+private Instant now = Instant.EPOCH;
   private Instant turnAt = Instant.EPOCH;
 
   void update(AgendaStore.Agenda agenda) {
@@ -60,9 +63,7 @@ final class RunWatch {
   /** The run may be ready to start, to stop or to close. */
   void attend(long id) {
     AgendaStore.ChangedRun run = open.get(id);
-    if (run == null) {
-      return;
-    }
+    if (run == null || QueueIds.isQueue(id)) { return; }
     if (run.started()) {
       toCount.add(id);
     } else if (run.number() > 0 || !run.dueAt().isAfter(now)) {
@@ -108,7 +109,10 @@ final class RunWatch {
     return open.keySet();
   }
 
-  Set<Long> stopping() {
+  /** The runs of queues, which never end. Any thread may read it. */
+Set<Long> queues() { return queues; }
+
+Set<Long> stopping() {
     return stopping;
   }
 
@@ -140,6 +144,7 @@ final class RunWatch {
     }
     if (run.open()) {
       open.put(run.id(), run);
+if (QueueIds.isQueue(run.id())) { queues.add(run.id()); }
       if (run.started()) {
         startedByJob.computeIfAbsent(run.job(), job -> new HashSet<>()).add(run.id());
       }

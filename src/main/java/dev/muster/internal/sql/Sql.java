@@ -1,5 +1,8 @@
 package dev.muster.internal.sql;
 
+import java.util.function.Function;
+import dev.muster.internal.catalog.Queries;
+import java.util.Objects;
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
@@ -92,6 +95,38 @@ public final class Sql {
     return inside;
   }
 
+  /** Refuses every statement with that message. */
+  public Sql refusing(String why) {
+    return on(
+        new Connections() {
+          @Override
+          public <T> T with(Work<T> work) {
+            throw new IllegalStateException(why);
+          }
+        },
+        timeout);
+  }
+
+  /** Runs several round trips as one READ COMMITTED transaction. They must be sent bare. */
+  public <T> T inTransaction(Function<Sql, T> work) {
+    return withConnection(
+        connection -> {
+          Queries.execute(connection, "BEGIN ISOLATION LEVEL READ COMMITTED");
+          try {
+            T result = work.apply(within(connection));
+            Queries.execute(connection, "COMMIT");
+            return result;
+          } catch (RuntimeException | Error e) {
+            try {
+              Queries.execute(connection, "ROLLBACK");
+            } catch (SQLException broken) {
+              e.addSuppressed(broken);
+            }
+            throw e;
+          }
+        });
+  }
+
   /**
    * Passes each failure through the function, and throws what that returns. Another connection does
    * not inherit this.
@@ -131,7 +166,10 @@ public final class Sql {
         : call.bind("scheduler", scheduler).bind("channel", channel.name());
   }
 
-  public DataSource dataSource() {
+  /** The scheduler that its statements are bound to. */
+public String scheduler() { return Objects.requireNonNull(scheduler); }
+
+public DataSource dataSource() {
     return shared.dataSource();
   }
 

@@ -61,6 +61,7 @@ class InterleavingTest extends OnCluster {
             .stream()
             .map(Long::valueOf)
             .toList();
+    database.execute("INSERT INTO muster_protocols SELECT id, 2 FROM muster_members");
     database.execute(
         "INSERT INTO muster_schedulers (name, leader_id, term) VALUES ('billing', ?, ?)",
         members.get(0),
@@ -142,7 +143,7 @@ class InterleavingTest extends OnCluster {
         grouped
             ? new LimitStore.Groups(List.of("eu"), new long[1], Long.MAX_VALUE, asked)
             : LimitStore.Groups.NONE;
-    var limits = new Limits("job", maxRunning, Integer.MAX_VALUE, perDatabase, List.of());
+    var limits = new Limits("job", maxRunning, Integer.MAX_VALUE, grouped ? Limits.Grouping.DATABASE : Limits.Grouping.NONE, perDatabase, Limits.Pace.FREE, Limits.Pace.FREE, List.of());
     try (Connection lock = holding(LOCK)) {
       List<CompletableFuture<Integer>> claims =
           members.stream()

@@ -1,5 +1,8 @@
 package dev.muster.internal.store.cluster;
 
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.queue.TaskQueue;
+import dev.muster.internal.text.Texts;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.muster.internal.catalog.FixedTasks;
 import dev.muster.internal.runtime.JobDefinition;
@@ -24,7 +27,26 @@ public record JobStore(Sql sql) {
       """
       INSERT INTO muster_jobs AS j (scheduler, name, policies)
       SELECT :scheduler, d.job, d.policies::jsonb FROM unnest(:jobs, :policies) d (job, policies)
-      ON CONFLICT (scheduler, name) DO UPDATE SET removed = false WHERE j.removed""";
+      ON CONFLICT (scheduler, name) DO UPDATE
+      SET removed = false, policies = CASE WHEN j.policies -> 'keep_ms' IS NULL AND excluded.policies -> 'keep_ms' IS NULL
+                                           THEN j.policies ELSE excluded.policies END
+      WHERE j.removed""";
+
+  // A queue's run would hold up a job's runs for good, and a job's runs have no payloads to read.
+  private static final String OF_ANOTHER_KIND =
+      """
+      SELECT d.job, d.queue FROM unnest(:jobs, :queueRuns, :areQueues::boolean[]) d (job, run, queue)
+      WHERE CASE WHEN d.queue
+        THEN (SELECT policies -> 'keep_ms' IS NULL AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = d.job)
+        ELSE (SELECT true FROM muster_runs WHERE id = d.run) END
+      LIMIT 1""";
+
+  private static final String OPEN_QUEUES =
+      """
+      INSERT INTO muster_runs (id, scheduler, job, number, state, cause, planned, started_at) OVERRIDING SYSTEM VALUE
+      SELECT d.run, :scheduler, d.job, 1, 'running', 'call', true, now()
+      FROM unnest(:jobs, :queueRuns, :areQueues::boolean[]) d (job, run, queue)
+      WHERE d.queue AND (SELECT true FROM muster_runs WHERE id = d.run AND scheduler = :scheduler AND job = d.job) IS NULL""";
 
   private static final String OFFER =
       """
@@ -82,7 +104,11 @@ public record JobStore(Sql sql) {
 
   /** Makes a job known, so that it can be triggered before any member has it. */
   public void define(JobDefinition job) {
-    bind(sql.statement(SchedulerStore.CREATE, SchedulerLock.TAKE, DEFINE), List.of(job)).write();
+    bind(sql.statement(SchedulerStore.CREATE, SchedulerLock.TAKE, DEFINE, OPEN_QUEUES), ofTheSameKind(List.of(job))).write(); }
+
+  /** Makes a queue known that has tasks and no member yet. It gets the default policies. */
+  public void defineQueue(String name) {
+    define(new JobDefinition(TaskQueue.of(name, String.class).job((task, payload) -> {}).build(), List.of()));
   }
 
   /** Says that a member can handle the jobs, and starts the runs that were waiting for that. */
@@ -91,12 +117,10 @@ public record JobStore(Sql sql) {
             new RunStarts(sql)
                 .after(
                     jobs.stream().map(d -> d.job().name()).toList(),
-                    DEFINE,
-                    OFFER,
+                    DEFINE, OPEN_QUEUES, OFFER,
                     ADOPT_POLICIES,
                     ADOPT_SCHEDULES,
-                    Channel.SEND_DUTY),
-            jobs)
+                    Channel.SEND_DUTY), ofTheSameKind(jobs))
         .bind("member", member)
         .bind("fires", fires)
         .write();
@@ -124,6 +148,12 @@ public record JobStore(Sql sql) {
         .writeFirst(row -> Columns.texts(row, "nodes"));
   }
 
+  public boolean isQueue(String job) {
+    return sql.statement("SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND policies -> 'keep_ms' IS NOT NULL")
+        .bind("job", job)
+        .read();
+  }
+
   /** The names of the scheduler's jobs, for a message. */
   public List<String> names() {
     return sql.statement(
@@ -131,8 +161,20 @@ public record JobStore(Sql sql) {
         .read(row -> row.getString(1));
   }
 
-  private static SqlCall bind(SqlCall call, Collection<JobDefinition> jobs) {
-    return call.bind("jobs", Columns.strings(jobs, d -> d.job().name()))
+  private Collection<JobDefinition> ofTheSameKind(Collection<JobDefinition> jobs) {
+    for (String clash : bind(sql.statement(OF_ANOTHER_KIND), jobs).readByIndex(row ->
+        (row.getBoolean("queue")
+            ? "queue %s has the name of a job that is not a queue; rename it, or remove that job first"
+            : "job %s has the name of a queue; rename it, or remove the queue and wait until its tasks are pruned")
+            .formatted(Texts.quote(row.getString("job"))))) {
+      throw new IllegalStateException(clash);
+    }
+    return jobs;
+  }
+
+  private SqlCall bind(SqlCall call, Collection<JobDefinition> jobs) {
+    return call.bind("queueRuns", Columns.longs(jobs, d -> QueueIds.run(sql.scheduler(), d.job().name())))
+        .bind("areQueues", Columns.strings(jobs, d -> d.job().keepFinished().isPresent())).bind("jobs", Columns.strings(jobs, d -> d.job().name()))
         .bind("schedules", Columns.strings(jobs, d -> d.job().schedule().orElse(null)))
         .bind("policies", Columns.strings(jobs, JobStore::policies))
         .bind(
@@ -161,7 +203,9 @@ public record JobStore(Sql sql) {
             job.maxRunning().orElse(0),
             job.maxRunningPerNode().orElse(0),
             job.maxRunningPerDatabase().orElse(0),
-            definition.taskNames().isEmpty() ? fixedTasks(job) : "");
+            job.keepFinished()
+                .map(age -> ", \"keep_ms\": %s, \"per_group\": %s, \"hold\": %s".formatted(age.toMillis(), job.maxRunningPerGroup(), job.holdsGroupOnFailure()))
+                .orElseGet(() -> definition.taskNames().isEmpty() ? fixedTasks(job) : ""));
   }
 
   /** A short fixed list is written as each run starts, which then needs no planning. */

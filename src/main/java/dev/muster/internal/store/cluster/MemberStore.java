@@ -64,7 +64,7 @@ public record MemberStore(Sql sql) {
              CASE WHEN s.leader_id = me.id
                THEN EXISTS (SELECT FROM muster_members m WHERE m.scheduler = s.name AND m.id <> me.id
                               AND m.heartbeat_at NOT BETWEEN now() - 2.5 * m.heartbeat AND clock_timestamp() + m.heartbeat)
-               ELSE NOT EXISTS (SELECT FROM muster_members m WHERE m.id = s.leader_id
+               ELSE NOT EXISTS (SELECT FROM muster_members m JOIN muster_protocols p ON p.member_id = m.id WHERE m.id = s.leader_id
                                   AND m.heartbeat_at BETWEEN now() - 2.5 * m.heartbeat AND clock_timestamp() + m.heartbeat)
              END AS election_due
       FROM me, muster_schedulers s WHERE s.name = :scheduler""";
@@ -91,7 +91,7 @@ public record MemberStore(Sql sql) {
    * The answer to a heartbeat.
    *
    * @param term this member's term as leader, or 0
-   * @param electionDue whether someone that this member watches is silent, or there is no leader
+   * @param electionDue whether someone that this member watches is silent, or there is no leader but an older release's
    * @param direct whether the connection reaches PostgreSQL without a pooler
    */
   public record Pulse(long term, boolean electionDue, boolean draining, boolean direct) {}

@@ -44,14 +44,14 @@ public record SchedulerStore(Sql sql) {
         UPDATE muster_schedulers s SET leader_id = :member, term = term + 1, elected_at = now()
         WHERE s.name = :scheduler AND EXISTS (SELECT FROM muster_members WHERE id = :member)
           AND (s.leader_id IN (SELECT id FROM dead)
-            OR NOT EXISTS (SELECT FROM muster_members WHERE id = s.leader_id))
+            OR NOT EXISTS (SELECT FROM muster_protocols WHERE member_id = s.leader_id)) -- gone, or of 0.1.0
         RETURNING term)
       SELECT (SELECT term FROM elected) AS term, ARRAY(SELECT name FROM dead) AS dead""";
 
   /** The members found dead, and the term that the judge won, or 0. */
   public record Election(List<String> dead, long term) {}
 
-  /** Removes dead members, and takes the lead if that leaves it vacant. */
+  /** Removes dead members, and takes the lead if it is vacant or a node of 0.1.0 has it. */
   public Election elect(long member) {
     try {
       return sql.statement(

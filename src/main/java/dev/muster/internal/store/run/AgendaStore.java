@@ -55,6 +55,7 @@ public record AgendaStore(Sql sql) {
       head AS (
         SELECT now() AS now, pg_current_snapshot()::text AS snapshot,
                (SELECT count(*) || '/' || max(id) FROM muster_members WHERE scheduler = :scheduler) AS members,
+               (SELECT true FROM muster_requests WHERE scheduler = :scheduler LIMIT 1) AS requests,
                extract(epoch FROM least(now() + interval '1 hour', (
                  SELECT %1$s FROM muster_jobs WHERE scheduler = :scheduler AND %1$s > now() ORDER BY 1 LIMIT 1)) - now()) AS quiet)
       SELECT * FROM head FULL JOIN runs ON false FULL JOIN jobs ON false"""
@@ -70,8 +71,7 @@ public record AgendaStore(Sql sql) {
   public record Agenda(
       Instant now,
       String snapshot,
-      String members,
-      Duration quiet,
+      String members, boolean requests, Duration quiet,
       List<ChangedRun> runs,
       List<DueJob> dueJobs) {}
 
@@ -128,7 +128,7 @@ public record AgendaStore(Sql sql) {
                             new Agenda(
                                 Columns.instant(row, "now"),
                                 row.getString("snapshot"),
-                                Objects.toString(row.getString("members")),
+                                Objects.toString(row.getString("members")), row.getBoolean("requests"),
                                 Columns.seconds(row, "quiet"),
                                 runs,
                                 due)));

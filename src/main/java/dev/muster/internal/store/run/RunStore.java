@@ -56,7 +56,7 @@ public record RunStore(Sql sql) {
       """
       INSERT INTO muster_runs (uuid, scheduler, job, cause, due_at, parameters, idempotency_key)
       SELECT :uuid, :scheduler, :job, 'trigger', coalesce(:at::timestamptz, clock_timestamp()), :parameters::text[], :key
-      FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed
+      FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed AND policies -> 'keep_ms' IS NULL
       ON CONFLICT (scheduler, job, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING""";
 
   // It also takes back a run whose job was removed while the trigger waited for the lock.
@@ -71,7 +71,7 @@ public record RunStore(Sql sql) {
 
   private static final String FIND_TRIGGERED =
       """
-      SELECT j.max_waiting, coalesce(
+      SELECT j.max_waiting, j.policies -> 'keep_ms' IS NOT NULL AS queue, pg_current_xact_id()::text AS transaction, coalesce(
         (SELECT id FROM muster_runs
          WHERE scheduler = :scheduler AND job = :job AND finished_at IS NULL AND uuid = :uuid),
         (SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job = :job AND idempotency_key = :key)) AS id
@@ -80,8 +80,8 @@ public record RunStore(Sql sql) {
   private static final String WAKE_FOR_LATER =
       "SELECT pg_notify(:channel, 'duty') WHERE :at::timestamptz IS NOT NULL";
 
-  /** The triggered run's id, or 0 if the job's bound refused it. */
-  public record Triggered(long id, int maxWaiting) {}
+  /** The triggered run's id, or 0 if the job's bound refused it or the job is a queue's. */
+  public record Triggered(long id, int maxWaiting, boolean queue, String transaction) {}
 
   /** The job's open run, which is a new one if it had none. */
   public long open(String job) {
@@ -130,7 +130,7 @@ public record RunStore(Sql sql) {
                 .first(TRIGGER)
                 .then(WAKE_FOR_LATER, FIND_TRIGGERED)
             : sql.within(caller)
-                .statement(TRIGGER, REFUSE_PAST_BOUND, Channel.SEND_DUTY, FIND_TRIGGERED);
+                .statement(TRIGGER, REFUSE_PAST_BOUND, FIND_TRIGGERED);
     call.bind("uuid", UUID.randomUUID())
         .bind("job", job)
         .bind("at", at)

@@ -15,11 +15,13 @@ public record BacklogStore(Sql sql) {
   /** After every task's id. */
   public static final long PAST_ALL = Long.MAX_VALUE;
 
-  // The ids are read a stretch at a time, since all of them may be dead or belong to groups.
+  // The ids are read a stretch at a time, since all of them may belong to groups.
   private static final String PROBE =
       """
       SELECT q.id AS run_id, now() AS now, fresh.id IS NOT NULL AS fresh, due.at AS first_due,
-             coalesce(fresh.id - 1, (SELECT id - 1 FROM muster_tasks WHERE run_id = q.id AND id > stretch.last ORDER BY id LIMIT 1),
+             coalesce(fresh.id - 1, (
+               SELECT id - 1 FROM muster_tasks WHERE run_id + 0 = q.id AND state = 'waiting' AND due_at IS NULL AND id > stretch.last
+               ORDER BY id LIMIT 1),
                       9223372036854775807) AS floor
       FROM unnest(:runs, :floors, :dueFroms::timestamptz[], :byDatabase::boolean[]) q (id, floor, due_from, by_database),
       LATERAL (SELECT least(q.floor, 9000000000000000000) + 100000 AS last) stretch
@@ -51,7 +53,8 @@ public record BacklogStore(Sql sql) {
       SELECT now() AS now, ARRAY(SELECT line FROM found ORDER BY first NULLS FIRST) AS groups, reached.at AS due_through,
              (SELECT due_at FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at > reached.at
               ORDER BY due_at LIMIT 1) AS next_due,
-             coalesce((SELECT id - 1 FROM muster_tasks WHERE run_id = :run AND id > (SELECT last FROM stretch) ORDER BY id LIMIT 1),
+             coalesce((SELECT id - 1 FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
+                         AND id > (SELECT last FROM stretch) ORDER BY id LIMIT 1),
                       9223372036854775807) AS floor
       FROM reached""";
 

@@ -1,5 +1,8 @@
 package dev.muster.internal.store.task;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.time.temporal.ChronoUnit;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -49,10 +52,16 @@ public record ClaimStore(Sql sql) {
         claimed_at = (SELECT at FROM member), heartbeat_at = (SELECT at FROM member)
       WHERE ctid = ANY (ARRAY(SELECT place FROM admitted UNION ALL SELECT place FROM fresh))
       RETURNING run_id, id, token, failures, losses, due_at IS NULL, nullif(kind, 'work'), name, database_name, schema_name,
-        table_name, quoted_name, CASE WHEN octet_length(payload) <= 200 THEN payload END, payload IS NOT NULL, group_name""";
+        table_name, quoted_name, CASE WHEN octet_length(payload) <= 200 THEN payload END, payload IS NOT NULL,
+        (extract(epoch FROM fire_at) * 1000000)::bigint, group_name, keyed""";
 
   private static final String PAYLOAD =
       "SELECT payload FROM muster_tasks WHERE run_id = :run AND id = :task";
+
+  private static final String PAYLOADS =
+      """
+      SELECT c.id, t.payload FROM unnest(:runs, :tasks) c (run_id, id), LATERAL (
+        SELECT payload FROM muster_tasks WHERE run_id = c.run_id AND id = c.id AND octet_length(payload) <= 16384 OFFSET 0) t""";
 
   private static final String HOLDS =
       "SELECT 1 FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL";
@@ -72,7 +81,10 @@ public record ClaimStore(Sql sql) {
     }
   }
 
-  /** A claimed task. A large payload is left behind, so that the claim's reply stays small. */
+  /** What a queue's task has beyond a run's. */
+public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
+
+/** A claimed task. A large payload is left behind, so that the claim's reply stays small. */
   public record Claimed(
       ClaimKey key,
       int failures,
@@ -86,10 +98,18 @@ public record ClaimStore(Sql sql) {
       @Nullable String quotedTable,
       @Nullable String smallPayload,
       boolean hasPayload,
-      @Nullable String group) {
+      @Nullable Queued queued) {
     /** Its group, which is its database if it was given none. */
     public @Nullable String line() {
-      return group != null ? group : database;
+      return queued != null ? queued.group() : database; }
+
+    /** Whether other tasks of its queue may be waiting for it. */
+    public boolean isGrouped() {
+      return queued != null && queued.group() != null;
+    }
+
+    Claimed with(String payload) {
+      return new Claimed(key, failures, losses, fresh, kind, name, database, schema, table, quotedTable, payload, true, queued);
     }
 
     /** Roughly what this row took in the reply. */
@@ -97,9 +117,7 @@ public record ClaimStore(Sql sql) {
       return 90
           + name.length()
           + 2 * length(quotedTable)
-          + length(database)
-          + length(group)
-          + length(smallPayload);
+          + length(line()) + Math.min(200, length(smallPayload));
     }
 
     private static int length(@Nullable String text) {
@@ -137,7 +155,21 @@ public record ClaimStore(Sql sql) {
         row.getString(12),
         row.getString(13),
         row.getBoolean(14),
-        row.getString(15));
+        row.getObject(15) == null ? null : new Queued(Instant.EPOCH.plus(row.getLong(15), ChronoUnit.MICROS), row.getString(16), row.getBoolean(17)));
+  }
+
+  /** A queue's handler always reads its payload, so those of middling size are fetched together. */
+  public List<Claimed> withPayloads(List<Claimed> tasks) {
+    List<Claimed> lacking = tasks.stream().filter(task -> task.queued() != null && task.smallPayload() == null).toList();
+    if (lacking.size() < 2) {
+      return tasks;
+    }
+    Map<Long, String> found = new HashMap<>();
+    ClaimKey.bindAll(sql.statement(PAYLOADS), lacking, Claimed::key)
+        .readByIndex(row -> found.put(row.getLong(1), row.getString(2)) == null);
+    return tasks.stream()
+        .map(task -> Optional.ofNullable(found.get(task.key().id())).map(task::with).orElse(task))
+        .toList();
   }
 
   public Optional<String> payload(ClaimKey key) {
