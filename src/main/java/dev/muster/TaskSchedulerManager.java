@@ -160,9 +160,13 @@ public final class TaskSchedulerManager implements AutoCloseable {
   private RunResult work(JobDefinition job, @Nullable Instant firing) {
     if (job.job().keepFinished().isPresent()) {
       throw new IllegalArgumentException(
-          "job " + Texts.quote(job.job().name()) + " is a queue, which never ends; call start() to work on it");
+          "job "
+              + Texts.quote(job.job().name())
+              + " is a queue, which never ends; call start() to work on it");
     }
-    Node joined = enter(); try { var run =
+    Node joined = enter();
+    try {
+      var run =
           new StoredRun(sql, settings.scheduler(), joined.open(job, firing), job.job().name());
       return joined
           .workingFor(run.id(), () -> run.awaitUnless(() -> closed))

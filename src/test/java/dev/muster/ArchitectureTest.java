@@ -49,7 +49,8 @@ class ArchitectureTest {
           Set.of("internal.migration"),
           Set.of("internal.sql", "internal.runtime"),
           Set.of("admin", "event"),
-          Set.of("queue"), Set.of("job"),
+          Set.of("queue"),
+          Set.of("job"),
           Set.of("internal.catalog"),
           Set.of("internal.cron", "internal.dates", "internal.pool"),
           Set.of("internal.text"));

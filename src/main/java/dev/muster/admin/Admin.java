@@ -1,14 +1,14 @@
 package dev.muster.admin;
 
-import java.util.Collection;
-import dev.muster.queue.TaskQueue;
-import dev.muster.queue.QueuedTask;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
 import dev.muster.job.Schedule;
 import dev.muster.job.WorkCalendar;
+import dev.muster.queue.QueuedTask;
+import dev.muster.queue.TaskQueue;
 import java.sql.Connection;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -65,7 +65,10 @@ public interface Admin {
    */
   boolean cancel(TaskQueue<?> queue, String key);
 
-  /** The key's task that has yet to end. If one has started and another waits, the one that waits. It comes without its progress and its reason for waiting. */
+  /**
+   * The key's task that has yet to end. If one has started and another waits, the one that waits.
+   * It comes without its progress and its reason for waiting.
+   */
   Optional<TaskInfo> findTask(TaskQueue<?> queue, String key);
 
   /** Gives each of the queue's failed tasks a new set of attempts, and says how many there were. */
@@ -86,7 +89,10 @@ public interface Admin {
   /** Undoes {@link #pauseJob}. */
   void resumeJob(String job);
 
-  /** Removes a job that no member defines, and cancels its open runs. A queue must have no task that is waiting, running or failed. */
+  /**
+   * Removes a job that no member defines, and cancels its open runs. A queue must have no task that
+   * is waiting, running or failed.
+   */
   void removeJob(String job);
 
   /**
@@ -139,7 +145,10 @@ public interface Admin {
   /** Undoes {@link #pauseRun}. */
   void resumeRun(long runId);
 
-  /** Cancels the run's waiting tasks and tells its running handlers to stop. In a caller's transaction, the leader does that just after the commit, unless the run has ended by then. */
+  /**
+   * Cancels the run's waiting tasks and tells its running handlers to stop. In a caller's
+   * transaction, the leader does that just after the commit, unless the run has ended by then.
+   */
   void cancel(long runId);
 
   /** Reopens a failed or cancelled run for the tasks that did not succeed. */

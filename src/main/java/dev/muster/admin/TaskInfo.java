@@ -26,9 +26,9 @@ public interface TaskInfo {
   String name();
 
   /** A queued task's group, if it has one. */
-Optional<String> group();
+  Optional<String> group();
 
-/** Its part in the run. */
+  /** Its part in the run. */
   Kind kind();
 
   /** Where it stands. */

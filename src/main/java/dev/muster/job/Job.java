@@ -1,12 +1,12 @@
 package dev.muster.job;
 
-import java.util.Objects;
 import dev.muster.internal.catalog.EnqueuedTasks;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -368,14 +368,25 @@ public final class Job {
 
     private void checkKind() {
       if (tasks instanceof EnqueuedTasks) {
-        refuse(schedule != null, "is a queue, so it cannot have a schedule; put one on a key with Admin.putSchedule");
+        refuse(
+            schedule != null,
+            "is a queue, so it cannot have a schedule; put one on a key with Admin.putSchedule");
         refuse(onFinish != null, "is a queue, which never finishes; remove onFinish");
-        refuse(deadline != null, "is a queue, which has no run to end; use taskTimeout in place of deadline");
-        refuse(maxRunningPerDatabase.isPresent(), "is a queue, whose tasks name no database; use groups and maxRunningPerGroup");
-        refuse(holdGroup && maxRunningPerGroup.orElse(1) > 1, "keeps no order within a group; remove holdGroupOnFailure or maxRunningPerGroup");
+        refuse(
+            deadline != null,
+            "is a queue, which has no run to end; use taskTimeout in place of deadline");
+        refuse(
+            maxRunningPerDatabase.isPresent(),
+            "is a queue, whose tasks name no database; use groups and maxRunningPerGroup");
+        refuse(
+            holdGroup && maxRunningPerGroup.orElse(1) > 1,
+            "keeps no order within a group; remove holdGroupOnFailure or maxRunningPerGroup");
       } else {
         refuse(
-            maxRunningPerGroup.isPresent() || rateLimitPerGroup != null || holdGroup || keepFinished != null,
+            maxRunningPerGroup.isPresent()
+                || rateLimitPerGroup != null
+                || holdGroup
+                || keepFinished != null,
             "is not a queue; remove maxRunningPerGroup, rateLimitPerGroup, holdGroupOnFailure and keepFinished, or make it with TaskQueue.job");
       }
     }

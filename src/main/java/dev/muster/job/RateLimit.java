@@ -1,8 +1,9 @@
 package dev.muster.job;
 
 import dev.muster.internal.text.Checks;
-import java.time.Duration;
 import dev.muster.internal.text.Texts;
+import java.time.Duration;
+
 /** How many tasks may start in any stretch of time of one length. */
 public final class RateLimit {
   private static final int MAX_TASKS = 100_000_000;

@@ -2,7 +2,9 @@ package dev.muster.queue;
 
 import dev.muster.job.Task;
 
-/** What to do with each of a queue's tasks. Returning completes it, and throwing fails the attempt. */
+/**
+ * What to do with each of a queue's tasks. Returning completes it, and throwing fails the attempt.
+ */
 @FunctionalInterface
 public interface QueueHandler<T> {
   /** Handles one attempt. */

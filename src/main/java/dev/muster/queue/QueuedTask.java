@@ -3,9 +3,10 @@ package dev.muster.queue;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import java.time.Instant;
+
 /** A task to enqueue, from {@link TaskQueue#task}. Immutable: each setting returns a copy. */
 public final class QueuedTask {
   private final String queue;
@@ -32,8 +33,8 @@ public final class QueuedTask {
   }
 
   /**
-   * Names the task, with up to 500 characters. If a task with this key is waiting to start, this one
-   * is dropped. If one has started, this one runs after it.
+   * Names the task, with up to 500 characters. If a task with this key is waiting to start, this
+   * one is dropped. If one has started, this one runs after it.
    */
   public QueuedTask key(String key) {
     QueuedTask copy = copy();
@@ -54,7 +55,8 @@ public final class QueuedTask {
     QueuedTask copy = copy();
     copy.group = Checks.exactName("group", group, Checks.MAX_TASK_NAME);
     if (group.chars().anyMatch(Character::isISOControl)) {
-      throw new IllegalArgumentException("group " + Texts.quote(group) + " holds a control character; remove it");
+      throw new IllegalArgumentException(
+          "group " + Texts.quote(group) + " holds a control character; remove it");
     }
     return copy;
   }
@@ -112,7 +114,9 @@ public final class QueuedTask {
 
   @Override
   public String toString() {
-    return "a task of queue " + Texts.quote(queue) + (key == null ? "" : " with key " + Texts.quote(key));
+    return "a task of queue "
+        + Texts.quote(queue)
+        + (key == null ? "" : " with key " + Texts.quote(key));
   }
 
   private QueuedTask copy() {

@@ -1,15 +1,15 @@
 package dev.muster.queue;
 
-import dev.muster.job.TaskPlan;
-import java.util.Map;
-import dev.muster.job.DoNotRetryException;
-import dev.muster.internal.text.Checks;
-import dev.muster.job.TaskSource;
-import dev.muster.internal.catalog.EnqueuedTasks;
-import dev.muster.job.Job;
-import dev.muster.internal.text.Texts;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.exc.InvalidDefinitionException;
+import dev.muster.internal.catalog.EnqueuedTasks;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.Job;
+import dev.muster.job.TaskPlan;
+import dev.muster.job.TaskSource;
+import java.util.Map;
 
 /**
  * A queue's name and the type of its payloads. Producers make tasks with it, and nodes make the job
@@ -42,7 +42,9 @@ public final class TaskQueue<T> {
     return name;
   }
 
-  /** A task to enqueue. The payload is written now, so later changes to it do not reach the task. */
+  /**
+   * A task to enqueue. The payload is written now, so later changes to it do not reach the task.
+   */
   public QueuedTask task(T payload) {
     String what = "the payload for queue " + Texts.quote(name);
     Checks.given(what, payload);
@@ -75,7 +77,8 @@ public final class TaskQueue<T> {
     }
     throw new DoNotRetryException(
         "the payload cannot be read%s (%s); deploy code that reads it and retry the task, or discard it"
-            .formatted(codec instanceof JsonCodec<T> json ? " as " + json.type().getName() : "", fault));
+            .formatted(
+                codec instanceof JsonCodec<T> json ? " as " + json.type().getName() : "", fault));
   }
 
   /** Starts the job that handles this queue's tasks. */

@@ -1,4 +1,6 @@
-/** Queues: jobs whose tasks are enqueued one by one. Start from {@link dev.muster.queue.TaskQueue}. */
+/**
+ * Queues: jobs whose tasks are enqueued one by one. Start from {@link dev.muster.queue.TaskQueue}.
+ */
 @NullMarked
 package dev.muster.queue;
 

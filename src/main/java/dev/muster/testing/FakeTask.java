@@ -35,9 +35,9 @@ public final class FakeTask implements Task {
   private Map<String, String> parameters = Map.of();
   private Instant fireTime = Instant.EPOCH;
   private long id = 1;
-private @Nullable String key;
-private @Nullable String group;
-private int attempt = 1;
+  private @Nullable String key;
+  private @Nullable String group;
+  private int attempt = 1;
   private int checkpointsUntilStop = Integer.MAX_VALUE;
   private @Nullable String checkpoint;
   private @Nullable Connection connection;
@@ -214,13 +214,24 @@ private int attempt = 1;
   }
 
   @Override
-  public String name() { return key().orElse(spec.name()); }
+  public String name() {
+    return key().orElse(spec.name());
+  }
 
-@Override public long id() { return id; }
+  @Override
+  public long id() {
+    return id;
+  }
 
-@Override public Optional<String> key() { return Optional.ofNullable(key); }
+  @Override
+  public Optional<String> key() {
+    return Optional.ofNullable(key);
+  }
 
-@Override public Optional<String> group() { return Optional.ofNullable(group); }
+  @Override
+  public Optional<String> group() {
+    return Optional.ofNullable(group);
+  }
 
   @Override
   public Optional<String> payload() {

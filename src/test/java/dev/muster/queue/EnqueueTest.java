@@ -1,30 +1,32 @@
 package dev.muster.queue;
 
+import static dev.muster.fixture.TestCluster.await;
 import static dev.muster.fixture.TestCluster.result;
-import java.sql.Connection;
-import java.util.stream.Stream;
-import dev.muster.job.DoNotRetryException;
-import java.time.ZonedDateTime;
-import dev.muster.job.RunState;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.Test;
-import dev.muster.job.Run;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
-import java.time.temporal.ChronoUnit;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.time.Instant;
-import java.util.List;
-import java.sql.Statement;
 import dev.muster.admin.TriggerRequest;
-import java.sql.SQLException;
+import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
-import org.junit.jupiter.params.ParameterizedTest;
+import dev.muster.job.Run;
+import dev.muster.job.RunState;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
-import static dev.muster.fixture.TestCluster.await;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 /** How tasks get into a queue, and what becomes of them. */
 class EnqueueTest extends OnQueue {
   record Order(long id, ZonedDateTime at, Duration patience, List<String> lines) {}
@@ -32,7 +34,12 @@ class EnqueueTest extends OnQueue {
   @Test
   void aRecordEnqueuedBeforeAnyNodeHasTheQueueArrivesWhole() {
     TaskQueue<Order> orders = TaskQueue.of("orders", Order.class);
-    Order order = new Order(7, ZonedDateTime.parse("2026-03-29T03:30+02:00[Europe/Paris]"), Duration.ofMinutes(3), List.of("é".repeat(300)));
+    Order order =
+        new Order(
+            7,
+            ZonedDateTime.parse("2026-03-29T03:30+02:00[Europe/Paris]"),
+            Duration.ofMinutes(3),
+            List.of("é".repeat(300)));
     node("other", Job.named("other").handler(task -> {}));
     admin.enqueue(List.of(orders.task(order), orders.task(order)));
     await("the queue to be known", () -> admin.findJob("orders").isPresent());
@@ -47,7 +54,16 @@ class EnqueueTest extends OnQueue {
   @Test
   void aPayloadThatCannotBeReadFailsAloneAndIsNotQuoted() {
     TaskQueue<String> raw = TaskQueue.of("orders", String.class);
-    admin.enqueue(Stream.of("{\"id\": \"secret\"}", "{\"id\": 1.5}", "secret", "null", "{} secret", "{\"id\": 2, \"new\": 1}").map(raw::task).toList());
+    admin.enqueue(
+        Stream.of(
+                "{\"id\": \"secret\"}",
+                "{\"id\": 1.5}",
+                "secret",
+                "null",
+                "{} secret",
+                "{\"id\": 2, \"new\": 1}")
+            .map(raw::task)
+            .toList());
 
     node("a", TaskQueue.of("orders", Order.class).job((task, order) -> done.add("" + order.id())));
 
@@ -56,14 +72,22 @@ class EnqueueTest extends OnQueue {
     assertThat(done).containsExactly("2");
     assertThat(database.queryStrings("SELECT error || stack_trace FROM muster_attempts"))
         .hasSize(5)
-        .allSatisfy(error -> assertThat(error).contains("cannot be read as").doesNotContain("secret"));
+        .allSatisfy(
+            error -> assertThat(error).contains("cannot be read as").doesNotContain("secret"));
   }
 
   @Test
   void aRolledBackTaskNeverRunsAndOneThatCommitsLateDoes() throws SQLException {
     node("a", recording());
-    try (Connection late = transaction(); Connection lost = transaction()) {
-      admin.within(late).enqueue(List.of(MAIL.task("late"), MAIL.task("late in a group").group("probe"), MAIL.task("late and due").after(Duration.ofMillis(1))));
+    try (Connection late = transaction();
+        Connection lost = transaction()) {
+      admin
+          .within(late)
+          .enqueue(
+              List.of(
+                  MAIL.task("late"),
+                  MAIL.task("late in a group").group("probe"),
+                  MAIL.task("late and due").after(Duration.ofMillis(1))));
       admin.within(lost).enqueue(MAIL.task("lost"));
       letTheNodeLook();
       letTheNodeLook();
@@ -99,16 +123,22 @@ class EnqueueTest extends OnQueue {
 
   @Test
   void aHandlerEnqueuesTogetherWithItsCompletion() {
-    node("a", MAIL.job((task, payload) -> {
-      if (payload.equals("first")) {
-        admin.within(task.transaction()).enqueue(MAIL.task("from attempt " + task.attempt()));
-        if (task.attempt() == 1) {
-          throw new IllegalStateException("once");
-        }
-      } else {
-        done.add(payload);
-      }
-    }).retry(AT_ONCE));
+    node(
+        "a",
+        MAIL.job(
+                (task, payload) -> {
+                  if (payload.equals("first")) {
+                    admin
+                        .within(task.transaction())
+                        .enqueue(MAIL.task("from attempt " + task.attempt()));
+                    if (task.attempt() == 1) {
+                      throw new IllegalStateException("once");
+                    }
+                  } else {
+                    done.add(payload);
+                  }
+                })
+            .retry(AT_ONCE));
 
     admin.enqueue(MAIL.task("first"));
 
@@ -119,13 +149,20 @@ class EnqueueTest extends OnQueue {
   @Test
   void aDelayedTaskWaitsAndKnowsItsTime() {
     List<Instant> times = new CopyOnWriteArrayList<>();
-    node("a", MAIL.job((task, payload) -> {
-      times.add(task.fireTime());
-      done.add(payload + (Instant.now().isBefore(task.fireTime()) ? " too early" : ""));
-    }));
+    node(
+        "a",
+        MAIL.job(
+            (task, payload) -> {
+              times.add(task.fireTime());
+              done.add(payload + (Instant.now().isBefore(task.fireTime()) ? " too early" : ""));
+            }));
     Instant soon = Instant.now().plusMillis(300).truncatedTo(ChronoUnit.MICROS);
 
-    admin.enqueue(List.of(MAIL.task("never").after(Duration.ofDays(3)), MAIL.task("soon").at(soon), MAIL.task("keyed").key("k").at(soon)));
+    admin.enqueue(
+        List.of(
+            MAIL.task("never").after(Duration.ofDays(3)),
+            MAIL.task("soon").at(soon),
+            MAIL.task("keyed").key("k").at(soon)));
 
     awaitDone(2);
     assertThat(done).containsExactlyInAnyOrder("soon", "keyed");
@@ -135,14 +172,27 @@ class EnqueueTest extends OnQueue {
   @Test
   void aRoleWithOneGrantEnqueuesFromSqlAndCanReadNothing() throws SQLException {
     String role = database.name() + "_producer";
-    node("a", MAIL.job((task, payload) -> done.add(payload + task.key().orElse("") + task.group().orElse(""))));
-    try (Connection connection = transaction(); Statement sql = connection.createStatement()) {
-      sql.execute("CREATE ROLE %1$s; GRANT USAGE ON SCHEMA muster TO %1$s; SET ROLE %1$s; SAVEPOINT s".formatted(role));
-      assertThatThrownBy(() -> sql.execute("SELECT muster.muster_enqueue('billing', 'mail', 'x')")).hasMessageContaining("permission denied for function");
-      sql.execute("ROLLBACK TO s; RESET ROLE; GRANT EXECUTE ON FUNCTION muster.muster_enqueue TO %1$s; SET ROLE %1$s; SET search_path = ''".formatted(role));
-      sql.execute("SELECT muster.muster_enqueue('billing', 'mail', 'a'), muster.muster_enqueue('billing', 'mail', 'b', key => 'k', group_name => 'g', run_at => now() + '1 day')");
-      sql.execute("SELECT muster.muster_enqueue('billing', 'mail', 'c', key => 'k', replace_within => '1 hour'); SAVEPOINT s");
-      assertThatThrownBy(() -> sql.execute("SELECT FROM muster.muster_tasks")).hasMessageContaining("permission denied");
+    node(
+        "a",
+        MAIL.job(
+            (task, payload) ->
+                done.add(payload + task.key().orElse("") + task.group().orElse(""))));
+    try (Connection connection = transaction();
+        Statement sql = connection.createStatement()) {
+      sql.execute(
+          "CREATE ROLE %1$s; GRANT USAGE ON SCHEMA muster TO %1$s; SET ROLE %1$s; SAVEPOINT s"
+              .formatted(role));
+      assertThatThrownBy(() -> sql.execute("SELECT muster.muster_enqueue('billing', 'mail', 'x')"))
+          .hasMessageContaining("permission denied for function");
+      sql.execute(
+          "ROLLBACK TO s; RESET ROLE; GRANT EXECUTE ON FUNCTION muster.muster_enqueue TO %1$s; SET ROLE %1$s; SET search_path = ''"
+              .formatted(role));
+      sql.execute(
+          "SELECT muster.muster_enqueue('billing', 'mail', 'a'), muster.muster_enqueue('billing', 'mail', 'b', key => 'k', group_name => 'g', run_at => now() + '1 day')");
+      sql.execute(
+          "SELECT muster.muster_enqueue('billing', 'mail', 'c', key => 'k', replace_within => '1 hour'); SAVEPOINT s");
+      assertThatThrownBy(() -> sql.execute("SELECT FROM muster.muster_tasks"))
+          .hasMessageContaining("permission denied");
       sql.execute("ROLLBACK TO s; RESET ROLE; DROP OWNED BY %1$s; DROP ROLE %1$s".formatted(role));
       connection.commit();
     }
@@ -151,7 +201,11 @@ class EnqueueTest extends OnQueue {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
       'billing', 'mail ', 'x'                          | no space around them
       'billing', NULL, 'x'                             | the queue NULL
       'billing', 'mail', NULL                          | the payload is null
@@ -162,20 +216,28 @@ class EnqueueTest extends OnQueue {
       'billing', 'mail', 'x', replace_within => '1 s'  | needs a key
       """)
   void sqlRefusesBadInput(String arguments, String message) {
-    assertThatThrownBy(() -> database.execute("SELECT muster_enqueue(" + arguments + ")")).hasStackTraceContaining(message);
+    assertThatThrownBy(() -> database.execute("SELECT muster_enqueue(" + arguments + ")"))
+        .hasStackTraceContaining(message);
   }
 
   @Test
   void failedTasksStayToBeRetriedOrDiscardedAndFinishedOnesArePruned() {
     AtomicBoolean mended = new AtomicBoolean();
-    node("a", MAIL.job((task, payload) -> {
-      task.checkpoint("half");
-      if (!mended.get()) {
-        throw new DoNotRetryException("down");
-      }
-      done.add(payload);
-    }).keepFinished(Duration.ofSeconds(1)));
-    List<Long> ids = Stream.of("a", "b", "c", "d").map(payload -> admin.enqueue(MAIL.task(payload)).taskId()).toList();
+    node(
+        "a",
+        MAIL.job(
+                (task, payload) -> {
+                  task.checkpoint("half");
+                  if (!mended.get()) {
+                    throw new DoNotRetryException("down");
+                  }
+                  done.add(payload);
+                })
+            .keepFinished(Duration.ofSeconds(1)));
+    List<Long> ids =
+        Stream.of("a", "b", "c", "d")
+            .map(payload -> admin.enqueue(MAIL.task(payload)).taskId())
+            .toList();
     awaitState("failed", 4);
     mended.set(true);
 
@@ -183,7 +245,10 @@ class EnqueueTest extends OnQueue {
     assertThat(admin.retryFailed("mail", List.of(ids.get(0), ids.get(1)))).isEqualTo(1);
     await("pruning", () -> database.queryLong("SELECT count(*) FROM muster_tasks") == 2);
 
-    assertThat(database.queryLong("SELECT count(*) FROM (SELECT FROM muster_attempts UNION ALL SELECT FROM muster_checkpoints) t")).isEqualTo(4);
+    assertThat(
+            database.queryLong(
+                "SELECT count(*) FROM (SELECT FROM muster_attempts UNION ALL SELECT FROM muster_checkpoints) t"))
+        .isEqualTo(4);
     assertThat(admin.retryFailed("mail")).isEqualTo(2);
     awaitDone(3);
     assertThat(done).containsExactlyInAnyOrder("b", "c", "d");
@@ -202,9 +267,12 @@ class EnqueueTest extends OnQueue {
     assertThatThrownBy(() -> node.run("mail")).hasMessageContaining("is a queue");
     assertThatThrownBy(() -> admin.cancel(run)).hasMessageContaining("never ends");
     assertThatThrownBy(() -> admin.removeJob("mail")).hasMessageContaining("2 task(s)");
-    assertThatThrownBy(() -> admin.overrideSchedule("mail", EVERY_SECOND)).hasMessageContaining("no schedule of its own");
-    assertThatThrownBy(() -> node("b", Job.named("mail").handler(task -> {}))).hasMessageContaining("has the name of a queue");
-    assertThatThrownBy(() -> node("c", TaskQueue.of("plain", String.class).job((task, text) -> {}))).hasMessageContaining("is not a queue");
+    assertThatThrownBy(() -> admin.overrideSchedule("mail", EVERY_SECOND))
+        .hasMessageContaining("no schedule of its own");
+    assertThatThrownBy(() -> node("b", Job.named("mail").handler(task -> {})))
+        .hasMessageContaining("has the name of a queue");
+    assertThatThrownBy(() -> node("c", TaskQueue.of("plain", String.class).job((task, text) -> {})))
+        .hasMessageContaining("is not a queue");
 
     admin.resumeJob("mail");
     awaitDone(2);
@@ -212,19 +280,27 @@ class EnqueueTest extends OnQueue {
 
   @Test
   void aSettingThatCannotApplyIsRefused() {
-    assertThatThrownBy(() -> recording().schedule(EVERY_SECOND).build()).hasMessageContaining("cannot have a schedule");
-    assertThatThrownBy(() -> recording().deadline(Duration.ofHours(1)).build()).hasMessageContaining("taskTimeout");
-    assertThatThrownBy(() -> recording().onFinish((task, result) -> {}).build()).hasMessageContaining("onFinish");
-    assertThatThrownBy(() -> recording().maxRunningPerDatabase(1).build()).hasMessageContaining("maxRunningPerGroup");
-    assertThatThrownBy(() -> recording().maxRunningPerGroup(2).holdGroupOnFailure().build()).hasMessageContaining("no order");
-    assertThatThrownBy(() -> Job.named("j").handler(task -> {}).maxRunningPerGroup(2).build()).hasMessageContaining("not a queue");
-    assertThatThrownBy(() -> admin.enqueue(MAIL.task("a").replacing())).hasMessageContaining("has no key");
+    assertThatThrownBy(() -> recording().schedule(EVERY_SECOND).build())
+        .hasMessageContaining("cannot have a schedule");
+    assertThatThrownBy(() -> recording().deadline(Duration.ofHours(1)).build())
+        .hasMessageContaining("taskTimeout");
+    assertThatThrownBy(() -> recording().onFinish((task, result) -> {}).build())
+        .hasMessageContaining("onFinish");
+    assertThatThrownBy(() -> recording().maxRunningPerDatabase(1).build())
+        .hasMessageContaining("maxRunningPerGroup");
+    assertThatThrownBy(() -> recording().maxRunningPerGroup(2).holdGroupOnFailure().build())
+        .hasMessageContaining("no order");
+    assertThatThrownBy(() -> Job.named("j").handler(task -> {}).maxRunningPerGroup(2).build())
+        .hasMessageContaining("not a queue");
+    assertThatThrownBy(() -> admin.enqueue(MAIL.task("a").replacing()))
+        .hasMessageContaining("has no key");
   }
 
   @Test
   void theCancelOfARunIsPartOfTheCallersTransaction() throws SQLException {
     node("a", Job.named("plain").handler(task -> {}));
-    Run reminder = admin.trigger(TriggerRequest.of("plain").at(Instant.now().plus(Duration.ofDays(1))));
+    Run reminder =
+        admin.trigger(TriggerRequest.of("plain").at(Instant.now().plus(Duration.ofDays(1))));
     try (Connection payment = transaction()) {
       Admin mine = admin.within(payment);
       mine.cancel(reminder.id());
@@ -232,7 +308,8 @@ class EnqueueTest extends OnQueue {
       payment.rollback();
       assertThat(reminder.state()).isEqualTo(RunState.WAITING);
 
-      assertThatThrownBy(() -> mine.pauseJob("plain")).hasMessageContaining("cannot join a transaction");
+      assertThatThrownBy(() -> mine.pauseJob("plain"))
+          .hasMessageContaining("cannot join a transaction");
       mine.cancel(reminder.id());
       payment.commit();
       payment.setAutoCommit(true);

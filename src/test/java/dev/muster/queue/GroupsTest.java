@@ -1,37 +1,42 @@
 package dev.muster.queue;
 
-import java.util.Map;
-import java.sql.Connection;
-import dev.muster.job.DoNotRetryException;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.List;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.IntStream;
-import dev.muster.job.RetryPolicy;
-import java.util.concurrent.CountDownLatch;
-import dev.muster.job.Job;
-import java.sql.SQLException;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.time.Duration;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.muster.fixture.TestCluster.await;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.Job;
+import dev.muster.job.RetryPolicy;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** Order, turns and limits within and between groups. */
 class GroupsTest extends OnQueue {
   @Test
   void eachGroupKeepsItsOrderThroughRetriesOnTwoNodes() {
     Map<String, List<Integer>> byGroup = new ConcurrentHashMap<>();
-    QueueHandler<String> handler = (task, payload) -> {
-      int number = Integer.parseInt(payload);
-      if (number % 13 == 0 && task.attempt() == 1) {
-        throw new IllegalStateException("once");
-      }
-      byGroup.computeIfAbsent(task.group().orElseThrow(), group -> new CopyOnWriteArrayList<>()).add(number);
-      done.add(payload);
-    };
+    QueueHandler<String> handler =
+        (task, payload) -> {
+          int number = Integer.parseInt(payload);
+          if (number % 13 == 0 && task.attempt() == 1) {
+            throw new IllegalStateException("once");
+          }
+          byGroup
+              .computeIfAbsent(task.group().orElseThrow(), group -> new CopyOnWriteArrayList<>())
+              .add(number);
+          done.add(payload);
+        };
     node("a", MAIL.job(handler).retry(AT_ONCE));
     node("b", MAIL.job(handler).retry(AT_ONCE));
 
@@ -39,7 +44,9 @@ class GroupsTest extends OnQueue {
     many(100, i -> MAIL.task("" + (300 + i)).group("g" + i % 10)).forEach(admin::enqueue);
 
     awaitDone(400);
-    assertThat(byGroup.values()).hasSize(10).allSatisfy(numbers -> assertThat(numbers).hasSize(40).isSorted());
+    assertThat(byGroup.values())
+        .hasSize(10)
+        .allSatisfy(numbers -> assertThat(numbers).hasSize(40).isSorted());
   }
 
   @Test
@@ -47,12 +54,16 @@ class GroupsTest extends OnQueue {
     admin.enqueue(MAIL.task("head").group("dead").key("head"));
     admin.enqueue(many(20_000, i -> MAIL.task("dead " + i).group("dead")));
     admin.enqueue(MAIL.task("other").group("other"));
-    node("a", MAIL.job((task, payload) -> {
-      if (payload.equals("head")) {
-        throw new IllegalStateException("no answer");
-      }
-      done.add(payload);
-    }).retry(RetryPolicy.attempts(2).withBackoff(Duration.ofHours(1), Duration.ofHours(1))));
+    node(
+        "a",
+        MAIL.job(
+                (task, payload) -> {
+                  if (payload.equals("head")) {
+                    throw new IllegalStateException("no answer");
+                  }
+                  done.add(payload);
+                })
+            .retry(RetryPolicy.attempts(2).withBackoff(Duration.ofHours(1), Duration.ofHours(1))));
 
     await("the head to fail", () -> admin.findTask(MAIL, "head").orElseThrow().failures() == 1);
     letTheNodeLook();
@@ -67,12 +78,14 @@ class GroupsTest extends OnQueue {
   @ValueSource(booleans = {false, true})
   void aTaskThatFailsForGoodHoldsItsGroupOnlyOnRequest(boolean hold) {
     AtomicBoolean mended = new AtomicBoolean();
-    Job.Builder job = MAIL.job((task, payload) -> {
-      if (payload.equals("first") && !mended.get()) {
-        throw new DoNotRetryException("refused");
-      }
-      done.add(payload);
-    });
+    Job.Builder job =
+        MAIL.job(
+            (task, payload) -> {
+              if (payload.equals("first") && !mended.get()) {
+                throw new DoNotRetryException("refused");
+              }
+              done.add(payload);
+            });
     node("a", hold ? job.holdGroupOnFailure() : job);
     admin.enqueue(List.of(MAIL.task("first").group("g"), MAIL.task("second").group("g")));
     awaitState("failed", 1);
@@ -91,14 +104,15 @@ class GroupsTest extends OnQueue {
     AtomicInteger running = new AtomicInteger();
     AtomicInteger most = new AtomicInteger();
     CountDownLatch three = new CountDownLatch(3);
-    QueueHandler<String> handler = (task, payload) -> {
-      most.accumulateAndGet(running.incrementAndGet(), Math::max);
-      three.countDown();
-      three.await();
-      task.transaction().createStatement().execute("SELECT pg_sleep(0.003)");
-      running.decrementAndGet();
-      done.add(payload);
-    };
+    QueueHandler<String> handler =
+        (task, payload) -> {
+          most.accumulateAndGet(running.incrementAndGet(), Math::max);
+          three.countDown();
+          three.await();
+          task.transaction().createStatement().execute("SELECT pg_sleep(0.003)");
+          running.decrementAndGet();
+          done.add(payload);
+        };
     node("a", MAIL.job(handler).maxRunningPerGroup(3));
     node("b", MAIL.job(handler).maxRunningPerGroup(3));
 
@@ -128,22 +142,34 @@ class GroupsTest extends OnQueue {
   void noPeriodHoldsMoreStartsThanTheRateLimit(String scope) {
     Duration period = Duration.ofMillis(200);
     for (String name : List.of("a", "b")) {
-      node(name, switch (scope) {
-        case "queue" -> recording().rateLimit(10, period);
-        case "group" -> recording().maxRunningPerGroup(8).rateLimitPerGroup(10, period);
-        default -> Job.named("run").tasks(plan -> IntStream.range(0, 40).forEach(i -> plan.add("t" + i))).rateLimit(10, period).handler(task -> done.add(task.name()));
-      });
+      node(
+          name,
+          switch (scope) {
+            case "queue" -> recording().rateLimit(10, period);
+            case "group" -> recording().maxRunningPerGroup(8).rateLimitPerGroup(10, period);
+            default ->
+                Job.named("run")
+                    .tasks(plan -> IntStream.range(0, 40).forEach(i -> plan.add("t" + i)))
+                    .rateLimit(10, period)
+                    .handler(task -> done.add(task.name()));
+          });
     }
     if (scope.equals("run")) {
       admin.trigger("run");
     } else {
-      admin.enqueue(many(40, i -> scope.equals("group") || i % 2 == 0 ? MAIL.task("").group("g") : MAIL.task("")));
+      admin.enqueue(
+          many(
+              40,
+              i -> scope.equals("group") || i % 2 == 0 ? MAIL.task("").group("g") : MAIL.task("")));
     }
 
     awaitDone(40);
-    String spans = "SELECT min(span) * 1000 FROM (SELECT extract(epoch FROM claimed_at - lag(claimed_at, ?) OVER (ORDER BY claimed_at)) AS span FROM muster_tasks WHERE kind = 'work') t";
+    String spans =
+        "SELECT min(span) * 1000 FROM (SELECT extract(epoch FROM claimed_at - lag(claimed_at, ?) OVER (ORDER BY claimed_at)) AS span FROM muster_tasks WHERE kind = 'work') t";
     assertThat(database.queryLong("SELECT floor((" + spans + "))", 10)).isGreaterThanOrEqualTo(199);
-    assertThat(database.queryLong("SELECT floor((" + spans + "))", 1)).as("the shortest gap").isGreaterThanOrEqualTo(16);
+    assertThat(database.queryLong("SELECT floor((" + spans + "))", 1))
+        .as("the shortest gap")
+        .isGreaterThanOrEqualTo(16);
   }
 
   @Test

@@ -1,16 +1,18 @@
 package dev.muster.queue;
 
-import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.muster.admin.EnqueueResult;
-import java.time.Instant;
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.sql.SQLException;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import java.time.Duration;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.CsvSource;
+
 /** At most one waiting task for a key. */
 class KeysTest extends OnQueue {
   private static final Duration DAY = Duration.ofDays(1);
@@ -20,7 +22,9 @@ class KeysTest extends OnQueue {
     EnqueueResult first = admin.enqueue(MAIL.task("first").key("k"));
     EnqueueResult second = admin.enqueue(MAIL.task("second").key("k"));
     assertThat(List.of(first.added(), second.added())).containsExactly(true, false);
-    assertThat(admin.findTask(MAIL, "k").orElseThrow().id()).isEqualTo(first.taskId()).isEqualTo(second.taskId());
+    assertThat(admin.findTask(MAIL, "k").orElseThrow().id())
+        .isEqualTo(first.taskId())
+        .isEqualTo(second.taskId());
     assertThat(admin.enqueue(many(3, i -> MAIL.task("j" + i).key("j")))).isEqualTo(1);
 
     node("a", recording());
@@ -48,20 +52,26 @@ class KeysTest extends OnQueue {
 
   @ParameterizedTest
   @CsvSource({",", "g,g", "g,h", "g,"})
-  void oneThatArrivesWhileTheFirstRunsCausesOneMoreAfterIt(String firstGroup, String laterGroup) throws InterruptedException {
+  void oneThatArrivesWhileTheFirstRunsCausesOneMoreAfterIt(String firstGroup, String laterGroup)
+      throws InterruptedException {
     CountDownLatch started = new CountDownLatch(1);
     CountDownLatch finish = new CountDownLatch(1);
-    node("a", MAIL.job((task, payload) -> {
-      if (payload.equals("first")) {
-        started.countDown();
-        finish.await();
-      }
-      done.add(payload);
-    }).maxRunningPerGroup(3));
+    node(
+        "a",
+        MAIL.job(
+                (task, payload) -> {
+                  if (payload.equals("first")) {
+                    started.countDown();
+                    finish.await();
+                  }
+                  done.add(payload);
+                })
+            .maxRunningPerGroup(3));
     admin.enqueue(keyed("first", firstGroup));
     started.await();
 
-    assertThat(admin.enqueue(List.of(keyed("second", laterGroup), keyed("third", laterGroup)))).isEqualTo(1);
+    assertThat(admin.enqueue(List.of(keyed("second", laterGroup), keyed("third", laterGroup))))
+        .isEqualTo(1);
     letTheNodeLook();
     assertThat(done).isEmpty();
     finish.countDown();

@@ -1,22 +1,25 @@
 package dev.muster.queue;
 
+import static dev.muster.fixture.TestCluster.await;
+
+import dev.muster.TaskSchedulerManager;
+import dev.muster.control.OnCluster;
+import dev.muster.job.Job;
+import dev.muster.job.RetryPolicy;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
-import dev.muster.control.OnCluster;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.List;
-import java.util.stream.IntStream;
-import dev.muster.job.RetryPolicy;
-import java.util.ArrayList;
-import dev.muster.job.Job;
-import dev.muster.TaskSchedulerManager;
-import java.time.Duration;
-import static dev.muster.fixture.TestCluster.await;
+
 /** A queue of text, on a cluster that is emptied after each test. */
 abstract class OnQueue extends OnCluster {
   static final TaskQueue<String> MAIL = TaskQueue.of("mail", String.class);
-  static final RetryPolicy AT_ONCE = RetryPolicy.attempts(3).withBackoff(Duration.ofMillis(1), Duration.ofMillis(1));
+  static final RetryPolicy AT_ONCE =
+      RetryPolicy.attempts(3).withBackoff(Duration.ofMillis(1), Duration.ofMillis(1));
 
   /** The payloads whose handlers have returned, in that order. */
   final List<String> done = new CopyOnWriteArrayList<>();
@@ -35,7 +38,8 @@ abstract class OnQueue extends OnCluster {
   }
 
   TaskSchedulerManager node(String name, Job.Builder... jobs) {
-    TaskSchedulerManager node = cluster.start(name, Stream.of(jobs).map(Job.Builder::build).toArray(Job[]::new));
+    TaskSchedulerManager node =
+        cluster.start(name, Stream.of(jobs).map(Job.Builder::build).toArray(Job[]::new));
     started.add(node);
     return node;
   }
@@ -52,11 +56,18 @@ abstract class OnQueue extends OnCluster {
     await(tasks + " tasks to be " + state, () -> inState(state) == tasks);
   }
 
-  /** Has a task with a group and one without done, so the node has had its chance to take others. */
+  /**
+   * Has a task with a group and one without done, so the node has had its chance to take others.
+   */
   void letTheNodeLook() {
     for (QueuedTask probe : List.of(MAIL.task("probe"), MAIL.task("probe").group("probe"))) {
       long id = admin.enqueue(probe).taskId();
-      await("the probe", () -> database.queryLong("SELECT count(*) FROM muster_tasks WHERE id = ? AND state = 'succeeded'", id) == 1);
+      await(
+          "the probe",
+          () ->
+              database.queryLong(
+                      "SELECT count(*) FROM muster_tasks WHERE id = ? AND state = 'succeeded'", id)
+                  == 1);
       done.remove("probe");
     }
   }

@@ -10,4 +10,5 @@ import org.jspecify.annotations.Nullable;
  * @param via the way in, such as the dashboard
  * @param transaction the one that its calls join, if it was given one
  */
-record Caller(@Nullable String actor, String via, Traces traces, @Nullable Connection transaction) {}
+record Caller(
+    @Nullable String actor, String via, Traces traces, @Nullable Connection transaction) {}

@@ -1,7 +1,5 @@
 package dev.muster.internal.admin;
 
-import java.sql.Connection;
-import java.sql.SQLException;
 import dev.muster.admin.Admin;
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.BadRowInfo;
@@ -25,6 +23,8 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Checks;
 import dev.muster.job.Run;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 
@@ -147,7 +147,12 @@ public final class ClusterAdmin extends QueueControls {
 
   @Override
   public Admin actingAs(String user, String via) {
-    return new ClusterAdmin(pooled, scheduler, new Caller(Checks.name("user", user), Checks.name("via", via), by.traces(), by.transaction())); }
+    return new ClusterAdmin(
+        pooled,
+        scheduler,
+        new Caller(
+            Checks.name("user", user), Checks.name("via", via), by.traces(), by.transaction()));
+  }
 
   @Override
   public Admin within(Connection transaction) {
@@ -159,7 +164,8 @@ public final class ClusterAdmin extends QueueControls {
     } catch (SQLException e) {
       throw Sql.failure(e);
     }
-    return new ClusterAdmin(pooled, scheduler, new Caller(by.actor(), by.via(), by.traces(), transaction));
+    return new ClusterAdmin(
+        pooled, scheduler, new Caller(by.actor(), by.via(), by.traces(), transaction));
   }
 
   @Override

@@ -1,10 +1,5 @@
 package dev.muster.internal.admin;
 
-import dev.muster.internal.store.queue.FailedTaskStore;
-import dev.muster.internal.store.task.QueueIds;
-import java.util.Optional;
-import dev.muster.internal.store.cluster.RequestStore;
-import dev.muster.internal.store.queue.CommitHints;
 import dev.muster.admin.Admin;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.TriggerRequest;
@@ -13,9 +8,13 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.HistoryStore;
 import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.MemberStore;
+import dev.muster.internal.store.cluster.RequestStore;
+import dev.muster.internal.store.queue.CommitHints;
+import dev.muster.internal.store.queue.FailedTaskStore;
 import dev.muster.internal.store.run.RunControlStore;
 import dev.muster.internal.store.run.RunStore;
 import dev.muster.internal.store.run.StoredRun;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.store.task.SweptTableStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
@@ -26,29 +25,31 @@ import dev.muster.job.RunState;
 import java.sql.Connection;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The half of {@link Admin} that steers. Each method checks its input and explains a refusal. */
 abstract class Controls implements Admin {
   /** For what joins no transaction. It refuses if this object was given one. */
-final Sql sql;
+  final Sql sql;
 
-final Sql pooled;
+  final Sql pooled;
   final String scheduler;
   final Caller by;
-  
-  
+
   final HistoryStore history;
 
   Controls(Sql sql, String scheduler, Caller by) {
     this.by = by;
     this.pooled = sql.forScheduler(scheduler);
-    Sql scoped = by.transaction() == null ? pooled : pooled.refusing(
-        "this call cannot join a transaction; make it on the Admin that within(...) was called on");
+    Sql scoped =
+        by.transaction() == null
+            ? pooled
+            : pooled.refusing(
+                "this call cannot join a transaction; make it on the Admin that within(...) was called on");
     this.sql = scoped;
     this.scheduler = scheduler;
-    
-    
+
     this.history = new HistoryStore(scoped, by.actor(), by.via());
   }
 
@@ -118,7 +119,8 @@ final Sql pooled;
           "queue %s has at least %s that are waiting, running or failed; let them run or discard them first"
               .formatted(Texts.quote(name), unended + " task(s)"));
     }
-    List<String> nodes = new JobStore(history.ofJob("removed", name))
+    List<String> nodes =
+        new JobStore(history.ofJob("removed", name))
             .remove(name)
             .orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {
@@ -151,12 +153,16 @@ final Sql pooled;
   public void cancel(long run) {
     if (QueueIds.isQueue(run)) {
       throw new MusterException(
-          "run " + run + " is a queue's, which never ends; pause its job, or cancel its tasks by their keys");
+          "run "
+              + run
+              + " is a queue's, which never ends; pause its job, or cancel its tasks by their keys");
     }
     String rule = "only a run that is not over can be cancelled";
     if (callersTransaction().isPresent()) {
       String transaction =
-          new RequestStore(reads()).askToCancel(run, by.actor(), by.via()).orElseThrow(() -> refusal(run, rule));
+          new RequestStore(reads())
+              .askToCancel(run, by.actor(), by.via())
+              .orElseThrow(() -> refusal(run, rule));
       CommitHints.afterCommit(pooled, transaction, true);
     } else if (!change("cancelled", run).cancel(run)) {
       throw refusal(run, rule);
@@ -166,7 +172,8 @@ final Sql pooled;
   @Override
   public void retry(long run) {
     if (QueueIds.isQueue(run)) {
-      throw new MusterException("run " + run + " is a queue's, which never ends; retry its failed tasks instead");
+      throw new MusterException(
+          "run " + run + " is a queue's, which never ends; retry its failed tasks instead");
     }
     if (!change("retried", run).retry(run)) {
       throw refusal(run, "only a failed or cancelled run can be retried");
@@ -193,7 +200,8 @@ final Sql pooled;
 
   /** The transaction that was given, or else the one that a framework has open on this thread. */
   final Optional<Connection> callersTransaction() {
-    return Optional.ofNullable(by.transaction()).or(() -> TransactionOpeners.of(sql.dataSource()).current());
+    return Optional.ofNullable(by.transaction())
+        .or(() -> TransactionOpeners.of(sql.dataSource()).current());
   }
 
   /** For bare statements. In a caller's transaction they borrow no second connection. */
@@ -212,7 +220,8 @@ final Sql pooled;
   }
 
   private MusterException refusal(long run, String rule) {
-    return new RunControlStore(reads()).state(run)
+    return new RunControlStore(reads())
+        .state(run)
         .map(
             state ->
                 new MusterException(

@@ -1,23 +1,24 @@
 package dev.muster.internal.admin;
 
-import dev.muster.queue.QueuedTask;
-import dev.muster.admin.TaskInfo;
 import dev.muster.admin.EnqueueResult;
-import dev.muster.internal.store.task.QueueIds;
-import dev.muster.job.MusterException;
-import java.util.Optional;
-import dev.muster.internal.text.Texts;
+import dev.muster.admin.TaskInfo;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.queue.CommitHints;
+import dev.muster.internal.store.queue.EnqueueStore;
+import dev.muster.internal.store.queue.FailedTaskStore;
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
+import dev.muster.queue.QueuedTask;
+import dev.muster.queue.TaskQueue;
 import java.util.Collection;
 import java.util.Collections;
-import org.jspecify.annotations.Nullable;
-import dev.muster.internal.store.queue.FailedTaskStore;
 import java.util.List;
-import dev.muster.internal.store.cluster.JobStore;
-import dev.muster.queue.TaskQueue;
-import dev.muster.internal.text.Checks;
-import dev.muster.internal.sql.Sql;
-import dev.muster.internal.store.queue.EnqueueStore;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** The part of {@link Admin} that is about queues' tasks. */
 abstract class QueueControls extends ScheduleControls {
   private static final int MAX_IDS = 10_000;
@@ -36,7 +37,9 @@ abstract class QueueControls extends ScheduleControls {
 
   @Override
   public long enqueue(Collection<QueuedTask> tasks) {
-    return add(EnqueueStore.batches(Checks.given("tasks", tasks))).stream().mapToLong(EnqueueStore.Added::tasks).sum();
+    return add(EnqueueStore.batches(Checks.given("tasks", tasks))).stream()
+        .mapToLong(EnqueueStore.Added::tasks)
+        .sum();
   }
 
   @Override
@@ -46,7 +49,8 @@ abstract class QueueControls extends ScheduleControls {
 
   @Override
   public Optional<TaskInfo> findTask(TaskQueue<?> queue, String key) {
-    return new TaskView(reads()).byKey(QueueIds.run(scheduler, Checks.given("queue", queue).name()), checkedKey(key));
+    return new TaskView(reads())
+        .byKey(QueueIds.run(scheduler, Checks.given("queue", queue).name()), checkedKey(key));
   }
 
   @Override
@@ -73,7 +77,8 @@ abstract class QueueControls extends ScheduleControls {
     EnqueueStore store = producer();
     List<EnqueueStore.Added> added =
         batches.size() > 1 && store.commits()
-            ? pooled.inTransaction(own -> batches.stream().map(new EnqueueStore(own, false)::add).toList())
+            ? pooled.inTransaction(
+                own -> batches.stream().map(new EnqueueStore(own, false)::add).toList())
             : batches.stream().map(store::add).toList();
     if (!added.isEmpty()) {
       CommitHints.afterCommit(pooled, added.get(0).transaction(), false);
@@ -96,7 +101,8 @@ abstract class QueueControls extends ScheduleControls {
     if (!new JobStore(sql).isQueue(name)) {
       throw findJob(name).isEmpty()
           ? noSuchJob(name)
-          : new MusterException("job " + Texts.quote(name) + " is not a queue; retry its run instead");
+          : new MusterException(
+              "job " + Texts.quote(name) + " is not a queue; retry its run instead");
     }
     long run = QueueIds.run(scheduler, name);
     FailedTaskStore store = new FailedTaskStore(sql);

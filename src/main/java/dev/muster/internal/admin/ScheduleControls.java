@@ -59,7 +59,8 @@ abstract class ScheduleControls extends Controls {
   public Schedule previewSchedule(String job, Schedule schedule) {
     String name = Checks.name("job name", job);
     refuseQueue(name, "has no schedule of its own; put one on a key");
-Timetable timetable = ScheduleText.parse(Checks.given("schedule", schedule).toString()).hashedBy(name);
+    Timetable timetable =
+        ScheduleText.parse(Checks.given("schedule", schedule).toString()).hashedBy(name);
     Duration shortest =
         scoped
             .statement(RULES)

@@ -87,7 +87,8 @@ record TaskView(Sql sql) {
       long done,
       long total,
       Optional<String> error,
-      Optional<String> databaseName, Optional<String> groupName,
+      Optional<String> databaseName,
+      Optional<String> groupName,
       boolean retry) {
     TaskInfo with(Optional<Standing> standing) {
       Optional<WaitReason> why =
@@ -95,7 +96,8 @@ record TaskView(Sql sql) {
               .filter(open -> state == TaskState.WAITING)
               .map(open -> open.ofTask(dueAt, retry, databaseName));
       return new ExplainedTask(
-          id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error, groupName, why);
+          id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
+          groupName, why);
     }
   }
 
@@ -113,7 +115,8 @@ record TaskView(Sql sql) {
       long done,
       long total,
       Optional<String> error,
-      Optional<String> group, Optional<WaitReason> waitReason)
+      Optional<String> group,
+      Optional<WaitReason> waitReason)
       implements TaskInfo {}
 
   List<TaskInfo> page(TaskQuery query) {
@@ -155,7 +158,11 @@ record TaskView(Sql sql) {
 
   /** Bare, since it may be in a caller's transaction. */
   Optional<TaskInfo> byKey(long run, String key) {
-    return sql.statement(BY_KEY).bind("run", run).bind("key", key).readFirst(Rows.of(TaskRow.class)).map(row -> row.with(Optional.empty()));
+    return sql.statement(BY_KEY)
+        .bind("run", run)
+        .bind("key", key)
+        .readFirst(Rows.of(TaskRow.class))
+        .map(row -> row.with(Optional.empty()));
   }
 
   Optional<TaskInfo> find(long run, long task) {

@@ -1,8 +1,8 @@
 package dev.muster.internal.claim;
 
-import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.store.task.BacklogStore;
 import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.internal.store.task.FeedStore;
@@ -88,10 +88,11 @@ public final class ClaimOrder {
   private final KnownRuns runs;
   private final Polls polls = new Polls();
   private final Map<String, JobClaims> byJob = new HashMap<>();
-  /** The jobs that wait for their rate limit. */
-private final Timers<JobClaims> paced = new Timers<>();
 
-private Stage stage = Stage.POLL;
+  /** The jobs that wait for their rate limit. */
+  private final Timers<JobClaims> paced = new Timers<>();
+
+  private Stage stage = Stage.POLL;
   private boolean surveyedLast;
   private long pollNumber;
   private long claims;
@@ -113,7 +114,7 @@ private Stage stage = Stage.POLL;
   Step next(long now, Free free, boolean takesWork, boolean everyRun) {
 
     paced.takeDue(now, Integer.MAX_VALUE);
-firstInLine = inLine(runs.toWork).limit(2).map(queue -> queue.run).toList();
+    firstInLine = inLine(runs.toWork).limit(2).map(queue -> queue.run).toList();
     if (stage == Stage.POLL && now >= polls.at()) {
       stage = Stage.PROBE;
       return polls.next(everyRun, now);
@@ -123,7 +124,8 @@ firstInLine = inLine(runs.toWork).limit(2).map(queue -> queue.run).toList();
     Step step = look != null ? look : takesWork ? take(free) : null;
     return step != null
         ? step
-        : new Rest(Math.max(0, Math.min(Math.min(polls.at(), paced.next()), runs.timers.next()) - now));
+        : new Rest(
+            Math.max(0, Math.min(Math.min(polls.at(), paced.next()), runs.timers.next()) - now));
   }
 
   void pollNow() {
@@ -170,7 +172,8 @@ firstInLine = inLine(runs.toWork).limit(2).map(queue -> queue.run).toList();
     if (grant.room() < take.request().size() && grant.tasks().size() == grant.room()) {
       job.fullDuring = pollNumber;
     }
-    long untilNextStart = take.run().limits().pace().nanosToNext(grant.behind(), grant.tasks().size());
+    long untilNextStart =
+        take.run().limits().pace().nanosToNext(grant.behind(), grant.tasks().size());
     if (untilNextStart > 0) {
       job.fullDuring = -1;
       paced.set(job, now + untilNextStart);
@@ -322,7 +325,9 @@ firstInLine = inLine(runs.toWork).limit(2).map(queue -> queue.run).toList();
   private int room(RunQueue queue) {
     JobClaims job = job(queue.run);
 
-    return job.fullDuring == pollNumber || (paced.has(job) && queue.isAtWork()) ? 0 : queue.run.limits().node() - job.held;
+    return job.fullDuring == pollNumber || (paced.has(job) && queue.isAtWork())
+        ? 0
+        : queue.run.limits().node() - job.held;
   }
 
   private JobClaims job(OpenRun run) {

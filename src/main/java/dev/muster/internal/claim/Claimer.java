@@ -136,7 +136,8 @@ public final class Claimer {
     if (step instanceof ClaimOrder.Rest rest) {
       return Duration.ofNanos(rest.nanos());
     } else if (step instanceof ClaimOrder.Take take) {
-      List<ClaimStore.Claimed> rows = claims.withPayloads(claims.claim(member, take.requests(), take.admits()));
+      List<ClaimStore.Claimed> rows =
+          claims.withPayloads(claims.claim(member, take.requests(), take.admits()));
       order.claimed(take, rows, now());
       dispatch(rows, take.runs(), member);
     } else if (step instanceof ClaimOrder.TakeLimited take) {

@@ -1,11 +1,11 @@
 package dev.muster.internal.claim;
 
-import dev.muster.internal.store.task.Limits;
 import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.store.task.BacklogStore;
 import dev.muster.internal.store.task.FeedStore;
 import dev.muster.internal.store.task.LimitStore;
+import dev.muster.internal.store.task.Limits;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.HashMap;
@@ -21,7 +21,8 @@ import java.util.concurrent.TimeUnit;
  *
  * <p>A claim names the groups and reads only the head of each, so its cost does not depend on how
  * long any group is. The node learns of groups by one survey of the run, and after that from
- * arrivals. A group that is full or held up rests until one of its tasks ends here, or for a second.
+ * arrivals. A group that is full or held up rests until one of its tasks ends here, or for a
+ * second.
  */
 final class GroupRing {
   private static final int MAX_GROUPS = 200_000;

@@ -1,7 +1,7 @@
 package dev.muster.internal.claim;
 
-import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.store.task.FeedStore;
+import dev.muster.internal.store.task.QueueIds;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -13,13 +13,13 @@ final class Polls {
 
   private static final long WHILE_ENQUEUING = TimeUnit.MILLISECONDS.toNanos(20);
 
-private @Nullable String snapshot;
+  private @Nullable String snapshot;
   private String members = "";
   private boolean seenAll;
   private boolean mixed;
   private long pollAt;
   private long enqueuedAt = -START_OVER_EVERY;
-private long tickAt;
+  private long tickAt;
   private long startOverAt;
 
   long at() {
@@ -65,11 +65,14 @@ private long tickAt;
     members = head.members();
     mixed = head.mixed();
     snapshot = head.snapshot();
-    if (feed.arrivals().stream().anyMatch(arrival -> QueueIds.isQueue(arrival.runId()) && runs.get(arrival.runId()) != null)) {
+    if (feed.arrivals().stream()
+        .anyMatch(
+            arrival -> QueueIds.isQueue(arrival.runId()) && runs.get(arrival.runId()) != null)) {
       enqueuedAt = now;
     }
     // Producers in SQL send no hint, and through a pooler none is heard.
-    pollAt = stale ? now : Math.min(tickAt, now + Math.max(WHILE_ENQUEUING, (now - enqueuedAt) / 2));
+    pollAt =
+        stale ? now : Math.min(tickAt, now + Math.max(WHILE_ENQUEUING, (now - enqueuedAt) / 2));
     if (feed.arrivals().size() > FeedStore.MAX_ARRIVALS) {
       runs.changeAll(queue -> queue.forget(now));
       startOver();

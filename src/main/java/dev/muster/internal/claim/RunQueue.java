@@ -1,7 +1,5 @@
 package dev.muster.internal.claim;
 
-import dev.muster.internal.store.task.Limits;
-import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.Timers;
@@ -9,6 +7,8 @@ import dev.muster.internal.store.task.BacklogStore;
 import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.internal.store.task.FeedStore;
 import dev.muster.internal.store.task.LimitStore;
+import dev.muster.internal.store.task.Limits;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.store.task.TaskKind;
 import java.time.Duration;
 import java.time.Instant;
@@ -95,7 +95,10 @@ final class RunQueue {
     recheck(now);
     if (untried) {
       forget(now);
-      left = groups == null && row.planned() && row.tasks() <= SMALL_RUN && row.retries() == 0 ? row.tasks() : -1;
+      left =
+          groups == null && row.planned() && row.tasks() <= SMALL_RUN && row.retries() == 0
+              ? row.tasks()
+              : -1;
     }
     if (groups != null) {
       groups.seenThrough(row.lastTask());
@@ -271,9 +274,11 @@ final class RunQueue {
   }
 
   /** Whether its tasks are for the job's handler. */
-boolean isAtWork() { return row.planned() && !row.finishing(); }
+  boolean isAtWork() {
+    return row.planned() && !row.finishing();
+  }
 
-boolean needsFreeThread() {
+  boolean needsFreeThread() {
     return waiting == Waiting.DUE_TASKS && !isPlanning();
   }
 

@@ -1,7 +1,7 @@
 package dev.muster.internal.execute;
 
-import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.internal.claim.Claim;
+import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.job.RunContext;
 import java.time.Instant;
 import java.util.Map;
@@ -28,7 +28,7 @@ interface ClaimedRun extends RunContext {
   @Override
   default Instant fireTime() {
     ClaimStore.Queued queued = claim().row().queued();
-return queued == null ? claim().run().row().fireTime() : queued.fireTime();
+    return queued == null ? claim().run().row().fireTime() : queued.fireTime();
   }
 
   @Override

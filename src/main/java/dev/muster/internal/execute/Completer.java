@@ -124,7 +124,10 @@ final class Completer {
    */
   private static boolean holdsUpNothing(Ended ended) {
     OpenRun run = ended.claim().run();
-    return ended.succeeded() && !ended.claim().row().isGrouped() && run.isClaimable() && !run.limits().countTasks();
+    return ended.succeeded()
+        && !ended.claim().row().isGrouped()
+        && run.isClaimable()
+        && !run.limits().countTasks();
   }
 
   private Duration writeOnPooled() throws SQLException {

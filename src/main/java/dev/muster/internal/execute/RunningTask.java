@@ -1,11 +1,11 @@
 package dev.muster.internal.execute;
 
-import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.ThreadTurns;
 import dev.muster.internal.store.task.ClaimStore;
 import dev.muster.internal.store.task.NewTask;
 import dev.muster.internal.store.task.Outcome;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.store.task.TaskKind;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
@@ -63,12 +63,16 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
 
   @Override
   public Optional<String> key() {
-    return Optional.ofNullable(claim.row().queued()).filter(ClaimStore.Queued::keyed).map(queued -> name());
+    return Optional.ofNullable(claim.row().queued())
+        .filter(ClaimStore.Queued::keyed)
+        .map(queued -> name());
   }
 
   @Override
   public Optional<String> group() {
-    return Optional.ofNullable(claim.row().queued()).map(ClaimStore.Queued::group).filter(QueueIds::isNamedGroup);
+    return Optional.ofNullable(claim.row().queued())
+        .map(ClaimStore.Queued::group)
+        .filter(QueueIds::isNamedGroup);
   }
 
   @Override

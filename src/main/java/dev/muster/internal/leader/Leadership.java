@@ -1,9 +1,5 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.cluster.RequestStore;
-import java.util.Set;
-import dev.muster.internal.store.run.RunControlStore;
-import dev.muster.internal.store.queue.FinishedTaskStore;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
@@ -12,12 +8,15 @@ import dev.muster.internal.runtime.Wakeups;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.JobStore;
+import dev.muster.internal.store.cluster.RequestStore;
+import dev.muster.internal.store.queue.FinishedTaskStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.ClosingStore;
 import dev.muster.internal.store.run.FiringStore;
 import dev.muster.internal.store.run.PruneStore;
 import dev.muster.internal.store.run.ResultStore;
 import dev.muster.internal.store.run.RewindStore;
+import dev.muster.internal.store.run.RunControlStore;
 import dev.muster.internal.store.run.StoppingStore;
 import dev.muster.internal.store.run.TallyStore;
 import dev.muster.internal.store.run.UnhandledStore;
@@ -30,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -53,8 +53,8 @@ public final class Leadership {
   private final Firing firing;
   private final Loop loop;
   private final Loop pruning;
-private final Loop queuePruning;
-private volatile Set<Long> queues = Set.of();
+  private final Loop queuePruning;
+  private volatile Set<Long> queues = Set.of();
 
   // The duties' thread's own.
   private RunWatch runs = new RunWatch();
@@ -81,14 +81,22 @@ private volatile Set<Long> queues = Set.of();
             wakeups.pruning(),
             new Pruning(settings, new PruneStore(pooled), new LockStore(pooled), elector::term)
                 ::step);
-    this.queuePruning = new Loop(settings, "queue-pruning", new QueuePruning(new FinishedTaskStore(pooled), () -> isLeader() ? queues : Set.of())::step);
-ResultStore results = new ResultStore(control);
+    this.queuePruning =
+        new Loop(
+            settings,
+            "queue-pruning",
+            new QueuePruning(new FinishedTaskStore(pooled), () -> isLeader() ? queues : Set.of())
+                ::step);
+    ResultStore results = new ResultStore(control);
     add("rewinding", new Rewinding(new RewindStore(control)));
     add("requeuing", new Requeuing(new RequeueStore(control), events));
     add("adopting definitions", new Adopting(new JobStore(control)));
     add("finding unhandled tasks", new FailingUnhandled(settings, new UnhandledStore(control)));
-    add("following requests", new Requests(new RequestStore(control), new JobStore(control), new RunControlStore(control)));
-add("cancelling tasks", new Cancelling(new StoppingStore(control)));
+    add(
+        "following requests",
+        new Requests(
+            new RequestStore(control), new JobStore(control), new RunControlStore(control)));
+    add("cancelling tasks", new Cancelling(new StoppingStore(control)));
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
     add(
         "closing runs",
@@ -101,11 +109,13 @@ add("cancelling tasks", new Cancelling(new StoppingStore(control)));
 
   public void start() {
     loop.start();
-    pruning.start(); queuePruning.start();
+    pruning.start();
+    queuePruning.start();
   }
 
   public void stop() {
-    queuePruning.stop(); pruning.stop();
+    queuePruning.stop();
+    pruning.stop();
     loop.stop();
   }
 
@@ -162,7 +172,7 @@ add("cancelling tasks", new Cancelling(new StoppingStore(control)));
     }
     snapshot = agenda.snapshot();
     runs.update(agenda);
-queues = runs.queues();
+    queues = runs.queues();
     ended.forEach(runs::attend);
     return agenda;
   }

@@ -1,21 +1,21 @@
 package dev.muster.internal.leader;
 
-import java.util.function.Supplier;
+import dev.muster.internal.store.queue.FinishedTaskStore;
+import dev.muster.internal.store.task.BacklogStore;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
-import java.time.Duration;
-import java.util.Queue;
 import java.util.HashMap;
-import java.util.Set;
-import dev.muster.internal.store.task.BacklogStore;
 import java.util.Map;
-import dev.muster.internal.store.queue.FinishedTaskStore;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.Supplier;
+
 /** Prunes each queue's finished tasks in turn, in small batches and on a pooled connection. */
 final class QueuePruning {
   private static final Duration BETWEEN_BATCHES = Duration.ofMillis(5);
   private static final Duration BETWEEN_ROUNDS = Duration.ofSeconds(2);
 
-  
   private static final int ROUNDS_TO_TIDY = 30;
 
   private final FinishedTaskStore store;
@@ -43,7 +43,8 @@ final class QueuePruning {
       }
       return BETWEEN_ROUNDS;
     }
-    FinishedTaskStore.Pruned batch = store.prune(run, through.getOrDefault(run, BacklogStore.EARLIEST));
+    FinishedTaskStore.Pruned batch =
+        store.prune(run, through.getOrDefault(run, BacklogStore.EARLIEST));
     through.put(run, batch.through());
     if (batch.tasks() == FinishedTaskStore.BATCH && queues.get().contains(run)) {
       round.add(run);

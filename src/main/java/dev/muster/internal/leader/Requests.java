@@ -1,16 +1,17 @@
 package dev.muster.internal.leader;
 
-import org.slf4j.LoggerFactory;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.RequestStore;
 import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.internal.store.run.RunControlStore;
 import java.time.Duration;
 import java.util.List;
-import dev.muster.internal.store.run.RunControlStore;
-import dev.muster.internal.store.cluster.JobStore;
 import org.slf4j.Logger;
-import dev.muster.internal.runtime.Loop;
+import org.slf4j.LoggerFactory;
+
 /** Does what committed transactions have asked for. Doing it twice does no harm. */
-record Requests( RequestStore requests, JobStore jobs, RunControlStore runs) implements Duty {
+record Requests(RequestStore requests, JobStore jobs, RunControlStore runs) implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
 
   @Override

@@ -1,11 +1,10 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.task.QueueIds;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.TallyStore;
+import dev.muster.internal.store.task.QueueIds;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -17,6 +16,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +40,7 @@ final class RunWatch {
   private final Set<Long> stopping = new LinkedHashSet<>();
   private final Set<Long> doubtful = new HashSet<>();
   private final Set<Long> queues = ConcurrentHashMap.newKeySet();
-private Instant now = Instant.EPOCH;
+  private Instant now = Instant.EPOCH;
   private Instant turnAt = Instant.EPOCH;
 
   void update(AgendaStore.Agenda agenda) {
@@ -63,7 +63,9 @@ private Instant now = Instant.EPOCH;
   /** The run may be ready to start, to stop or to close. */
   void attend(long id) {
     AgendaStore.ChangedRun run = open.get(id);
-    if (run == null || QueueIds.isQueue(id)) { return; }
+    if (run == null || QueueIds.isQueue(id)) {
+      return;
+    }
     if (run.started()) {
       toCount.add(id);
     } else if (run.number() > 0 || !run.dueAt().isAfter(now)) {
@@ -110,9 +112,11 @@ private Instant now = Instant.EPOCH;
   }
 
   /** The runs of queues, which never end. Any thread may read it. */
-Set<Long> queues() { return queues; }
+  Set<Long> queues() {
+    return queues;
+  }
 
-Set<Long> stopping() {
+  Set<Long> stopping() {
     return stopping;
   }
 
@@ -144,7 +148,9 @@ Set<Long> stopping() {
     }
     if (run.open()) {
       open.put(run.id(), run);
-if (QueueIds.isQueue(run.id())) { queues.add(run.id()); }
+      if (QueueIds.isQueue(run.id())) {
+        queues.add(run.id());
+      }
       if (run.started()) {
         startedByJob.computeIfAbsent(run.job(), job -> new HashSet<>()).add(run.id());
       }

@@ -1,9 +1,7 @@
 package dev.muster.internal.sql;
 
-import java.util.function.Function;
-import dev.muster.internal.catalog.Queries;
-import java.util.Objects;
 import dev.muster.internal.catalog.Identifiers;
+import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
 import java.sql.Connection;
@@ -11,8 +9,10 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -167,9 +167,11 @@ public final class Sql {
   }
 
   /** The scheduler that its statements are bound to. */
-public String scheduler() { return Objects.requireNonNull(scheduler); }
+  public String scheduler() {
+    return Objects.requireNonNull(scheduler);
+  }
 
-public DataSource dataSource() {
+  public DataSource dataSource() {
     return shared.dataSource();
   }
 

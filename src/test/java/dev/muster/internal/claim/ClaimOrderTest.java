@@ -165,7 +165,8 @@ class ClaimOrderTest {
         now);
     ClaimOrder.TakeLimited first = (ClaimOrder.TakeLimited) next(1);
     ClaimStore.Claimed eu = task(1, true, 0, "eu");
-    var waiting = List.of(new LimitStore.Standing(1, 2, 1, 0), new LimitStore.Standing(1, 2, 500, 0));
+    var waiting =
+        List.of(new LimitStore.Standing(1, 2, 1, 0), new LimitStore.Standing(1, 2, 500, 0));
     order.claimed(first, new LimitStore.Grant(List.of(eu), 1, 0, waiting, first.count()), now);
     probe(1, 0, null);
 

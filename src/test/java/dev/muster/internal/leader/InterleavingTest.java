@@ -143,7 +143,16 @@ class InterleavingTest extends OnCluster {
         grouped
             ? new LimitStore.Groups(List.of("eu"), new long[1], Long.MAX_VALUE, asked)
             : LimitStore.Groups.NONE;
-    var limits = new Limits("job", maxRunning, Integer.MAX_VALUE, grouped ? Limits.Grouping.DATABASE : Limits.Grouping.NONE, perDatabase, Limits.Pace.FREE, Limits.Pace.FREE, List.of());
+    var limits =
+        new Limits(
+            "job",
+            maxRunning,
+            Integer.MAX_VALUE,
+            grouped ? Limits.Grouping.DATABASE : Limits.Grouping.NONE,
+            perDatabase,
+            Limits.Pace.FREE,
+            Limits.Pace.FREE,
+            List.of());
     try (Connection lock = holding(LOCK)) {
       List<CompletableFuture<Integer>> claims =
           members.stream()

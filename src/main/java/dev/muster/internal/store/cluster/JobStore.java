@@ -1,8 +1,5 @@
 package dev.muster.internal.store.cluster;
 
-import dev.muster.internal.store.task.QueueIds;
-import dev.muster.queue.TaskQueue;
-import dev.muster.internal.text.Texts;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.muster.internal.catalog.FixedTasks;
 import dev.muster.internal.runtime.JobDefinition;
@@ -12,7 +9,10 @@ import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.internal.store.run.RunStarts;
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.Job;
+import dev.muster.queue.TaskQueue;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -104,11 +104,17 @@ public record JobStore(Sql sql) {
 
   /** Makes a job known, so that it can be triggered before any member has it. */
   public void define(JobDefinition job) {
-    bind(sql.statement(SchedulerStore.CREATE, SchedulerLock.TAKE, DEFINE, OPEN_QUEUES), ofTheSameKind(List.of(job))).write(); }
+    bind(
+            sql.statement(SchedulerStore.CREATE, SchedulerLock.TAKE, DEFINE, OPEN_QUEUES),
+            ofTheSameKind(List.of(job)))
+        .write();
+  }
 
   /** Makes a queue known that has tasks and no member yet. It gets the default policies. */
   public void defineQueue(String name) {
-    define(new JobDefinition(TaskQueue.of(name, String.class).job((task, payload) -> {}).build(), List.of()));
+    define(
+        new JobDefinition(
+            TaskQueue.of(name, String.class).job((task, payload) -> {}).build(), List.of()));
   }
 
   /** Says that a member can handle the jobs, and starts the runs that were waiting for that. */
@@ -117,10 +123,13 @@ public record JobStore(Sql sql) {
             new RunStarts(sql)
                 .after(
                     jobs.stream().map(d -> d.job().name()).toList(),
-                    DEFINE, OPEN_QUEUES, OFFER,
+                    DEFINE,
+                    OPEN_QUEUES,
+                    OFFER,
                     ADOPT_POLICIES,
                     ADOPT_SCHEDULES,
-                    Channel.SEND_DUTY), ofTheSameKind(jobs))
+                    Channel.SEND_DUTY),
+            ofTheSameKind(jobs))
         .bind("member", member)
         .bind("fires", fires)
         .write();
@@ -149,7 +158,8 @@ public record JobStore(Sql sql) {
   }
 
   public boolean isQueue(String job) {
-    return sql.statement("SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND policies -> 'keep_ms' IS NOT NULL")
+    return sql.statement(
+            "SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND policies -> 'keep_ms' IS NOT NULL")
         .bind("job", job)
         .read();
   }
@@ -162,19 +172,24 @@ public record JobStore(Sql sql) {
   }
 
   private Collection<JobDefinition> ofTheSameKind(Collection<JobDefinition> jobs) {
-    for (String clash : bind(sql.statement(OF_ANOTHER_KIND), jobs).readByIndex(row ->
-        (row.getBoolean("queue")
-            ? "queue %s has the name of a job that is not a queue; rename it, or remove that job first"
-            : "job %s has the name of a queue; rename it, or remove the queue and wait until its tasks are pruned")
-            .formatted(Texts.quote(row.getString("job"))))) {
+    for (String clash :
+        bind(sql.statement(OF_ANOTHER_KIND), jobs)
+            .readByIndex(
+                row ->
+                    (row.getBoolean("queue")
+                            ? "queue %s has the name of a job that is not a queue; rename it, or remove that job first"
+                            : "job %s has the name of a queue; rename it, or remove the queue and wait until its tasks are pruned")
+                        .formatted(Texts.quote(row.getString("job"))))) {
       throw new IllegalStateException(clash);
     }
     return jobs;
   }
 
   private SqlCall bind(SqlCall call, Collection<JobDefinition> jobs) {
-    return call.bind("queueRuns", Columns.longs(jobs, d -> QueueIds.run(sql.scheduler(), d.job().name())))
-        .bind("areQueues", Columns.strings(jobs, d -> d.job().keepFinished().isPresent())).bind("jobs", Columns.strings(jobs, d -> d.job().name()))
+    return call.bind(
+            "queueRuns", Columns.longs(jobs, d -> QueueIds.run(sql.scheduler(), d.job().name())))
+        .bind("areQueues", Columns.strings(jobs, d -> d.job().keepFinished().isPresent()))
+        .bind("jobs", Columns.strings(jobs, d -> d.job().name()))
         .bind("schedules", Columns.strings(jobs, d -> d.job().schedule().orElse(null)))
         .bind("policies", Columns.strings(jobs, JobStore::policies))
         .bind(
@@ -204,7 +219,13 @@ public record JobStore(Sql sql) {
             job.maxRunningPerNode().orElse(0),
             job.maxRunningPerDatabase().orElse(0),
             job.keepFinished()
-                .map(age -> ", \"keep_ms\": %s, \"per_group\": %s, \"hold\": %s".formatted(age.toMillis(), job.maxRunningPerGroup(), job.holdsGroupOnFailure()))
+                .map(
+                    age ->
+                        ", \"keep_ms\": %s, \"per_group\": %s, \"hold\": %s"
+                            .formatted(
+                                age.toMillis(),
+                                job.maxRunningPerGroup(),
+                                job.holdsGroupOnFailure()))
                 .orElseGet(() -> definition.taskNames().isEmpty() ? fixedTasks(job) : ""));
   }
 

@@ -91,7 +91,8 @@ public record MemberStore(Sql sql) {
    * The answer to a heartbeat.
    *
    * @param term this member's term as leader, or 0
-   * @param electionDue whether someone that this member watches is silent, or there is no leader but an older release's
+   * @param electionDue whether someone that this member watches is silent, or there is no leader
+   *     but an older release's
    * @param direct whether the connection reaches PostgreSQL without a pooler
    */
   public record Pulse(long term, boolean electionDue, boolean draining, boolean direct) {}

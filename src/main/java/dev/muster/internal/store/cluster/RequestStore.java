@@ -1,12 +1,13 @@
 package dev.muster.internal.store.cluster;
 
-import org.jspecify.annotations.Nullable;
-import dev.muster.internal.sql.Rows;
-import dev.muster.internal.sql.SqlCall;
-import java.util.Optional;
-import java.util.List;
-import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** What callers' transactions leave for the leader: a queue to make known, or a run to cancel. */
 public record RequestStore(Sql sql) {
   private static final String ASK_TO_CANCEL =
@@ -18,7 +19,7 @@ public record RequestStore(Sql sql) {
       INSERT INTO muster_requests (scheduler, run_id) SELECT :scheduler, id FROM run
       RETURNING pg_current_xact_id()::text""";
 
-private static final String PENDING =
+  private static final String PENDING =
       "SELECT id, run_id, queue FROM muster_requests WHERE scheduler = :scheduler ORDER BY run_id LIMIT 100";
 
   private static final String DONE = "DELETE FROM muster_requests WHERE id = ANY (:ids)";
@@ -27,7 +28,12 @@ private static final String PENDING =
   public record Request(long id, long runId, Optional<String> queue) {}
 
   /** Bare. Returns the caller's transaction, or nothing unless the run is open. */
-  public Optional<String> askToCancel(long run, @Nullable String actor, String via) { return sql.statement(ASK_TO_CANCEL).bind("actor", actor).bind("via", via).bind("run", run).readFirst(row -> row.getString(1));
+  public Optional<String> askToCancel(long run, @Nullable String actor, String via) {
+    return sql.statement(ASK_TO_CANCEL)
+        .bind("actor", actor)
+        .bind("via", via)
+        .bind("run", run)
+        .readFirst(row -> row.getString(1));
   }
 
   public List<Request> pending() {

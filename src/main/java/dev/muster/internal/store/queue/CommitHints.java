@@ -1,13 +1,14 @@
 package dev.muster.internal.store.queue;
 
-import java.util.List;
-import org.slf4j.LoggerFactory;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.muster.internal.sql.Sql;
-import org.slf4j.Logger;
-import java.util.concurrent.TimeUnit;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Tells the nodes of a producer's tasks once it has committed. A {@code NOTIFY} in each producer's
  * transaction would make them commit one at a time, so one is sent for many, from a thread that
@@ -47,7 +48,10 @@ public final class CommitHints {
         List.of(pooled.dataSource(), pooled.schema(), pooled.scheduler()),
         (key, active) -> {
           CommitHints hints = active != null ? active : new CommitHints(pooled, key);
-          hints.open.merge(transaction, new Watched(System.nanoTime(), forLeader), (a, b) -> a.forLeader() ? a : b);
+          hints.open.merge(
+              transaction,
+              new Watched(System.nanoTime(), forLeader),
+              (a, b) -> a.forLeader() ? a : b);
           if (active == null) {
             Thread thread = new Thread(hints::run, "muster-commit-hints");
             thread.setDaemon(true);
@@ -63,7 +67,8 @@ public final class CommitHints {
       LockSupport.parkNanos(pause);
       long now = System.nanoTime();
       open.values().removeIf(watched -> now - watched.since() > PATIENCE);
-      long youngest = open.values().stream().mapToLong(watched -> now - watched.since()).min().orElse(0);
+      long youngest =
+          open.values().stream().mapToLong(watched -> now - watched.since()).min().orElse(0);
       if (send()) {
         LockSupport.parkNanos(BETWEEN_HINTS);
         pause = 0;

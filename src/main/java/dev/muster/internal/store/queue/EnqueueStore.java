@@ -1,18 +1,19 @@
 package dev.muster.internal.store.queue;
 
-import java.util.concurrent.TimeUnit;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.internal.text.Checks;
+import dev.muster.queue.QueuedTask;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.time.Duration;
-import java.util.List;
-import dev.muster.internal.sql.Columns;
-import dev.muster.queue.QueuedTask;
-import dev.muster.internal.store.task.QueueIds;
-import dev.muster.internal.sql.SqlCall;
-import dev.muster.internal.text.Checks;
-import dev.muster.internal.sql.Sql;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
 /**
  * A producer's statements. They may run in a caller's transaction, so they lock nothing but waiting
  * tasks, which claims pass over, and send no notification.
@@ -74,7 +75,8 @@ public record EnqueueStore(Sql sql, boolean commits) {
     long chars = 0;
     for (QueuedTask task : tasks) {
       if (Checks.given("task", task).replacingWithin().isPresent() && task.key().isEmpty()) {
-        throw new IllegalArgumentException(task + " is to replace another but has no key; give it one");
+        throw new IllegalArgumentException(
+            task + " is to replace another but has no key; give it one");
       }
       if (batch.isEmpty()
           || batch.size() >= BATCH
@@ -94,19 +96,22 @@ public record EnqueueStore(Sql sql, boolean commits) {
     return batches;
   }
 
-  
   public Added add(Batch batch) {
     List<QueuedTask> tasks = batch.tasks();
     QueuedTask first = tasks.get(0);
     SqlCall call =
         tasks.size() == 1 && first.key().isEmpty() && first.at().isEmpty() && first.after().isZero()
-            ? sql.statement(ANNOUNCE, ONE_NOW).bind("group", QueueIds.group(first)).bind("payload", first.payload())
+            ? sql.statement(ANNOUNCE, ONE_NOW)
+                .bind("group", QueueIds.group(first))
+                .bind("payload", first.payload())
             : sql.statement(ANNOUNCE, MANY)
                 .bind("keys", Columns.strings(tasks, task -> task.key().orElse(null)))
                 .bind("groups", Columns.strings(tasks, QueueIds::group))
                 .bind("payloads", Columns.strings(tasks, QueuedTask::payload))
                 .bind("ats", Columns.strings(tasks, task -> task.at().orElse(null)))
-                .bind("delays", Columns.longs(tasks, task -> TimeUnit.MICROSECONDS.convert(task.after())))
+                .bind(
+                    "delays",
+                    Columns.longs(tasks, task -> TimeUnit.MICROSECONDS.convert(task.after())))
                 .bind("replaces", first.replacingWithin().isPresent())
                 .bind("longestWait", first.replacingWithin().orElse(Duration.ZERO));
     call.bind("queue", first.queue()).bind("run", QueueIds.run(sql.scheduler(), first.queue()));
@@ -115,7 +120,8 @@ public record EnqueueStore(Sql sql, boolean commits) {
 
   /** Cancels the key's tasks that are not running. False if it had none. */
   public boolean cancel(String queue, String key) {
-    SqlCall call = sql.statement(CANCEL).bind("run", QueueIds.run(sql.scheduler(), queue)).bind("key", key);
+    SqlCall call =
+        sql.statement(CANCEL).bind("run", QueueIds.run(sql.scheduler(), queue)).bind("key", key);
     return !send(call, row -> true).isEmpty();
   }
 

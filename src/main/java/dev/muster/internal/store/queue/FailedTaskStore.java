@@ -1,11 +1,12 @@
 package dev.muster.internal.store.queue;
 
-import dev.muster.internal.sql.SqlCall;
-import java.util.TreeSet;
-import java.util.Collection;
-import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.Columns;
-/** An operator's changes to a queue's failed tasks.  */
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.util.Collection;
+import java.util.TreeSet;
+
+/** An operator's changes to a queue's failed tasks. */
 public record FailedTaskStore(Sql sql) {
   // A task that fails again during the walk lies behind it, so each is retried once.
   private static final String SETTLE =
@@ -44,7 +45,9 @@ public record FailedTaskStore(Sql sql) {
   /** The same for every failed task. */
   public long settleAll(long run, boolean retry) {
     long tasks = 0;
-    for (Settled batch = batch(run, retry, new long[0], 0); batch.tasks() > 0; batch = batch(run, retry, new long[0], batch.last())) {
+    for (Settled batch = batch(run, retry, new long[0], 0);
+        batch.tasks() > 0;
+        batch = batch(run, retry, new long[0], batch.last())) {
       tasks += batch.tasks();
     }
     return tasks;

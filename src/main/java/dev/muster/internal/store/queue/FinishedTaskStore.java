@@ -1,15 +1,16 @@
 package dev.muster.internal.store.queue;
 
-import dev.muster.internal.sql.Rows;
-import java.util.stream.Stream;
-import dev.muster.internal.sql.SqlCall;
-import dev.muster.internal.sql.SchedulerLock;
-import java.time.Instant;
-import java.util.stream.Collectors;
 import dev.muster.internal.sql.Columns;
-import java.util.Collection;
-import java.time.Duration;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** Deletes a queue's finished tasks once they are older than its job keeps them. */
 public record FinishedTaskStore(Sql sql) {
   public static final int BATCH = 5_000;
@@ -73,6 +74,8 @@ public record FinishedTaskStore(Sql sql) {
 
   /** Deletes the runs of those queues that were removed and have no task left. */
   public void forgetRemoved(Collection<Long> runs) {
-    sql.statement(SchedulerLock.TAKE, SqlCall.BY_INDEX, FORGET_REMOVED).bind("runs", Columns.longs(runs, id -> id)).write();
+    sql.statement(SchedulerLock.TAKE, SqlCall.BY_INDEX, FORGET_REMOVED)
+        .bind("runs", Columns.longs(runs, id -> id))
+        .write();
   }
 }

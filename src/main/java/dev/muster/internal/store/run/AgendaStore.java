@@ -71,7 +71,9 @@ public record AgendaStore(Sql sql) {
   public record Agenda(
       Instant now,
       String snapshot,
-      String members, boolean requests, Duration quiet,
+      String members,
+      boolean requests,
+      Duration quiet,
       List<ChangedRun> runs,
       List<DueJob> dueJobs) {}
 
@@ -128,7 +130,8 @@ public record AgendaStore(Sql sql) {
                             new Agenda(
                                 Columns.instant(row, "now"),
                                 row.getString("snapshot"),
-                                Objects.toString(row.getString("members")), row.getBoolean("requests"),
+                                Objects.toString(row.getString("members")),
+                                row.getBoolean("requests"),
                                 Columns.seconds(row, "quiet"),
                                 runs,
                                 due)));

@@ -1,6 +1,5 @@
 package dev.muster.internal.store.run;
 
-import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -129,8 +128,7 @@ public record RunStore(Sql sql) {
                 .after(List.of(job), REFUSE_PAST_BOUND)
                 .first(TRIGGER)
                 .then(WAKE_FOR_LATER, FIND_TRIGGERED)
-            : sql.within(caller)
-                .statement(TRIGGER, REFUSE_PAST_BOUND, FIND_TRIGGERED);
+            : sql.within(caller).statement(TRIGGER, REFUSE_PAST_BOUND, FIND_TRIGGERED);
     call.bind("uuid", UUID.randomUUID())
         .bind("job", job)
         .bind("at", at)

@@ -1,8 +1,5 @@
 package dev.muster.internal.store.task;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.time.temporal.ChronoUnit;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -10,8 +7,11 @@ import dev.muster.internal.text.Texts;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -82,9 +82,9 @@ public record ClaimStore(Sql sql) {
   }
 
   /** What a queue's task has beyond a run's. */
-public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
+  public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
 
-/** A claimed task. A large payload is left behind, so that the claim's reply stays small. */
+  /** A claimed task. A large payload is left behind, so that the claim's reply stays small. */
   public record Claimed(
       ClaimKey key,
       int failures,
@@ -101,7 +101,8 @@ public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
       @Nullable Queued queued) {
     /** Its group, which is its database if it was given none. */
     public @Nullable String line() {
-      return queued != null ? queued.group() : database; }
+      return queued != null ? queued.group() : database;
+    }
 
     /** Whether other tasks of its queue may be waiting for it. */
     public boolean isGrouped() {
@@ -109,7 +110,20 @@ public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
     }
 
     Claimed with(String payload) {
-      return new Claimed(key, failures, losses, fresh, kind, name, database, schema, table, quotedTable, payload, true, queued);
+      return new Claimed(
+          key,
+          failures,
+          losses,
+          fresh,
+          kind,
+          name,
+          database,
+          schema,
+          table,
+          quotedTable,
+          payload,
+          true,
+          queued);
     }
 
     /** Roughly what this row took in the reply. */
@@ -117,7 +131,8 @@ public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
       return 90
           + name.length()
           + 2 * length(quotedTable)
-          + length(line()) + Math.min(200, length(smallPayload));
+          + length(line())
+          + Math.min(200, length(smallPayload));
     }
 
     private static int length(@Nullable String text) {
@@ -155,12 +170,20 @@ public record Queued(Instant fireTime, @Nullable String group, boolean keyed) {}
         row.getString(12),
         row.getString(13),
         row.getBoolean(14),
-        row.getObject(15) == null ? null : new Queued(Instant.EPOCH.plus(row.getLong(15), ChronoUnit.MICROS), row.getString(16), row.getBoolean(17)));
+        row.getObject(15) == null
+            ? null
+            : new Queued(
+                Instant.EPOCH.plus(row.getLong(15), ChronoUnit.MICROS),
+                row.getString(16),
+                row.getBoolean(17)));
   }
 
   /** A queue's handler always reads its payload, so those of middling size are fetched together. */
   public List<Claimed> withPayloads(List<Claimed> tasks) {
-    List<Claimed> lacking = tasks.stream().filter(task -> task.queued() != null && task.smallPayload() == null).toList();
+    List<Claimed> lacking =
+        tasks.stream()
+            .filter(task -> task.queued() != null && task.smallPayload() == null)
+            .toList();
     if (lacking.size() < 2) {
       return tasks;
     }

@@ -14,7 +14,7 @@ import java.util.List;
 public record LimitStore(Sql sql) {
   private static final double UNPACED = 1e18;
 
-private static final String CLAIM =
+  private static final String CLAIM =
       """
       WITH run AS MATERIALIZED (
         SELECT r.planned, r.planned AND NOT r.finishing AS at_work, m.name AS node, clock_timestamp() AS at,
@@ -169,9 +169,13 @@ private static final String CLAIM =
    * @param groups in the order asked; empty if there was no room
    */
   public record Grant(
-      List<ClaimStore.Claimed> tasks, int room, double behind, List<Standing> groups, Count count) {}
+      List<ClaimStore.Claimed> tasks,
+      int room,
+      double behind,
+      List<Standing> groups,
+      Count count) {}
 
-/** Takes from the groups if any are given, and otherwise tasks that have none. */
+  /** Takes from the groups if any are given, and otherwise tasks that have none. */
   public Grant claim(
       long member,
       ClaimStore.Request request,
@@ -203,7 +207,8 @@ private static final String CLAIM =
                     : grant.add(
                         new Grant(
                             tasks,
-                            row.getInt("room"), row.getObject("behind") == null ? UNPACED : row.getDouble("behind"),
+                            row.getInt("room"),
+                            row.getObject("behind") == null ? UNPACED : row.getDouble("behind"),
                             standings(row),
                             new Count(
                                 row.getString("older_claims"),
@@ -216,11 +221,14 @@ private static final String CLAIM =
     Double[] slots = (Double[]) row.getArray("slots").getArray();
     Long[] heads = (Long[]) row.getArray("heads").getArray();
     Standing[] groups = new Standing[slots.length / 2];
-    Arrays.setAll(groups, turn -> new Standing(slots[2 * turn].longValue(), 0, 0, slots[2 * turn + 1]));
+    Arrays.setAll(
+        groups, turn -> new Standing(slots[2 * turn].longValue(), 0, 0, slots[2 * turn + 1]));
     for (int i = 0; i < heads.length; i += 4) {
       int turn = heads[i].intValue() - 1;
       Standing group = groups[turn];
-      groups[turn] = new Standing(heads[i + 3] == 1 ? 0 : group.slots(), heads[i + 1], heads[i + 2], group.behind());
+      groups[turn] =
+          new Standing(
+              heads[i + 3] == 1 ? 0 : group.slots(), heads[i + 1], heads[i + 2], group.behind());
     }
     return List.of(groups);
   }

@@ -1,17 +1,25 @@
 package dev.muster.internal.store.task;
 
-import dev.muster.internal.sql.SqlCall;
-import dev.muster.job.RateLimit;
-import java.util.Optional;
-import java.util.List;
 import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.Job;
+import dev.muster.job.RateLimit;
+import java.util.List;
+import java.util.Optional;
+
 /**
  * What restricts a node's claims from one job: how many tasks may run in the cluster, on the node
  * and in each group, how fast they may start, and the only task names that it handles, if any.
  */
 public record Limits(
-    String job, int cluster, int node, Grouping grouping, int perGroup, Pace pace, Pace groupPace, List<String> names) {
+    String job,
+    int cluster,
+    int node,
+    Grouping grouping,
+    int perGroup,
+    Pace pace,
+    Pace groupPace,
+    List<String> names) {
   private static final int NONE = Integer.MAX_VALUE;
 
   /** What makes a group of the job's tasks. */
@@ -32,11 +40,14 @@ public record Limits(
     public static final Pace FREE = new Pace(0, 0);
 
     static Pace of(Optional<RateLimit> limit) {
-      return limit.map(rate -> {
-        double period = rate.period().toNanos() / 1e9;
-        double slack = Math.min(period / 50, 0.1);
-        return new Pace((period + slack) / rate.tasks(), slack);
-      }).orElse(FREE);
+      return limit
+          .map(
+              rate -> {
+                double period = rate.period().toNanos() / 1e9;
+                double slack = Math.min(period / 50, 0.1);
+                return new Pace((period + slack) / rate.tasks(), slack);
+              })
+          .orElse(FREE);
     }
 
     /** How long until the next start, after some that could have begun that long ago. */

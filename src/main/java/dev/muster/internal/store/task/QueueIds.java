@@ -1,13 +1,15 @@
 package dev.muster.internal.store.task;
 
-import java.nio.charset.StandardCharsets;
-import org.jspecify.annotations.Nullable;
 import dev.muster.queue.QueuedTask;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
-import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
-/** How a queue and its groups are named in the tasks' table. {@code muster_enqueue} does the same. */
+/**
+ * How a queue and its groups are named in the tasks' table. {@code muster_enqueue} does the same.
+ */
 public final class QueueIds {
   /** Runs from here up are queues'. They stay below 2^53, so JSON readers keep them exact. */
   public static final long FIRST_RUN = 1L << 52;
@@ -19,7 +21,9 @@ public final class QueueIds {
 
   public static long run(String scheduler, String queue) {
     try {
-      byte[] hash = MessageDigest.getInstance("SHA-256").digest((scheduler + '\n' + queue).getBytes(StandardCharsets.UTF_8));
+      byte[] hash =
+          MessageDigest.getInstance("SHA-256")
+              .digest((scheduler + '\n' + queue).getBytes(StandardCharsets.UTF_8));
       return FIRST_RUN + (ByteBuffer.wrap(hash).getLong() >>> 12);
     } catch (NoSuchAlgorithmException e) {
       throw new IllegalStateException(e);
