@@ -47,6 +47,12 @@ final class LentThreads {
           claim
               + " awaits a later run of its own job, which cannot start before this one ends; do not await it, or use OverlapPolicy.ALLOW");
     }
+
+    if (run.job().equals(job.name()) && claim.run().limits().cluster() == 1) {
+      throw new DoNotRetryException(
+          claim
+              + " awaits another run of its own job, whose tasks maxRunning(1) keeps out until this one ends; do not await it, or raise the limit");
+    }
     if (claim.plansRun()) {
       return () -> {};
     }
