@@ -58,6 +58,16 @@ CREATE TRIGGER muster_note_pause AFTER UPDATE OF paused ON muster_jobs
 CREATE INDEX muster_jobs_due ON muster_jobs (scheduler, (CASE
   WHEN schedule IS DISTINCT FROM fired_schedule OR (schedule IS NOT NULL AND next_fire_at IS NULL) THEN '-infinity'
   ELSE next_fire_at END));
+ALTER TABLE muster_jobs ADD COLUMN changed xid8;
+CREATE INDEX muster_jobs_changed ON muster_jobs (changed) WHERE changed IS NOT NULL;
+CREATE FUNCTION muster_note_job() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  NEW.changed := pg_current_xact_id();
+  RETURN NEW;
+END
+$$;
+CREATE TRIGGER muster_note_job BEFORE INSERT OR UPDATE OF schedule, fired_schedule, next_fire_at, paused ON muster_jobs
+  FOR EACH ROW EXECUTE FUNCTION muster_note_job();
 
 ALTER TABLE muster_tasks
   ADD COLUMN arrived xid8,     -- the transaction that made it wait; null for a task of a plan

@@ -58,7 +58,7 @@ public final class Leadership {
 
   // The duties' thread's own.
   private RunWatch runs = new RunWatch();
-  private @Nullable String snapshot;
+  private AgendaStore.@Nullable Agenda last;
   private long watchedTerm;
   private long watchedSince;
 
@@ -158,11 +158,9 @@ public final class Leadership {
 
   private AgendaStore.Agenda read(long term) {
     // After a failed read the server may be another, with other transaction ids.
-    String since =
-        term == watchedTerm && System.nanoTime() - watchedSince < REREAD.toNanos()
-            ? snapshot
-            : null;
-    snapshot = null;
+    AgendaStore.Agenda since =
+        term == watchedTerm && System.nanoTime() - watchedSince < REREAD.toNanos() ? last : null;
+    last = null;
     List<Long> ended = Stream.generate(pointedOut::poll).takeWhile(Objects::nonNull).toList();
     AgendaStore.Agenda agenda = agendas.read(since, firing.aside());
     if (since == null) {
@@ -170,7 +168,7 @@ public final class Leadership {
       watchedTerm = term;
       watchedSince = System.nanoTime();
     }
-    snapshot = agenda.snapshot();
+    last = agenda;
     runs.update(agenda);
     queues = runs.queues();
     ended.forEach(runs::attend);

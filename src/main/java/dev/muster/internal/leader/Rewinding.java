@@ -13,11 +13,12 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Mends what the database's clock left behind by running ahead: in each new term, when the clock is
- * seen to step back, and once a minute for a jump that fell between two passes.
+ * seen to step back, and every ten minutes for a jump that fell between two passes. It reads every
+ * job and open run.
  */
 final class Rewinding implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Rewinding.class);
-  private static final Duration EVERY = Duration.ofMinutes(1);
+  private static final Duration EVERY = Duration.ofMinutes(10);
 
   private final RewindStore store;
   private long doneInTerm;

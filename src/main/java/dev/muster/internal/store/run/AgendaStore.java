@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * sends.
  */
 public record AgendaStore(Sql sql) {
+  private static final int MAX_JOBS = 500;
+
   /** When a job next needs the leader. An index holds it. */
   private static final String LOOK_AT =
       """
@@ -37,11 +39,21 @@ public record AgendaStore(Sql sql) {
               WHERE r.scheduler = :scheduler
               UNION ALL
               SELECT * FROM muster_runs WHERE :since::text IS NULL AND scheduler = :scheduler AND finished_at IS NULL) r),
+      -- Each firing leaves a dead entry behind, so the index is read on from the last read's time.
+      due AS MATERIALIZED (
+        (SELECT * FROM muster_jobs WHERE scheduler = :scheduler AND %1$s BETWEEN :dueFrom::timestamptz AND now() ORDER BY %1$s)
+        UNION ALL
+        SELECT j.* FROM (
+          SELECT unnest(:stillDue) AS job UNION
+          SELECT name FROM spans, LATERAL (SELECT scheduler, name FROM muster_jobs WHERE changed BETWEEN low AND high OFFSET 0) c
+          WHERE scheduler = :scheduler) n,
+        LATERAL (SELECT * FROM muster_jobs WHERE scheduler = :scheduler AND name = n.job OFFSET 0) j
+        WHERE %1$s < least(:dueFrom::timestamptz, now())),
       jobs AS (
         SELECT j.name, j.schedule, j.scheduled_at, j.fired_schedule, j.last_finish_at, going.busy,
                j.next_fire_at::text AS seen, CASE WHEN isfinite(j.next_fire_at) THEN j.next_fire_at END AS next_fire_at,
                j.policies ->> 'misfire' AS misfire, (j.policies ->> 'max_missed')::integer AS max_missed
-        FROM (SELECT * FROM muster_jobs WHERE scheduler = :scheduler AND %1$s <= now() ORDER BY %1$s OFFSET 0) j,
+        FROM due j,
         LATERAL (SELECT (SELECT true FROM muster_runs r WHERE r.scheduler = j.scheduler AND r.job = j.name
                            AND r.finished_at IS NULL AND r.due_at <= now() LIMIT 1) IS TRUE AS busy) going
         WHERE CASE
@@ -51,15 +63,17 @@ public record AgendaStore(Sql sql) {
             SELECT true FROM muster_member_jobs o WHERE o.scheduler = j.scheduler AND o.job = j.name AND o.fires
               AND (SELECT state FROM muster_members WHERE id = o.member_id) <> 'draining' LIMIT 1)
           ELSE j.schedule IS DISTINCT FROM j.fired_schedule OR NOT going.busy END
-        LIMIT 500),
+        LIMIT %2$s),
       head AS (
         SELECT now() AS now, pg_current_snapshot()::text AS snapshot,
                (SELECT count(*) || '/' || max(id) FROM muster_members WHERE scheduler = :scheduler) AS members,
                (SELECT true FROM muster_requests WHERE scheduler = :scheduler LIMIT 1) AS requests,
                extract(epoch FROM least(now() + interval '1 hour', (
-                 SELECT %1$s FROM muster_jobs WHERE scheduler = :scheduler AND %1$s > now() ORDER BY 1 LIMIT 1)) - now()) AS quiet)
+                 SELECT %1$s FROM muster_jobs WHERE scheduler = :scheduler AND %1$s > now() ORDER BY 1 LIMIT 1)) - now()) AS quiet,
+               ARRAY(SELECT name FROM due
+                     WHERE (SELECT count(*) FROM jobs) < %2$s AND (paused AND next_fire_at <= now()) IS NOT TRUE) AS still_due)
       SELECT * FROM head FULL JOIN runs ON false FULL JOIN jobs ON false"""
-          .formatted(LOOK_AT);
+          .formatted(LOOK_AT, MAX_JOBS);
 
   /**
    * The state of the cluster.
@@ -67,6 +81,8 @@ public record AgendaStore(Sql sql) {
    * @param snapshot what the next read resumes from
    * @param members changes whenever a member joins or goes
    * @param quiet how long until the next firing is due
+   * @param stillDue the jobs for the next read to look at again; empty if there were too many to
+   *     list
    */
   public record Agenda(
       Instant now,
@@ -75,7 +91,8 @@ public record AgendaStore(Sql sql) {
       boolean requests,
       Duration quiet,
       List<ChangedRun> runs,
-      List<DueJob> dueJobs) {}
+      List<DueJob> dueJobs,
+      List<String> stillDue) {}
 
   /** A run as it is now. Its number is 0 until it first starts. */
   public record ChangedRun(
@@ -108,17 +125,21 @@ public record AgendaStore(Sql sql) {
       int maxMissed) {}
 
   /**
-   * With the runs that have changed since the snapshot, or every open one if there is none. The
+   * With the runs that have changed since the last read, or every open one if there was none. The
    * jobs that are set aside are not among the due ones.
    */
-  public Agenda read(@Nullable String since, Set<String> aside) {
+  public Agenda read(@Nullable Agenda last, Set<String> aside) {
     List<Agenda> agenda = new ArrayList<>();
     List<ChangedRun> runs = new ArrayList<>();
     List<DueJob> due = new ArrayList<>();
     SqlCall.Mapper<ChangedRun> runRows = Rows.of(ChangedRun.class);
     SqlCall.Mapper<DueJob> jobRows = Rows.of(DueJob.class);
     sql.statement(AGENDA)
-        .bind("since", since)
+        .bind("since", last == null ? null : last.snapshot())
+        .bind(
+            "dueFrom",
+            last == null || last.dueJobs().size() == MAX_JOBS ? "-infinity" : last.now().toString())
+        .bind("stillDue", last == null ? new String[0] : last.stillDue().toArray(String[]::new))
         .bind("aside", aside.toArray(String[]::new))
         .readByIndex(
             row ->
@@ -134,7 +155,8 @@ public record AgendaStore(Sql sql) {
                                 row.getBoolean("requests"),
                                 Columns.seconds(row, "quiet"),
                                 runs,
-                                due)));
+                                due,
+                                List.of((String[]) row.getArray("still_due").getArray()))));
     return agenda.get(0);
   }
 }

@@ -14,8 +14,9 @@ public record RunControlStore(Sql sql) {
   private static final String STATE =
       "SELECT state FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning";
 
+  // With "+ '0'" the planner cannot choose to read every open run instead of the one.
   private static final String PAUSE =
-      "UPDATE muster_runs SET paused = :paused WHERE scheduler = :scheduler AND id = :run AND finished_at IS NULL";
+      "UPDATE muster_runs SET paused = :paused WHERE scheduler = :scheduler AND id = :run AND finished_at + '0' IS NULL";
 
   // Only the run is marked. The leader cancels its tasks in batches that skip locked rows.
   // An onFinish task that has yet to start is spared, so that no cancel can make a run miss it.
@@ -29,7 +30,7 @@ public record RunControlStore(Sql sql) {
             THEN coalesce(stopping_since, now()) END,
           state = CASE WHEN started_at IS NULL THEN 'cancelled' WHEN planned THEN 'running' ELSE 'planning' END,
           finished_at = CASE WHEN started_at IS NULL THEN now() END
-      WHERE scheduler = :scheduler AND finished_at IS NULL AND id = :run
+      WHERE scheduler = :scheduler AND finished_at + '0' IS NULL AND id = :run
       RETURNING id""";
 
   // Tasks are reset while the run is still closed, so a crash half-way starts nothing.

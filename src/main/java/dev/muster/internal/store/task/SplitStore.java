@@ -12,18 +12,22 @@ public record SplitStore(Sql sql) {
   private static final String IDLE =
       """
       WITH running AS MATERIALIZED (
-        SELECT r.job, t.owner_id, t.database_name FROM muster_runs r, LATERAL (
+        SELECT t.* FROM muster_runs r, LATERAL (
           SELECT owner_id, database_name FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running' OFFSET 0) t
-        WHERE r.scheduler = :scheduler AND r.finished_at IS NULL),
+        WHERE r.scheduler = :scheduler AND r.job = :job AND r.finished_at IS NULL AND r.state <> 'waiting'),
+      -- Other jobs' tasks are not counted. If there can be any, the load in a member's last heartbeat stands for them.
+      others AS MATERIALIZED (
+        SELECT count(*) = 100 OR bool_or(job <> :job AND state <> 'waiting') AS may_run FROM (
+          SELECT job, state FROM muster_runs WHERE scheduler = :scheduler AND finished_at IS NULL LIMIT 100) few),
       idle AS (
         SELECT coalesce(sum(greatest(0, least(
-                 m.threads - (SELECT count(*) FROM running WHERE owner_id = m.id),
-                 :maxPerNode - (SELECT count(*) FROM running WHERE owner_id = m.id AND job = :job)))), 0)::bigint AS threads
+                 least(m.threads, :maxPerNode) - (SELECT count(*) FROM running WHERE owner_id = m.id),
+                 m.threads - CASE WHEN (SELECT may_run FROM others) THEN m.running ELSE 0 END))), 0)::bigint AS threads
         FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
         WHERE o.scheduler = :scheduler AND o.job = :job AND m.state <> 'draining'
           AND m.heartbeat_at > now() - 2.5 * m.heartbeat),
       full_databases AS (
-        SELECT database_name FROM running WHERE job = :job AND database_name IS NOT NULL
+        SELECT database_name FROM running WHERE database_name IS NOT NULL
         GROUP BY database_name HAVING count(*) >= :maxPerGroup),
       waiting AS MATERIALIZED (
         (SELECT database_name FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
@@ -36,9 +40,9 @@ public record SplitStore(Sql sql) {
   private static final String HAS_ROOM =
       """
       SELECT (SELECT count(*) FROM waiting)
-               < least((SELECT threads FROM idle), :maxRunning - (SELECT count(*) FROM running WHERE job = :job))
+               < least((SELECT threads FROM idle), :maxRunning - (SELECT count(*) FROM running))
          AND (SELECT count(*) FROM waiting WHERE database_name = :database)
-               + (SELECT count(*) FROM running WHERE job = :job AND database_name = :database) < :maxPerGroup AS room""";
+               + (SELECT count(*) FROM running WHERE database_name = :database) < :maxPerGroup AS room""";
 
   private static final String ROOM = IDLE + HAS_ROOM;
 
