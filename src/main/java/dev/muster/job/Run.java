@@ -15,7 +15,8 @@ public interface Run {
   RunState state();
 
   /**
-   * Blocks until the run is over, through database outages too.
+   * Blocks until the run is over, through database outages too. A handler that calls this lends its
+   * place on the node to the run meanwhile, and fails at once if the run is its own.
    *
    * @throws MusterException if the thread is interrupted, or the run does not exist
    */
