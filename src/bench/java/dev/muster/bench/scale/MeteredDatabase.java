@@ -26,6 +26,12 @@ final class MeteredDatabase implements AutoCloseable {
       "SELECT sum(calls), sum(shared_blks_hit + shared_blks_read) FROM meter.pg_stat_statements WHERE dbid = "
           + OID;
 
+  private static final String PROFILE =
+      """
+      SELECT format('%8s calls %7s ms %9s buffers  %s', calls, round(total_exec_time), shared_blks_hit + shared_blks_read,
+                    left(regexp_replace(query, '\\s+|"\\w+"\\.', ' ', 'g'), 90))
+      FROM meter.pg_stat_statements WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+      ORDER BY total_exec_time DESC LIMIT 20""";
   private static final String SUCCEEDED_TASKS =
       """
       INSERT INTO muster_tasks (run_id, name, state, token, node, claimed_at, heartbeat_at, finished_at)
@@ -115,6 +121,9 @@ final class MeteredDatabase implements AutoCloseable {
 
   /** What the statements since {@link #resetMeter} cost, for work that took that long. */
   Cost cost(long units, double millis) {
+    if (Boolean.getBoolean("profile")) {
+      printProfile();
+    }
     return observer
         .select(TOTALS)
         .map((row, context) -> new Cost(units, millis, row.getLong(1), row.getLong(2)))
@@ -131,5 +140,9 @@ final class MeteredDatabase implements AutoCloseable {
         snapshot.close();
       }
     }
+  }
+
+  private void printProfile() {
+    observer.select(PROFILE).mapTo(String.class).forEach(System.out::println);
   }
 }

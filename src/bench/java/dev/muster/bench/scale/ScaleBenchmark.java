@@ -49,7 +49,8 @@ public final class ScaleBenchmark {
                           1 for jobs-due and big-close)
         --percent 100     of the full sizes
         --patience 40     seconds before one wait gives up
-        --limit 180       seconds before one benchmark gives up"""
+        --limit 180       seconds before one benchmark gives up
+      The system property profile=true prints the slowest statements of each measurement."""
           .formatted(CASES.stream().map(Case::name).collect(Collectors.joining(" ")));
 
   private ScaleBenchmark() {}
@@ -74,6 +75,7 @@ public final class ScaleBenchmark {
     }
     Map<String, String> settings = new TreeMap<>(QueueBenchmark.SETTINGS);
     settings.put("shared_preload_libraries", "pg_stat_statements");
+
     Report report = new Report();
     boolean complete = true;
     try (PostgresServer server = TestPostgres.startPrivate(settings)) {
