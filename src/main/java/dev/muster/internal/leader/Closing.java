@@ -12,13 +12,19 @@ import dev.muster.job.RunState;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Counts the runs that may have ended, closes those that have, and stops those that must fail. */
 record Closing(
-    TallyStore tallies, StoppingStore stops, ClosingStore store, ResultStore results, Events events)
+    TallyStore tallies,
+    StoppingStore stops,
+    ClosingStore store,
+    ResultStore results,
+    Events events,
+    LongConsumer onClosed)
     implements Duty {
   private static final Logger LOG = LoggerFactory.getLogger(Closing.class);
   private static final int MAX_RUNS = 1_000;
@@ -46,6 +52,7 @@ record Closing(
     List<String> jobs = ended.stream().map(tally -> runs.get(tally.runId()).job()).toList();
     List<ClosingStore.Closed> closed = store.close(term, ended, jobs).orElse(List.of());
     for (ClosingStore.Closed run : closed) {
+      onClosed.accept(run.runId());
       announce(runs.get(run.runId()), run.state());
       runs.closed(run.runId());
     }

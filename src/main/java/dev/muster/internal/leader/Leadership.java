@@ -101,7 +101,12 @@ public final class Leadership {
     add(
         "closing runs",
         new Closing(
-            new TallyStore(control), new StoppingStore(control), closings, results, events));
+            new TallyStore(control),
+            new StoppingStore(control),
+            closings,
+            results,
+            events,
+            run -> control.closures().closed(settings.scheduler(), run)));
     this.firing = new Firing(new FiringStore(control), results, events);
     add("firing", firing);
     add("checking calendars", new CalendarWatch(new CalendarStore(control)));

@@ -4,16 +4,19 @@ import dev.muster.internal.pool.Proxies;
 import java.sql.Array;
 import java.sql.Connection;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.generic.GenericType;
 import org.jdbi.v3.core.mapper.RowMapper;
@@ -31,29 +34,48 @@ import org.jspecify.annotations.Nullable;
 public final class Rows<T> implements SqlCall.Mapper<T> {
   private static final StatementContext CONTEXT = context();
 
-  private final RowMapper<? extends T> byName;
-  private volatile @Nullable Positions<T> last;
+  /** Matching columns to components takes reflection, so it is done once for each shape. */
+  private static final Map<Shape, RowMapper<?>> MAPPERS = new ConcurrentHashMap<>();
 
-  /** Columns are matched to components once for each result, not for each row. */
-  private record Positions<T>(ResultSet result, RowMapper<? extends T> mapper) {}
+  private final Class<? extends T> type;
+  private volatile @Nullable Positions last;
 
-  private Rows(RowMapper<? extends T> byName) {
-    this.byName = byName;
+  private record Shape(Class<?> type, List<String> columns) {}
+
+  private record Positions(ResultSet result, RowMapper<?> mapper) {}
+
+  private Rows(Class<? extends T> type) {
+    this.type = type;
   }
 
   /** Make one for each call, since it holds on to the last result that it read. */
   public static <T> SqlCall.Mapper<T> of(Class<? extends T> type) {
-    return new Rows<>(ConstructorMapper.of(type));
+    return new Rows<>(type);
   }
 
   @Override
   public T map(ResultSet row) throws SQLException {
-    Positions<T> known = last;
+    Positions known = last;
     if (known == null || !known.result().equals(row)) {
-      known = new Positions<T>(row, byName.specialize(row, CONTEXT));
+      known = new Positions(row, mapperFor(row));
       last = known;
     }
-    return known.mapper().map(row, CONTEXT);
+    return type.cast(known.mapper().map(row, CONTEXT));
+  }
+
+  private RowMapper<?> mapperFor(ResultSet row) throws SQLException {
+    ResultSetMetaData result = row.getMetaData();
+    List<String> columns = new ArrayList<>();
+    for (int i = 1; i <= result.getColumnCount(); i++) {
+      columns.add(result.getColumnLabel(i));
+    }
+    Shape shape = new Shape(type, columns);
+    RowMapper<?> mapper = MAPPERS.get(shape);
+    if (mapper == null) {
+      mapper = ConstructorMapper.of(type).specialize(row, CONTEXT);
+      MAPPERS.put(shape, mapper);
+    }
+    return mapper;
   }
 
   /**

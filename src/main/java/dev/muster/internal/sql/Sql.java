@@ -45,12 +45,14 @@ public final class Sql {
       DataSource dataSource,
       String schema,
       Map<List<String>, String> texts,
-      AtomicBoolean closed) {}
+      AtomicBoolean closed,
+      Closures closures) {}
 
   /** Borrows a connection from the pool for each statement. */
   public Sql(DataSource dataSource, String schema) {
     this(
-        new Shared(dataSource, schema, new ConcurrentHashMap<>(), new AtomicBoolean()),
+        new Shared(
+            dataSource, schema, new ConcurrentHashMap<>(), new AtomicBoolean(), new Closures()),
         Connections.pooled(dataSource, POOLED_TIMEOUT),
         POOLED_TIMEOUT,
         null,
@@ -186,6 +188,10 @@ public final class Sql {
 
   public boolean isClosed() {
     return shared.closed().get();
+  }
+
+  public Closures closures() {
+    return shared.closures();
   }
 
   public Duration timeout() {

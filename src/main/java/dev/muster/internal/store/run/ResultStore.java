@@ -17,9 +17,12 @@ import java.util.stream.IntStream;
 
 /** Reads how runs stand and how they ended. */
 public record ResultStore(Sql sql) {
+  private static final String STATE =
+      "SELECT state FROM muster_runs WHERE scheduler = :scheduler AND id = :run";
+
   private static final String STANDING =
       """
-      SELECT r.state, r.paused OR j.paused AND r.outcome IS NULL AS paused,
+      SELECT r.paused OR j.paused AND r.outcome IS NULL AS paused,
              EXISTS (SELECT FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
                      WHERE o.scheduler = r.scheduler AND o.job = r.job AND m.state <> 'draining') AS handled
       FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
@@ -45,8 +48,10 @@ public record ResultStore(Sql sql) {
               WHERE run_id = r.id AND state = 'failed' AND r.failed_tasks > 0 ORDER BY id LIMIT 1000) t) failed
       WHERE r.scheduler = :scheduler AND r.id = :run AND (r.finished_at IS NOT NULL OR :finishing)""";
 
-  /** What a waiting caller needs to know. */
-  record Standing(RunState state, boolean paused, boolean handled) {}
+  private record Found(RunState state) {}
+
+  /** What a caller who has waited for long needs to know. */
+  record Standing(boolean paused, boolean handled) {}
 
   private record Failure(String task, String error) implements TaskFailure {
     @Override
@@ -96,6 +101,10 @@ public record ResultStore(Sql sql) {
           + reason.map(text -> "; " + text).orElse("")
           + (names.isEmpty() ? "" : "; first failure: " + failures().get(0));
     }
+  }
+
+  Optional<RunState> state(long run) {
+    return sql.statement(STATE).bind("run", run).readFirst(Rows.of(Found.class)).map(Found::state);
   }
 
   Optional<Standing> standing(long run) {

@@ -13,8 +13,8 @@ import dev.muster.job.RunState;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,6 +23,8 @@ import org.slf4j.LoggerFactory;
 public final class StoredRun implements Run {
   private static final Logger LOG = LoggerFactory.getLogger(StoredRun.class);
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private static final long NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
   private final Sql sql;
   private final ResultStore results;
@@ -50,7 +52,7 @@ public final class StoredRun implements Run {
 
   @Override
   public RunState state() {
-    return standing().state();
+    return results.state(id).orElseThrow(() -> missing(scheduler, id));
   }
 
   @Override
@@ -70,29 +72,24 @@ public final class StoredRun implements Run {
    * cheaply.
    */
   public Optional<RunResult> awaitUnless(BooleanSupplier givenUp) {
-    return Callbacks.awaiting(new Callbacks.Awaited(scheduler, id, job), () -> poll(givenUp));
+    return Callbacks.awaiting(
+        new Callbacks.Awaited(scheduler, id, job),
+        () -> sql.closures().during(id, closed -> poll(givenUp, closed)));
   }
 
-  private Optional<RunResult> poll(BooleanSupplier givenUp) {
+  private Optional<RunResult> poll(BooleanSupplier givenUp, Semaphore closed) {
     long start = System.nanoTime();
     boolean warned = false;
+    boolean heard = false;
     while (true) {
       long waited = System.nanoTime() - start;
       try {
-        ResultStore.Standing standing = standing();
         Optional<RunResult> result =
-            standing.state().isOver() ? results.result(id) : Optional.empty();
+            heard || state().isOver() ? results.result(id) : Optional.empty();
         if (result.isPresent()) {
           return result;
         }
-        if (!warned && waited > PATIENCE_NANOS && (standing.paused() || !standing.handled())) {
-          warned = true;
-          LOG.warn(
-              "Still waiting for run {} of job {}: {}",
-              id,
-              Texts.quote(job),
-              standing.paused() ? "it is paused" : "no live node has the job");
-        }
+        warned = warned || (waited > PATIENCE_NANOS && warnIfStuck());
       } catch (MusterException e) {
         if (!(e.getCause() instanceof SQLException)
             || sql.isClosed()
@@ -101,22 +98,42 @@ public final class StoredRun implements Run {
         }
         LOG.debug("Could not read run {}; trying again", id, e);
       }
-      long resumeAt =
-          System.nanoTime()
-              + Math.max(
-                  Math.min(2_000_000 + waited / 4, 10_000_000),
-                  Math.min(waited / 50, 1_000_000_000));
+      long pause =
+          Math.max(
+              sql.closures().areHeard(scheduler)
+                  ? NAP_NANOS
+                  : Math.min(2_000_000 + waited / 4, 10_000_000),
+              Math.min(waited / 50, 1_000_000_000));
+      long resumeAt = System.nanoTime() + pause;
       do {
         if (givenUp.getAsBoolean()) {
           return Optional.empty();
         }
-        LockSupport.parkNanos(Math.min(resumeAt - System.nanoTime(), 50_000_000));
-        if (Thread.currentThread().isInterrupted()) {
-          throw new MusterException(
-              "interrupted while waiting for run " + id + " of job " + Texts.quote(job));
-        }
-      } while (resumeAt - System.nanoTime() > 0);
+        heard = nap(closed, Math.min(resumeAt - System.nanoTime(), NAP_NANOS));
+      } while (!heard && resumeAt - System.nanoTime() > 0);
     }
+  }
+
+  /** True if the run was closed meanwhile. */
+  private boolean nap(Semaphore closed, long nanos) {
+    try {
+      return closed.tryAcquire(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new MusterException("interrupted while waiting for " + this);
+    }
+  }
+
+  private boolean warnIfStuck() {
+    ResultStore.Standing standing = results.standing(id).orElseThrow(() -> missing(scheduler, id));
+    boolean stuck = standing.paused() || !standing.handled();
+    if (stuck) {
+      LOG.warn(
+          "Still waiting for {}: {}",
+          this,
+          standing.paused() ? "it is paused" : "no live node has the job");
+    }
+    return stuck;
   }
 
   @Override
@@ -128,9 +145,5 @@ public final class StoredRun implements Run {
     return new MusterException(
         "scheduler %s has no run %s; it was pruned, or the transaction that triggered it has not committed"
             .formatted(Texts.quote(scheduler), run));
-  }
-
-  private ResultStore.Standing standing() {
-    return results.standing(id).orElseThrow(() -> missing(scheduler, id));
   }
 }
