@@ -3,7 +3,7 @@ const { createInterface } = require("node:readline");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Logger, makeWorkerUtils, run } = require("graphile-worker");
 
-const [mode, threads, pool] = process.argv.slice(2);
+const [mode, threads, pool, consumed] = process.argv.slice(2);
 const ENQUEUE_BATCH = 10000;
 const TUNING = { localQueue: { size: 500 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 };
 
@@ -64,7 +64,17 @@ async function measure(connectionString, tasks, capMillis) {
   return [tasks, completed, repeats, enqueueing, now - start].join(" ");
 }
 
+// Consumes what others produce, and answers each line with how many jobs it has handled.
+async function consume(connectionString) {
+  let handled = 0;
+  const worker = { connectionString, concurrentJobs: +threads, maxPoolSize: +pool, ...TUNING };
+  await run({ logger, noHandleSignals: true, crontab: "", taskList: { noop: () => void handled++ }, preset: { worker } });
+  console.log("ready");
+  for await (const _ of createInterface({ input: process.stdin })) console.log(String(handled));
+}
+
 (async () => {
+  if (mode === "consume") return consume(consumed.replace(/^jdbc:/, ""));
   for await (const line of createInterface({ input: process.stdin })) {
     const [url, tasks, capMillis] = line.split(" ");
     console.log("result " + (await measure(url.replace(/^jdbc:/, ""), +tasks, +capMillis)));

@@ -1,5 +1,6 @@
 package dev.muster.chaos;
 
+import dev.muster.internal.store.task.QueueIds;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -16,6 +17,7 @@ final class ChaosCluster implements AutoCloseable {
   private final Timeline timeline;
   private final Servers servers;
   private final Operator operator;
+  private final Producers producers;
   private final List<NodeSlot> slots;
   private final Set<NodeSlot> struck = new HashSet<>();
   private volatile boolean deployed;
@@ -24,6 +26,7 @@ final class ChaosCluster implements AutoCloseable {
     this.timeline = timeline;
     this.servers = new Servers(withStandby);
     this.operator = new Operator(servers, timeline);
+    this.producers = new Producers(servers);
     this.slots =
         IntStream.rangeClosed(1, NODES)
             .mapToObj(index -> new NodeSlot(index, servers, mutation, timeline))
@@ -31,6 +34,7 @@ final class ChaosCluster implements AutoCloseable {
   }
 
   void start() {
+    producers.start();
     slots.forEach(slot -> slot.launch(Duration.ZERO));
     slots.forEach(NodeSlot::awaitReady);
   }
@@ -97,6 +101,7 @@ final class ChaosCluster implements AutoCloseable {
   /** Waits for all runs so far and a new one of each job, and returns what did not recover. */
   List<String> awaitRecovery() throws InterruptedException {
     timeline.add("HEALED", "waiting for the work to end");
+    producers.close();
     if (deployed) {
       slots.get(0).deploy(0); // someone must be able to finish the old release's last run
     }
@@ -114,7 +119,10 @@ final class ChaosCluster implements AutoCloseable {
         WHERE NOT EXISTS (SELECT FROM muster.muster_runs WHERE job = j AND id > %s AND state = 'succeeded')
         UNION ALL
         SELECT 'no heartbeat from ' || n FROM unnest('{%s}'::text[]) n
-        WHERE NOT EXISTS (SELECT FROM muster.muster_members WHERE name = n AND heartbeat_at > now() - lease)"""
+        WHERE NOT EXISTS (SELECT FROM muster.muster_members WHERE name = n AND heartbeat_at > now() - lease)
+        UNION ALL
+        SELECT format('queued task %%s is %%s', id, state) FROM muster.muster_tasks
+        WHERE enqueued_at IS NOT NULL AND state IN ('waiting', 'running') AND NOT EXISTS (TABLE ledger.passed_over)"""
             .formatted(last, String.join(",", Workload.JOBS), last, names));
   }
 
@@ -135,12 +143,17 @@ final class ChaosCluster implements AutoCloseable {
 
   @Override
   public void close() {
+    producers.close();
     slots.forEach(NodeSlot::close);
     servers.close();
   }
 
   private String lastRun() {
-    return servers.query("own", "SELECT coalesce(max(id), 0) FROM muster.muster_runs").get(0);
+    return servers
+        .query(
+            "own",
+            "SELECT coalesce(max(id), 0) FROM muster.muster_runs WHERE id < " + QueueIds.FIRST_RUN)
+        .get(0);
   }
 
   /** Waits until the query finds nothing, and returns what it found last. */

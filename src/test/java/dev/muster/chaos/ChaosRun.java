@@ -21,13 +21,22 @@ final class ChaosRun {
   private static final int LISTED_VIOLATIONS = 10;
   private static final Map<String, String> WORK =
       Map.of(
-          "runs", "muster.muster_runs WHERE state = 'succeeded'",
-          "tasks", "muster.muster_tasks WHERE state = 'succeeded'",
-          "lost claims", "muster.muster_attempts WHERE outcome = 'lost'",
-          "tasks lost five times", "muster.muster_tasks WHERE state = 'failed' AND losses >= 5",
-          "lock takeovers", "ledger.takeovers",
-          "requeuings", "ledger.duties WHERE what = 'requeuing'",
-          "terms", "ledger.terms");
+          "runs",
+          "muster.muster_runs WHERE state = 'succeeded'",
+          "tasks",
+          "muster.muster_tasks WHERE state = 'succeeded'",
+          "queued tasks",
+          "ledger.handled",
+          "lost claims",
+          "muster.muster_attempts WHERE outcome = 'lost'",
+          "tasks lost five times",
+          "muster.muster_tasks WHERE state = 'failed' AND losses >= 5",
+          "lock takeovers",
+          "ledger.takeovers",
+          "requeuings",
+          "ledger.duties WHERE what = 'requeuing'",
+          "terms",
+          "ledger.terms");
 
   private final long seed;
   private final Random random;

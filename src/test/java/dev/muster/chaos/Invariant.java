@@ -141,6 +141,33 @@ enum Invariant {
               "SELECT 'run', run, 'changed', count(*), 'detached rows' FROM ledger.strays GROUP BY run"));
     }
   },
+  /** Unless it lost five owners. A task that was rolled back is not in the ledger. */
+  EACH_ENQUEUED_TASK_TOOK_EFFECT_ONCE(
+      """
+      SELECT number, 'took effect', count(h.place), 'times; committed:', bool_or(e.task IS NOT NULL)
+      FROM ledger.enqueued e FULL JOIN ledger.handled h USING (number)
+      WHERE NOT EXISTS (SELECT FROM muster.muster_tasks t WHERE t.id = e.task AND t.state = 'failed' AND t.losses >= 5 AND h.place IS NULL)
+      GROUP BY number HAVING count(h.place) <> 1 OR bool_or(e.task IS NULL)"""),
+
+  NO_ENQUEUED_TASK_PASSED_OVER("TABLE ledger.passed_over"),
+
+  GROUPS_KEEP_THEIR_ORDER(
+      """
+      SELECT group_name, number, 'took effect after', previous FROM (
+        SELECT group_name, number, lag(number) OVER (PARTITION BY group_name ORDER BY place) AS previous
+        FROM ledger.enqueued JOIN ledger.handled USING (number) WHERE group_name IS NOT NULL) t
+      WHERE previous > number"""),
+
+  QUEUE_LIMITS_HOLD(
+      """
+      SELECT job, at, format('%%s running, and %%s in the group', running, in_group) FROM ledger.starts
+      WHERE in_group > 1 OR job = 'limited' AND running > %s
+      UNION ALL
+      SELECT job, at, 'one too many started within ' || (at - earlier) FROM (
+        SELECT job, at, lag(at, %2$s) OVER (ORDER BY at) AS earlier FROM ledger.starts WHERE job = 'limited') s
+      WHERE at - earlier < '0.999 s'"""
+          .formatted(Producers.MAX_RUNNING, Producers.STARTS_A_SECOND)),
+
   /** And no one takes a lock whose lease still runs. */
   LOCK_TOKENS_RISE(
       """
@@ -154,10 +181,10 @@ enum Invariant {
   /** Without this, a trigger that no longer fires would pass for good behaviour. */
   THE_LEDGER_IS_KEPT(
       """
-      SELECT unnest('{firing,opening,closing,locking,stepping,terms,outcomes,holds}'::text[])
+      SELECT unnest('{firing,opening,closing,locking,stepping,terms,outcomes,holds,free,limited}'::text[])
       EXCEPT SELECT what FROM ledger.duties EXCEPT SELECT job FROM ledger.loads
       EXCEPT SELECT 'terms' FROM ledger.terms EXCEPT SELECT 'outcomes' FROM ledger.outcomes
-      EXCEPT SELECT 'holds' FROM ledger.holds""");
+      EXCEPT SELECT 'holds' FROM ledger.holds EXCEPT SELECT job FROM ledger.starts""");
 
   private final String query;
 

@@ -20,6 +20,10 @@ enum Mutation {
   TERM_FENCE("term = \\? AND leader_id IS NOT NULL", "(term = ? OR true)"),
   /** Commits the batch, and only then writes its checkpoint. */
   CHECKPOINT_ATOMICITY("muster_checkpoints AS c|muster_progress\\s+SET checkpoint", "$0"),
+  /** A node's poll forgets the transactions that were open at its last. */
+  LATE_COMMITS(
+      "WHERE pg_visible_in_snapshot\\(x(?=[^;]*AS first_listed)",
+      "WHERE false AND pg_visible_in_snapshot(x"),
   /** A batch finds its table the same, whatever has been done to it. */
   TABLE_CHECK("concat_ws\\(' '(?=, current_database\\(\\), pg_relation_filenode)", "format(''");
 

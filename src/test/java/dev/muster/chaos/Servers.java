@@ -119,7 +119,7 @@ final class Servers implements AutoCloseable {
     query(database, sql);
   }
 
-  private DataSource source(String database) {
+  DataSource source(String database) {
     return TestDatabase.dataSource(JdbcUrls.withDatabase(all.get(primary).url(), database));
   }
 

@@ -90,6 +90,7 @@ final class Workload {
                       .withBackoff(Duration.ofMillis(100), Duration.ofMillis(200)))
               .stallTimeout(Duration.ofSeconds(5)));
     }
+    jobs.addAll(Producers.jobs(task -> misbehave(Misdeed.Place.TRANSACTION)));
     for (int own : release == 0 ? List.of(1, 2) : List.of(release)) {
       jobs.add(every(5, listed("release-" + own, this::plain)));
     }

@@ -7,6 +7,7 @@ import dev.muster.ClusterLock;
 import dev.muster.DistributeFeature;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.Admin;
 import dev.muster.fixture.FaultProxy;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
@@ -18,7 +19,9 @@ import dev.muster.job.Schedule;
 import dev.muster.job.Task;
 import dev.muster.job.TaskHandler;
 import dev.muster.job.TaskSource;
+import dev.muster.queue.TaskQueue;
 import dev.muster.sweep.Sweep;
+import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -34,6 +37,7 @@ import javax.sql.DataSource;
 /** Takes two nodes through every kind of statement that Muster sends, on a given set-up. */
 final class Tour {
   private static final int TASKS = 64;
+  private static final TaskQueue<String> MAIL = TaskQueue.of("mail", String.class);
 
   private final TestDatabase own;
   private final TestDatabase remote;
@@ -107,6 +111,7 @@ final class Tour {
                 own.queryBoolean(
                     "SELECT pruned_through > '-infinity' AND last_number > (SELECT count(number) FROM muster.muster_runs WHERE job = name) FROM muster.muster_jobs WHERE name = 'tick'"));
         share(second);
+        enqueue(second);
       }
     }
   }
@@ -125,6 +130,37 @@ final class Tour {
             own.queryStrings("SELECT error FROM muster.muster_attempts WHERE outcome = 'failed'"))
         .allMatch(error -> error.contains("declined"))
         .isNotEmpty();
+  }
+
+  private void enqueue(PostgresDistributeFeature distribute) throws SQLException {
+    Admin admin = distribute.admin(TestCluster.SCHEDULER);
+    admin.enqueue(
+        List.of(
+            MAIL.task("first").group("g"),
+            MAIL.task("x".repeat(300)).group("h"),
+            MAIL.task("old").key("k").after(Duration.ofDays(1))));
+    try (Connection caller = distribute.dataSource().getConnection()) {
+      caller.setAutoCommit(false);
+      Admin mine = admin.within(caller);
+      mine.enqueue(MAIL.task("plain"));
+      mine.enqueue(MAIL.task("new").key("k").replacing());
+      mine.enqueue(MAIL.task("cancelled").key("c"));
+      assertThat(mine.cancel(MAIL, "c")).isTrue();
+      caller.commit();
+    }
+    own.queryLong(
+        "SELECT muster.muster_enqueue(?, 'mail', 'second', group_name => 'g')",
+        TestCluster.SCHEDULER);
+    TestCluster.await(
+        "the queue's tasks",
+        () -> own.queryLong("SELECT count(*) FROM payments WHERE task LIKE 'mail%'") == 5);
+    assertThat(own.queryStrings("SELECT task FROM payments WHERE task LIKE 'mail%'"))
+        .containsExactlyInAnyOrder("mail 5", "mail 300", "mail 5", "mail 3", "mail 6");
+    TestCluster.await(
+        "their pruning",
+        () ->
+            own.queryLong("SELECT count(*) FROM muster.muster_tasks WHERE enqueued_at IS NOT NULL")
+                == 0);
   }
 
   private static void share(DistributeFeature distribute) {
@@ -147,6 +183,11 @@ final class Tour {
         .threads(threads)
         .gracePeriod(Duration.ofSeconds(1))
         .retention(Duration.ofSeconds(1), 1)
+        .addJob(
+            MAIL.job((task, text) -> insert(task, "" + text.length(), "mail"))
+                .rateLimit(100, Duration.ofSeconds(1))
+                .keepFinished(Duration.ofSeconds(1))
+                .build())
         .addJob(Job.named("orphaned").handler(orphaned).build())
         .addJob(
             Job.named("tick")
@@ -184,9 +225,13 @@ final class Tour {
   }
 
   private static void insert(Task task, String step) throws SQLException {
+    insert(task, step, task.name());
+  }
+
+  private static void insert(Task task, String step, String name) throws SQLException {
     try (PreparedStatement insert =
         task.transaction().prepareStatement("INSERT INTO payments VALUES (?)")) {
-      insert.setString(1, task.name() + " " + step);
+      insert.setString(1, name + " " + step);
       insert.execute();
     }
   }

@@ -75,3 +75,28 @@ BEGIN
 END $$;
 CREATE TRIGGER takeover AFTER UPDATE ON muster.muster_locks FOR EACH ROW
   WHEN (NEW.holder <> OLD.holder) EXECUTE FUNCTION ledger.takeover();
+
+-- Queues. Producers write the first table, and handlers the second, each in the task's transaction.
+CREATE TABLE ledger.enqueued (number bigint, group_name text, task bigint);
+CREATE TABLE ledger.handled (number bigint, place bigserial);
+CREATE TABLE ledger.starts (job text, at timestamptz, running bigint, in_group bigint);
+
+CREATE FUNCTION ledger.start() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM pg_advisory_xact_lock(NEW.run_id);
+  INSERT INTO ledger.starts
+  SELECT (SELECT job FROM muster.muster_runs WHERE id = NEW.run_id), NEW.claimed_at, count(*),
+         count(*) FILTER (WHERE group_name = NEW.group_name)
+  FROM muster.muster_tasks WHERE run_id + 0 = NEW.run_id AND state = 'running';
+  RETURN NULL;
+END $$;
+CREATE TRIGGER start AFTER UPDATE OF token ON muster.muster_tasks FOR EACH ROW
+  WHEN (NEW.state = 'running' AND NEW.enqueued_at IS NOT NULL) EXECUTE FUNCTION ledger.start();
+
+-- Tasks that nothing holds up, and that were never claimed although one enqueued well after them has run.
+CREATE VIEW ledger.passed_over AS
+SELECT id, enqueued_at FROM muster.muster_tasks t
+WHERE name = 'free' AND state = 'waiting' AND token = 0 AND group_name IS NULL AND due_at IS NULL AND EXISTS (
+  SELECT FROM muster.muster_tasks
+  WHERE run_id = t.run_id AND state = 'succeeded' AND group_name IS NULL AND fire_at = enqueued_at
+    AND enqueued_at > t.enqueued_at + interval '8 seconds');

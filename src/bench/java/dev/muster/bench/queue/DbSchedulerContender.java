@@ -25,11 +25,11 @@ import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** db-scheduler. Tuned, it locks and fetches between 4 and 20 executions a thread. */
-record DbSchedulerContender(boolean tuned, Workload workload) implements Contender {
+public record DbSchedulerContender(boolean tuned, Workload workload) implements Contender {
   private static final int ENQUEUE_BATCH = 5_000;
 
   // Its documented table, less the index that only priorities use.
-  private static final String SCHEMA =
+  public static final String SCHEMA =
       """
       CREATE TABLE scheduled_tasks (
         task_name text, task_instance text, PRIMARY KEY (task_name, task_instance),

@@ -15,7 +15,7 @@ import java.util.List;
  * A contender in a process of its own, which stays warm between measurements. It reads lines of
  * URL, tasks and cap in milliseconds, and answers each with a {@link Measurement#line}.
  */
-final class ProcessContender implements Contender {
+public final class ProcessContender implements Contender {
   static final String RESULT = "result ";
 
   private static final Path NODE_SOURCES = Path.of("src/bench/node");
@@ -57,7 +57,7 @@ final class ProcessContender implements Contender {
   }
 
   /** Installs Graphile Worker under {@code target}. False if the machine has no npm. */
-  static boolean installGraphile() throws IOException, InterruptedException {
+  public static boolean installGraphile() throws IOException, InterruptedException {
     Files.createDirectories(NODE_HOME);
     for (String file : List.of("package.json", "graphile.js")) {
       Files.copy(
