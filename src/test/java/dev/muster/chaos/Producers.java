@@ -108,9 +108,8 @@ final class Producers implements AutoCloseable {
           pause(600);
         }
       } catch (SQLException | MusterException e) {
-        pause(
-            200); // the server has crashed, and the ledger tells whether the last commit was in
-                  // time
+        pause(200); // the server has crashed, and the ledger tells whether the last commit was in
+        // time
       }
     }
   }

@@ -11,7 +11,7 @@ final class Polls {
   /** How often a node trusts nothing, in case a row was changed with triggers off. */
   private static final long START_OVER_EVERY = TimeUnit.MINUTES.toNanos(10);
 
-  private static final long WHILE_ENQUEUING = TimeUnit.MILLISECONDS.toNanos(20);
+  private static final long WHILE_ENQUEUING = TimeUnit.MILLISECONDS.toNanos(40);
 
   private @Nullable String snapshot;
   private String members = "";

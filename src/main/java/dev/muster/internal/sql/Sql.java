@@ -77,7 +77,9 @@ public final class Sql {
 
   /** Binds {@code :scheduler} and {@code :channel} in every statement. */
   public Sql forScheduler(String name) {
-    return new Sql(shared, connections, timeout, name, Channel.of(schema(), name), failures);
+    return name.equals(scheduler)
+        ? this
+        : new Sql(shared, connections, timeout, name, Channel.of(schema(), name), failures);
   }
 
   /** Runs statements on a kept connection. */

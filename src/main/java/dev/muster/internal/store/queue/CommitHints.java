@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 public final class CommitHints {
   private static final Logger LOG = LoggerFactory.getLogger(CommitHints.class);
   private static final long FIRST_PAUSE = TimeUnit.MILLISECONDS.toNanos(1);
-  private static final long BETWEEN_HINTS = TimeUnit.MILLISECONDS.toNanos(12);
+  private static final long BETWEEN_HINTS = TimeUnit.MILLISECONDS.toNanos(20);
 
   /** A transaction that lasts longer is left to the nodes' polling. */
   private static final long PATIENCE = TimeUnit.SECONDS.toNanos(1);
@@ -73,7 +73,7 @@ public final class CommitHints {
         LockSupport.parkNanos(BETWEEN_HINTS);
         pause = 0;
       } else {
-        pause = Math.min(FIRST_PAUSE + Math.max(0, youngest) / 2, BETWEEN_HINTS);
+        pause = Math.min(FIRST_PAUSE + Math.max(0, youngest) / 2, BETWEEN_HINTS / 2);
       }
     } while (ACTIVE.compute(key, (same, hints) -> open.isEmpty() ? null : hints) != null);
   }

@@ -33,7 +33,9 @@ public record EnqueueStore(Sql sql, boolean commits) {
       """
       INSERT INTO muster_tasks (run_id, name, group_name, payload, enqueued_at, fire_at)
       VALUES (:run, :queue, :group, :payload, statement_timestamp(), statement_timestamp())
-      RETURNING id, 1, arrived::text""";
+      RETURNING id, 1, arrived::text, (
+        SELECT policies -> 'keep_ms' IS NOT NULL AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = :queue)
+        IS TRUE OR muster_announce_queue(:scheduler, :queue, :run)""";
 
   // A task that is dropped still locks the one that waits, which then cannot start before the
   // caller commits, and so sees what the caller wrote.
@@ -101,7 +103,7 @@ public record EnqueueStore(Sql sql, boolean commits) {
     QueuedTask first = tasks.get(0);
     SqlCall call =
         tasks.size() == 1 && first.key().isEmpty() && first.at().isEmpty() && first.after().isZero()
-            ? sql.statement(ANNOUNCE, ONE_NOW)
+            ? sql.statement(ONE_NOW)
                 .bind("group", QueueIds.group(first))
                 .bind("payload", first.payload())
             : sql.statement(ANNOUNCE, MANY)
