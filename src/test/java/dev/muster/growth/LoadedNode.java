@@ -120,7 +120,7 @@ final class LoadedNode implements AutoCloseable {
     assertThat(firings.tryAcquire(2, 1, TimeUnit.MINUTES)).isTrue();
     new SplitStore(
             new Sql(cluster.database().dataSource(), "muster").forScheduler(TestCluster.SCHEDULER))
-        .hasRoom(runs.get("idle-0"), new Limits("idle-0", 8, 8, 8, List.of()), "d0");
+        .hasRoom(runs.get("idle-0"), new Limits("idle-0", 8, 8, Limits.Grouping.DATABASE, 8, Limits.Pace.FREE, Limits.Pace.FREE, List.of()), "d0");
   }
 
   @Override
