@@ -1,5 +1,6 @@
 package dev.muster.growth;
 
+import dev.muster.internal.runtime.JobDefinition;
 import static dev.muster.fixture.TestCluster.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -120,7 +121,7 @@ final class LoadedNode implements AutoCloseable {
     assertThat(firings.tryAcquire(2, 1, TimeUnit.MINUTES)).isTrue();
     new SplitStore(
             new Sql(cluster.database().dataSource(), "muster").forScheduler(TestCluster.SCHEDULER))
-        .hasRoom(runs.get("idle-0"), new Limits("idle-0", 8, 8, 8, List.of()), "d0");
+        .hasRoom(runs.get("idle-0"), Limits.of(new JobDefinition(Job.named("idle-0").handler(task -> {}).build(), List.of())), "d0");
   }
 
   @Override
