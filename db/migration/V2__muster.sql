@@ -309,6 +309,14 @@ CREATE TABLE muster_traces (
   headers text[] NOT NULL -- name, value, name, value
 );
 
+-- The problems that alerts have told of, or soon will. A check that raises the version owns its news.
+CREATE TABLE muster_alert_states (
+  scheduler  text PRIMARY KEY,
+  version    bigint NOT NULL DEFAULT 0,
+  checked_at timestamptz,
+  open       text NOT NULL DEFAULT '[]'
+) WITH (fillfactor = 30);
+
 -- When a job has a problem, as the application last set it, so that every reader judges alike.
 CREATE TABLE muster_alert_rules (
   scheduler text NOT NULL,
@@ -333,7 +341,7 @@ BEGIN
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_traces, muster_alert_rules TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_traces, muster_alert_states, muster_alert_rules TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_requests, muster_rates TO %s', given.privilege, given.grantee);
     IF given.privilege = 'INSERT' THEN
       EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);

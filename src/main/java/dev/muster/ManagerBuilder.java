@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ThreadFactory;
 import java.util.stream.Stream;
@@ -34,6 +35,7 @@ public final class ManagerBuilder {
   private final List<HandlerWrapper> wrappers = new ArrayList<>();
   private final List<ClusterListener> listeners = new ArrayList<>();
   private @Nullable String nodeName;
+  private @Nullable Alerts alerts;
   private @Nullable ThreadFactory threadFactory;
   private int threads = 8;
   private Duration grace = Duration.ofSeconds(20);
@@ -123,6 +125,19 @@ public final class ManagerBuilder {
     return this;
   }
 
+  /**
+   * Makes this node, once started, look for problems and deliver alerts. That adds the job {@code
+   * muster.alerts}.
+   */
+  public ManagerBuilder alerts(Alerts alerts) {
+    if (this.alerts != null) {
+      throw new IllegalStateException(
+          "this node has its alerts already; set them once, with a handler that tells everyone");
+    }
+    this.alerts = Checks.given("alerts", alerts);
+    return addJob(alerts.job());
+  }
+
   /** Returns the manager, which has not touched the database yet. */
   public TaskSchedulerManager build() {
     Map<String, JobDefinition> definitions = new HashMap<>();
@@ -147,7 +162,8 @@ public final class ManagerBuilder {
             distribute.traces().around(wrappers, distribute.sql()),
             List.copyOf(listeners),
             Map.copyOf(definitions)),
-        distribute);
+        distribute,
+        Optional.ofNullable(alerts));
   }
 
   private JobDefinition defaultJob() {

@@ -2,6 +2,7 @@ package dev.muster;
 
 import dev.muster.admin.Admin;
 import dev.muster.admin.TriggerRequest;
+import dev.muster.internal.alert.AlertWatch;
 import dev.muster.internal.migration.SchemaCheck;
 import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.runtime.JobDefinition;
@@ -16,6 +17,7 @@ import dev.muster.job.Run;
 import dev.muster.job.RunResult;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -28,14 +30,17 @@ public final class TaskSchedulerManager implements AutoCloseable {
   private final Sql sql;
   private final Admin admin;
   private final Locks locks;
+  private final Optional<AlertWatch> watch;
   private final ReentrantLock lifecycle = new ReentrantLock();
   private volatile @Nullable Node node;
   private volatile boolean started;
   private volatile boolean closed;
   private int callers;
 
-  TaskSchedulerManager(NodeSettings settings, PostgresDistributeFeature distribute) {
+  TaskSchedulerManager(
+      NodeSettings settings, PostgresDistributeFeature distribute, Optional<Alerts> alerts) {
     this.settings = settings;
+    this.watch = alerts.map(given -> given.watch(settings, distribute));
     this.locks = distribute.locks();
     this.sql = distribute.sql().forScheduler(settings.scheduler());
     this.admin = distribute.admin(settings.scheduler());
@@ -56,6 +61,7 @@ public final class TaskSchedulerManager implements AutoCloseable {
     Node joined = enter();
     try {
       joined.serveAll();
+      watch.ifPresent(AlertWatch::start);
       started = true;
     } finally {
       exit();
@@ -151,6 +157,7 @@ public final class TaskSchedulerManager implements AutoCloseable {
     }
     lifecycle.lock();
     try {
+      watch.ifPresent(AlertWatch::stop);
       leave();
     } finally {
       lifecycle.unlock();

@@ -34,6 +34,8 @@ class ArchitectureTest {
           Set.of("internal.cli.input", "internal.cli.output"),
           Set.of("dashboard", "metrics", "internal.wiring"),
           Set.of(""),
+          Set.of("internal.alert"),
+          Set.of("alert"),
           Set.of("sweep", "internal.admin"),
           Set.of("internal.sweep.plan"),
           Set.of("internal.sweep.walk"),

@@ -1,10 +1,12 @@
 package dev.muster.spring;
 
+import dev.muster.Alerts;
 import dev.muster.FeatureBuilder;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.Admin;
+import dev.muster.alert.AlertWebhook;
 import dev.muster.event.ClusterListener;
 import dev.muster.event.TaskTracer;
 import dev.muster.internal.pool.Borrowing;
@@ -107,7 +109,10 @@ public final class MusterAutoConfiguration {
 
   @Bean
   TaskSchedulerManager musterManager(
-      MusterProperties properties, PostgresDistributeFeature distribute, NodeRecipe recipe) {
+      MusterProperties properties,
+      PostgresDistributeFeature distribute,
+      NodeRecipe recipe,
+      ObjectProvider<Alerts> alerts) {
     ManagerBuilder builder =
         TaskSchedulerManager.builder(properties.name(), distribute)
             .gracePeriod(properties.gracePeriod())
@@ -120,6 +125,16 @@ public final class MusterAutoConfiguration {
     Optional.ofNullable(properties.nodeName())
         .filter(name -> !name.isBlank())
         .ifPresent(builder::nodeName);
+    // Not in the recipe, so that a test's crashes call nobody.
+    Optional<Alerts> posted =
+        Optional.ofNullable(properties.alertWebhook())
+            .filter(url -> !url.isBlank())
+            .map(url -> Alerts.to(AlertWebhook.to(url)));
+    if (posted.isPresent() && alerts.getIfAvailable() != null) {
+      throw new IllegalArgumentException(
+          "muster.alert-webhook is set, and there is an Alerts bean too; keep one");
+    }
+    posted.or(() -> Optional.ofNullable(alerts.getIfAvailable())).ifPresent(builder::alerts);
     return recipe.settings().apply(builder).build();
   }
 

@@ -23,6 +23,7 @@ record MusterProperties(
     @DefaultValue("20s") @DurationUnit(ChronoUnit.SECONDS) Duration gracePeriod,
     @DefaultValue("14d") @DurationUnit(ChronoUnit.DAYS) Duration retention,
     @DefaultValue("5") int keptRuns,
+    @Nullable String alertWebhook,
     @DefaultValue Mount dashboard) {
 
   /** Where the dashboard is, and for whom. */

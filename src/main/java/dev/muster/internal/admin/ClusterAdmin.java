@@ -180,6 +180,7 @@ public final class ClusterAdmin extends QueueControls {
 
   @Override
   public List<JobProblem> problems() {
-    return new ProblemView(sql).read(List.of());
+    ProblemView view = new ProblemView(sql);
+    return List.copyOf(view.read(view.rules(List.of())));
   }
 }

@@ -7,6 +7,7 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -45,7 +46,7 @@ public record ProblemView(Sql sql) {
                      ORDER BY job DESC, id DESC LIMIT 10) r) END AS usual
       FROM muster_jobs j
         LEFT JOIN LATERAL (
-          SELECT id AS failed_run, number AS failed_number, failed_tasks,
+          SELECT id AS failed_run, number AS failed_number, finished_at AS failed_at, failed_tasks,
                  coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1),
                           reason) AS error
           FROM (SELECT * FROM muster_runs
@@ -64,13 +65,19 @@ public record ProblemView(Sql sql) {
       WHERE j.scheduler = :scheduler AND NOT j.removed""";
 
   /** A problem as it was found. */
-  public record Found(Kind kind, String job, OptionalLong runId, String text)
-      implements JobProblem {}
+  public record Found(
+      Kind kind, String job, OptionalLong runId, String text, Optional<Instant> failedAt)
+      implements JobProblem {
+    Found(Kind kind, String job, OptionalLong runId, String text) {
+      this(kind, job, runId, text, Optional.empty());
+    }
+  }
 
   private record Facts(
       String name,
       OptionalLong failedRun,
       long failedNumber,
+      Optional<Instant> failedAt,
       long failedTasks,
       Optional<String> error,
       OptionalLong waitingRun,
@@ -82,32 +89,35 @@ public record ProblemView(Sql sql) {
       boolean nodeless) {}
 
   /** The rules in force: a job's own come before those for every job. */
-  private record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
-    Optional<Duration> allowed(String job, Kind kind, Optional<Duration> otherwise) {
+  public record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
+    public Optional<Duration> allowed(String job, Kind kind, Optional<Duration> otherwise) {
       AlertRule rule =
           byJobAndKind.getOrDefault(List.of(job, kind), byJobAndKind.get(List.of("", kind)));
       return rule == null ? otherwise : rule.allowed();
     }
 
-    boolean watches(String job, Kind kind) {
+    public boolean watches(String job, Kind kind) {
       return allowed(job, kind, Optional.of(Duration.ZERO)).isPresent();
     }
   }
 
-  /** By the stored rules, of which the given ones replace those for the same job and kind. */
-  public List<JobProblem> read(List<AlertRule> given) {
+  /** The stored rules, of which the given ones replace those for the same job and kind. */
+  public Rules rules(List<AlertRule> given) {
     Map<List<Object>, AlertRule> all = new HashMap<>();
     Stream.concat(
             sql.statement(RULES).read(Rows.<AlertRule>of(AlertRule.class)).stream(), given.stream())
         .forEach(rule -> all.put(List.of(rule.job(), rule.kind()), rule));
-    Rules rules = new Rules(all);
+    return new Rules(all);
+  }
+
+  public List<Found> read(Rules rules) {
     List<Facts> jobs = sql.statement(ViewPlans.BY_INDEX, JOBS).write(Rows.of(Facts.class));
     return jobs.stream()
         .flatMap(
             job -> Stream.of(failed(job), overdue(job, rules), tooLong(job, rules), nodeless(job)))
         .flatMap(Optional::stream)
         .filter(problem -> rules.watches(problem.job(), problem.kind()))
-        .sorted(Comparator.comparing(JobProblem::kind).thenComparing(JobProblem::job))
+        .sorted(Comparator.comparing(Found::kind).thenComparing(Found::job))
         .toList();
   }
 
@@ -120,7 +130,7 @@ public record ProblemView(Sql sql) {
         + error.map(text -> ": " + Texts.cut(text, MAX_ERROR)).orElse("");
   }
 
-  private static Optional<JobProblem> failed(Facts job) {
+  private static Optional<Found> failed(Facts job) {
     return job.failedRun().isEmpty()
         ? Optional.empty()
         : Optional.of(
@@ -128,10 +138,11 @@ public record ProblemView(Sql sql) {
                 Kind.FAILED,
                 job.name(),
                 job.failedRun(),
-                failure(job.failedNumber(), job.failedTasks(), job.error())));
+                failure(job.failedNumber(), job.failedTasks(), job.error()),
+                job.failedAt()));
   }
 
-  private static Optional<JobProblem> overdue(Facts job, Rules rules) {
+  private static Optional<Found> overdue(Facts job, Rules rules) {
     return past(job.late(), rules.allowed(job.name(), Kind.OVERDUE, Optional.of(OVERDUE)))
         .map(
             late ->
@@ -142,7 +153,7 @@ public record ProblemView(Sql sql) {
                     "a run was due " + late + " ago and has not started"));
   }
 
-  private static Optional<JobProblem> tooLong(Facts job, Rules rules) {
+  private static Optional<Found> tooLong(Facts job, Rules rules) {
     Optional<Duration> byHistory =
         job.usual()
             .map(
@@ -162,7 +173,7 @@ public record ProblemView(Sql sql) {
                     "run #" + job.longestNumber() + " has been going for " + took + usual));
   }
 
-  private static Optional<JobProblem> nodeless(Facts job) {
+  private static Optional<Found> nodeless(Facts job) {
     return job.nodeless()
         ? Optional.of(
             new Found(Kind.NO_NODE, job.name(), OptionalLong.empty(), "no live node has the job"))

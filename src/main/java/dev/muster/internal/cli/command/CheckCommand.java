@@ -53,8 +53,8 @@ public final class CheckCommand extends ClusterCommand {
             .toList();
     List<Listed> problems = new ArrayList<>();
     for (Admin admin : admins) {
-      new ProblemView(session.sql().forScheduler(admin.scheduler()))
-          .read(rules)
+      ProblemView view = new ProblemView(session.sql().forScheduler(admin.scheduler()));
+      view.read(view.rules(rules))
           .forEach(problem -> problems.add(new Listed(admin.scheduler(), problem)));
     }
     show(JsonShapes.array(problems, CheckCommand::json), () -> print(problems, admins.size() > 1));

@@ -1,0 +1,146 @@
+package dev.muster.internal.alert;
+
+import dev.muster.admin.Admin;
+import dev.muster.admin.JobProblem.Kind;
+import dev.muster.internal.admin.AlertRule;
+import dev.muster.internal.admin.ClusterAdmin;
+import dev.muster.internal.admin.ProblemView;
+import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.text.Wording;
+import dev.muster.internal.transaction.Transactions;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One node's part in looking for problems. It needs no leader, whose absence is one cause of them.
+ */
+public final class AlertWatch {
+  private static final Logger LOG = LoggerFactory.getLogger(AlertWatch.class);
+  private static final Duration NODELESS = Duration.ofMinutes(1);
+  private static final int CALM_CHECKS = 4;
+
+  private final String scheduler;
+  private final Sql sql;
+  private final Admin admin;
+  private final AlertStore store;
+  private final List<AlertRule> rules;
+  private final Duration period;
+  private final Loop loop;
+  private boolean started;
+
+  public AlertWatch(NodeSettings node, Sql pooled, List<AlertRule> rules, Duration period) {
+    this.scheduler = node.scheduler();
+    this.sql = pooled.forScheduler(scheduler);
+    this.admin = new ClusterAdmin(pooled, scheduler);
+    this.store = new AlertStore(sql);
+    this.rules = rules;
+    this.period = period;
+    this.loop = new Loop(node, "alerts", this::step);
+  }
+
+  /** Puts this node's rules in force, once its jobs are known to the cluster. */
+  public synchronized void start() {
+    if (!started) {
+      List<String> unknown = store.begin(rules);
+      if (!unknown.isEmpty()) {
+        LOG.warn(
+            "The alerts have limits for {}, but no node has had such a job; check the name",
+            Wording.names(unknown));
+      }
+      loop.start();
+      started = true;
+    }
+  }
+
+  public void stop() {
+    loop.stop();
+  }
+
+  private Duration step() throws SQLException {
+    Optional<AlertStore.State> due = store.due(period);
+    if (due.isPresent()) {
+      check(due.get());
+    }
+    return period;
+  }
+
+  private void check(AlertStore.State state) throws SQLException {
+    long now = state.now().toEpochMilli();
+    List<OpenProblems.Open> before =
+        List.of(StoredJson.read(state.open(), OpenProblems.Open[].class));
+    Collection<OpenProblems.Sighting> seen = look(state);
+    Set<String> failing =
+        store.stillFailing(
+            before.stream().filter(open -> open.notice().kind() == Kind.FAILED).toList());
+    var after =
+        new OpenProblems(
+            before,
+            seen,
+            open -> failing.contains(open.notice().job()),
+            now,
+            period.multipliedBy(CALM_CHECKS));
+    String open = StoredJson.write(after.open);
+    if (after.raised.isEmpty() && after.recovered.isEmpty()) {
+      store.save(state, open);
+      return;
+    }
+    Transactions.Open transaction = Transactions.jdbc(sql.dataSource());
+    try {
+      if (store.save(state, open, transaction.connection())) {
+        AlertDelivery.queue(
+            new News(scheduler, now, after.raised, after.recovered),
+            admin,
+            transaction.connection());
+        transaction.commit();
+      }
+    } finally {
+      transaction.close();
+    }
+  }
+
+  /**
+   * What is wrong now, and the runs that failed since the last check even if a later one succeeded.
+   */
+  private Collection<OpenProblems.Sighting> look(AlertStore.State state) {
+    ProblemView view = new ProblemView(sql);
+    ProblemView.Rules inForce = view.rules(List.of());
+    Map<List<Object>, OpenProblems.Sighting> seen = new LinkedHashMap<>();
+    for (ProblemView.Found problem : view.read(inForce)) {
+      Notice notice = Notice.of(problem);
+      Duration patience =
+          problem.kind() == Kind.NO_NODE
+              ? inForce.allowed(problem.job(), Kind.NO_NODE, Optional.of(NODELESS)).orElseThrow()
+              : Duration.ZERO;
+      long failedAt = problem.failedAt().map(Instant::toEpochMilli).orElse(0L);
+      seen.put(notice.key(), new OpenProblems.Sighting(notice, patience, failedAt));
+    }
+    for (AlertStore.Failure run : store.failedSince(state.checkedAt(), period)) {
+      var notice =
+          new Notice(
+              Kind.FAILED,
+              run.job(),
+              run.id(),
+              ProblemView.failure(run.number(), run.failedTasks(), run.error()));
+      if (inForce.watches(run.job(), Kind.FAILED)) {
+        seen.put(
+            notice.key(),
+            new OpenProblems.Sighting(notice, Duration.ZERO, run.finishedAt().toEpochMilli()));
+      }
+    }
+    // News of the delivery's own trouble could only queue up behind it.
+    return seen.values().stream()
+        .filter(sighting -> !sighting.notice().job().equals(AlertDelivery.JOB))
+        .toList();
+  }
+}
