@@ -21,7 +21,8 @@ import java.util.stream.IntStream;
 /**
  * Times each dashboard page, and the reads behind {@code status}, on a run of a million tasks (or
  * as many as the argument says): just planned, half-way, and closed. The rows are staged with SQL,
- * and nothing is vacuumed by hand. Beside the run are 200 jobs with 50 runs each.
+ * and nothing is vacuumed by hand. Beside the run are 200 jobs with 50 runs each and a history of
+ * 100,000 entries, and the task that is shown has logged 5,000 lines.
  */
 public final class PagesBenchmark {
   private static final int WARM_UPS = 3;
@@ -37,6 +38,12 @@ public final class PagesBenchmark {
       SELECT 'bench', name, n, 'succeeded', 'schedule', now() - interval '1h', now()
       FROM generate_series(1, 50) n, jobs ORDER BY n""";
 
+  private static final String CHANGES =
+      "INSERT INTO muster_changes (scheduler, action, node) SELECT 'bench', 'joined', 'pod-' || i FROM generate_series(1, 100000) i";
+  private static final String LOG =
+      """
+      INSERT INTO muster_logs SELECT ?, 1000, token, n, n, now(), repeat('word ', 20)
+      FROM generate_series(1, 5) token, generate_series(1, 1000) n""";
   private static final String PLAN =
       "INSERT INTO muster_tasks (run_id, name) SELECT ?, 'customer-' || i FROM generate_series(1, ?) i";
 
@@ -65,6 +72,7 @@ public final class PagesBenchmark {
     try (TestDatabase database = TestDatabase.create()) {
       StagedCluster cluster = new StagedCluster(database, database.pool(3), "bench");
       cluster.execute(HISTORY);
+      cluster.execute(CHANGES);
       cluster.job("huge");
       IntStream.range(0, 3).forEach(i -> cluster.member("node-" + i, "working", 8, "0s", "huge"));
       cluster.elect("node-0", 1);
@@ -74,6 +82,7 @@ public final class PagesBenchmark {
         Map<String, Runnable> subjects = subjects(admin, dashboard.uri(), run, tasks);
         Map<String, String> lines = new LinkedHashMap<>();
         cluster.execute(PLAN, run, tasks);
+        cluster.execute(LOG, run);
         measure(subjects, lines);
         cluster.execute(WORK, run, tasks / 2);
         cluster.execute(CLAIM, run, tasks / 2 + 24);
@@ -93,7 +102,7 @@ public final class PagesBenchmark {
     Map<String, Runnable> subjects = new LinkedHashMap<>();
     BiConsumer<String, String> page =
         (name, path) -> subjects.put(name, () -> fetch(base.resolve(path)));
-    page.accept("Cluster", "./");
+    page.accept("Overview", "./");
     page.accept("Jobs", "jobs");
     page.accept("Job", "job?name=huge");
     page.accept("Runs", "runs");
@@ -103,6 +112,12 @@ public final class PagesBenchmark {
       page.accept("Tasks, " + state, "tasks?run=" + run + "&state=" + state);
     }
     page.accept("Tasks, a name that none has", "tasks?run=" + run + "&q=nobody");
+    page.accept("Tasks, a table that none has", "tasks?run=" + run + "&table=none");
+    page.accept("Tasks, of one error", "tasks?run=" + run + "&like=1000");
+    page.accept("Jobs, failed", "jobs?only=failed");
+    page.accept("Runs, a name that none has", "runs?q=nobody");
+    page.accept("Runs, paused", "runs?state=paused");
+    page.accept("History", "history?only=controls");
     page.accept("Task", "task?run=" + run + "&id=1000");
     subjects.put("Reads of `status`", () -> status(admin));
     return subjects;

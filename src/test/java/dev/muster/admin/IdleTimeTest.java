@@ -75,6 +75,23 @@ class IdleTimeTest {
   }
 
   @Test
+  void tasksWithMarksOfDifferentAgesAddUpToTheirPace() {
+    long run = cluster.run("backfill", "100s");
+    for (int age : new int[] {10, 20}) {
+      long task = cluster.task(run, "range" + age, "running", "web-1", 0, 0);
+      cluster.swept(run, task, "public", "orders", 90_000, 595_000, 0);
+      cluster.execute(
+          "INSERT INTO muster_marks VALUES (?, ?, 9, now() - ? * interval '1s', ?, now(), 90000)",
+          run,
+          task,
+          age,
+          90_000 - 500 * age);
+    }
+
+    assertThat(progress(run).rowsPerSecond()).isBetween(850.0, 1_000.0);
+  }
+
+  @Test
   void theNightBeforeARetryIsNeitherDurationNorPace() {
     long run = cluster.run("backfill", "14h");
     IntStream.range(0, 4).forEach(i -> cluster.task(run, "ok" + i, "succeeded", "web-1", i, i + 1));

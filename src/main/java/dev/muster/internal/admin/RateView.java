@@ -11,13 +11,13 @@ import java.util.stream.Collectors;
  * since work began or resumed if that is later.
  */
 record RateView(Sql sql) {
-  // Each attempt's work since its mark is taken as evenly spread, and the recent part is counted.
+  // An attempt's pace since its mark is taken to have held for all of its recent time.
   private static final String RATES =
       """
       WITH since AS MATERIALIZED (
         SELECT greatest(now() - interval '30 seconds', (SELECT resumed_at FROM muster_rests WHERE run_id = :run)) AS at),
       work AS (
-        SELECT t.name, greatest(p.done::float8 - coalesce(m.base_done, 0), 0) AS done,
+        SELECT t.name, t.claimed_at, greatest(p.done::float8 - coalesce(m.base_done, 0), 0) AS done,
                coalesce(m.base_at, t.claimed_at) AS began, CASE WHEN t.state = 'running' THEN now() ELSE p.reported_at END AS ended
         FROM muster_reports p,
           LATERAL (SELECT state, claimed_at,
@@ -28,8 +28,8 @@ record RateView(Sql sql) {
         WHERE p.run_id = :run AND p.done IS NOT NULL
           AND (p.reported_at > (SELECT at FROM since)
             OR p.task_id IN (SELECT id FROM muster_tasks WHERE run_id + 0 = :run AND state = 'running')))
-      SELECT name, sum(done * extract(epoch FROM ended - greatest(began, at)) / extract(epoch FROM ended - began))
-                   / nullif(extract(epoch FROM now() - min(greatest(began, at))), 0) AS rate
+      SELECT name, sum(done * extract(epoch FROM ended - greatest(claimed_at, at)) / extract(epoch FROM ended - began))
+                   / nullif(extract(epoch FROM now() - min(greatest(claimed_at, at))), 0) AS rate
       FROM work, since WHERE ended > began GROUP BY name""";
 
   private record Rate(String name, double rate) {}
