@@ -236,7 +236,7 @@ $$;
 CREATE TRIGGER muster_keep_override BEFORE UPDATE OF schedule ON muster_jobs
   FOR EACH ROW WHEN (NEW.overridden_at = OLD.overridden_at) EXECUTE FUNCTION muster_keep_override();
 
--- What operators see: the history, and what true rates and durations need. No table is altered.
+-- What operators see: the history, and what true rates and durations need.
 
 -- Who changed what, and which nodes came and went. It outlives the runs that it names.
 CREATE TABLE muster_changes (
@@ -303,7 +303,8 @@ CREATE TABLE muster_logs (
   PRIMARY KEY (run_id, task_id, token, slot)
 );
 
--- The trace headers of the request that triggered a run.
+-- The trace headers of the request that enqueued a task, or that triggered a run.
+ALTER TABLE muster_tasks ADD COLUMN trace text[];
 CREATE TABLE muster_traces (
   run_id  bigint PRIMARY KEY REFERENCES muster_runs ON DELETE CASCADE,
   headers text[] NOT NULL -- name, value, name, value

@@ -126,7 +126,7 @@ public final class ManagerBuilder {
   }
 
   /**
-   * Makes this node, once started, look for problems and deliver alerts. That adds the job {@code
+   * Makes this node, once started, look for problems and deliver alerts. That adds the queue {@code
    * muster.alerts}.
    */
   public ManagerBuilder alerts(Alerts alerts) {

@@ -20,9 +20,10 @@ import java.util.stream.IntStream;
 
 /**
  * Times each dashboard page, and the reads behind {@code status}, on a run of a million tasks (or
- * as many as the argument says): just planned, half-way, and closed. The rows are staged with SQL,
- * and nothing is vacuumed by hand. Beside the run are 200 jobs with 50 runs each and a history of
- * 100,000 entries, and the task that is shown has logged 5,000 lines.
+ * as many as the argument says): just planned, half-way, and closed. A second argument, {@code
+ * queue}, puts them in a queue of 10,000 groups. The rows are staged with SQL, and nothing is
+ * vacuumed by hand. Beside the run are 200 jobs with 50 runs each and a history of 100,000 entries,
+ * and the task that is shown has logged 5,000 lines.
  */
 public final class PagesBenchmark {
   private static final int WARM_UPS = 3;
@@ -47,6 +48,10 @@ public final class PagesBenchmark {
   private static final String PLAN =
       "INSERT INTO muster_tasks (run_id, name) SELECT ?, 'customer-' || i FROM generate_series(1, ?) i";
 
+  private static final String ENQUEUE =
+      """
+      INSERT INTO muster_tasks (run_id, name, group_name, payload, enqueued_at, fire_at)
+      SELECT ?, 'huge', 'customer-' || i % 10000, '{}', now(), now() FROM generate_series(1, ?) i""";
   // One task in a thousand fails.
   private static final String WORK =
       """
@@ -76,19 +81,22 @@ public final class PagesBenchmark {
       cluster.job("huge");
       IntStream.range(0, 3).forEach(i -> cluster.member("node-" + i, "working", 8, "0s", "huge"));
       cluster.elect("node-0", 1);
-      long run = cluster.run("huge", "5min");
+      boolean queue = arguments.length > 1 && arguments[1].equals("queue");
+      long run = queue ? cluster.queue("huge") : cluster.run("huge", "5min");
       Admin admin = cluster.admin();
       try (Dashboard dashboard = Dashboard.start(admin, 0)) {
         Map<String, Runnable> subjects = subjects(admin, dashboard.uri(), run, tasks);
         Map<String, String> lines = new LinkedHashMap<>();
-        cluster.execute(PLAN, run, tasks);
+        cluster.execute(queue ? ENQUEUE : PLAN, run, tasks);
         cluster.execute(LOG, run);
         measure(subjects, lines);
         cluster.execute(WORK, run, tasks / 2);
         cluster.execute(CLAIM, run, tasks / 2 + 24);
         measure(subjects, lines);
         cluster.execute(WORK, run, Long.MAX_VALUE);
-        cluster.close(run, "failed", "5min");
+        if (!queue) {
+          cluster.close(run, "failed", "5min");
+        }
         measure(subjects, lines);
         System.out.printf(
             Locale.ROOT, "%,d tasks; median (and worst) of %d, in ms%n%n", tasks, SAMPLES);

@@ -6,7 +6,7 @@ import java.util.OptionalLong;
 public interface JobProblem {
   /** What is wrong. Later releases may add more. */
   enum Kind {
-    /** Its last run failed. */
+    /** Its last run failed; or, of a queue, a task failed for good and has not been dealt with. */
     FAILED,
     /** A firing or a run is due and has not started. */
     OVERDUE,

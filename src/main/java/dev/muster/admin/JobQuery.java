@@ -28,7 +28,9 @@ public final class JobQuery {
     return nameContains;
   }
 
-  /** Whether to keep to jobs that have a {@link JobInfo#failedRun}. */
+  /**
+   * Whether to keep to jobs that have a {@link JobInfo#failedRun}, and queues with a failed task.
+   */
   public JobQuery failedOnly(boolean only) {
     return with(copy -> copy.failedOnly = only);
   }

@@ -63,7 +63,7 @@ public final class RunQuery {
     return pausedOnly;
   }
 
-  /** Whether to keep to the last run of each job that has started. */
+  /** Whether to keep to the last run of each job that has started, and leave queues out. */
   public RunQuery latestOnly(boolean only) {
     return with(copy -> copy.latestOnly = only);
   }

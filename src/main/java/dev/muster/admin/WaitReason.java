@@ -17,10 +17,10 @@ public interface WaitReason {
     BACK_OFF,
     /** The job's daily window is closed. */
     WINDOW,
-    /** The job has as many tasks running as it may. */
-    LIMIT,
-    /** An earlier task of its group has not ended. */
+    /** An earlier task of its group or its key has not ended. */
     GROUP,
+    /** The job has as many tasks running as it may, or is at a rate limit. */
+    LIMIT,
     /** Other runs or tasks are ahead of it. */
     TURN
   }

@@ -4,6 +4,7 @@ import dev.muster.fixture.TestDatabase;
 import dev.muster.internal.admin.ClusterAdmin;
 import dev.muster.internal.migration.Migrations;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.QueueIds;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;
@@ -102,6 +103,19 @@ public final class StagedCluster {
         "INSERT INTO muster_tasks (run_id, kind, name, state) VALUES (?, 'plan', '(plan)', 'succeeded')",
         id);
     return id;
+  }
+
+  /** Makes the job a queue, and returns its run. */
+  public long queue(String job) {
+    setJob(
+        job, "policies = policies || '{\"keep_ms\": 86400000, \"per_group\": 1, \"hold\": false}'");
+    return execute(
+        """
+        INSERT INTO muster_runs (id, scheduler, job, number, state, cause, planned, started_at) OVERRIDING SYSTEM VALUE
+        VALUES (?, ?, ?, 1, 'running', 'call', true, now() - interval '5min') RETURNING id""",
+        QueueIds.run(scheduler, job),
+        scheduler,
+        job);
   }
 
   /** Closes a run that long after its start, storing its counts as the leader does. */

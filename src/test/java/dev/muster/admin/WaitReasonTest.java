@@ -7,9 +7,11 @@ import dev.muster.admin.WaitReason.Kind;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.DailyWindow;
+import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.TaskSource;
+import dev.muster.queue.TaskQueue;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalTime;
@@ -126,6 +128,56 @@ class WaitReasonTest {
 
     assertThat(LocalTime.ofInstant(window.until().orElseThrow(), ZoneOffset.UTC)).isEqualTo(opens);
     assertThat(later.until()).contains(tomorrow);
+  }
+
+  @Test
+  void aGroupAKeyAndAFailureThatHoldsItsGroup() {
+    TaskQueue<String> queue = TaskQueue.of(name, String.class);
+    start(
+        queue
+            .job(
+                (task, payload) -> {
+                  if (payload.equals("bad")) {
+                    throw new DoNotRetryException("bad");
+                  }
+                  release.await();
+                })
+            .holdGroupOnFailure());
+    long first = admin.enqueue(queue.task("slow").group("a")).taskId();
+    long second = admin.enqueue(queue.task("next").group("a")).taskId();
+    long bad = admin.enqueue(queue.task("bad").group("b")).taskId();
+    long held = admin.enqueue(queue.task("next").group("b")).taskId();
+    long keyed = admin.enqueue(queue.task("slow").key("k")).taskId();
+    TestCluster.await(
+        "the key's task to start",
+        () -> admin.findTask(queue, "k").orElseThrow().state() == TaskState.RUNNING);
+    long again = admin.enqueue(queue.task("slow").key("k")).taskId();
+    long run = admin.findTask(queue, "k").orElseThrow().runId();
+    TestCluster.await(
+        "the failure", () -> admin.findTask(run, bad).orElseThrow().state() == TaskState.FAILED);
+
+    assertThat(
+            Stream.of(second, held, again)
+                .map(id -> admin.findTask(run, id).orElseThrow().waitReason().orElseThrow()))
+        .allMatch(why -> why.kind() == Kind.GROUP)
+        .extracting(WaitReason::text)
+        .containsExactly(
+            "task " + first + " of its group has not ended",
+            "task "
+                + bad
+                + " of its group has failed, and holds it until it is retried or discarded",
+            "task " + keyed + " with its key has not ended");
+    assertThat(admin.jobs(JobQuery.all().failedOnly(true)))
+        .extracting(JobInfo::name)
+        .containsExactly(name);
+  }
+
+  @Test
+  void aRateLimit() {
+    start(blocked().rateLimit(1, Duration.ofHours(1)));
+
+    assertThat(awaitTask(admin.trigger(name).id(), Kind.LIMIT).text())
+        .isEqualTo("the job is at its rate limit");
   }
 
   private Job.Builder blocked() {

@@ -14,8 +14,10 @@ import dev.muster.admin.JobProblem;
 import dev.muster.admin.JobProblem.Kind;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
+import dev.muster.queue.TaskQueue;
 import dev.muster.testing.MusterExtension;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -96,6 +98,42 @@ class AlertsTest {
         "raised OVERDUE slow",
         "recovered TOO_LONG slow",
         "recovered OVERDUE slow");
+  }
+
+  @Test
+  void aQueuesFailedTaskAndTheBacklogBehindItAreToldAndRecover() {
+    TaskQueue<String> mail = TaskQueue.of("mail", String.class);
+    start(
+        Alerts.to(this::note)
+            .after("mail", Kind.BACKLOG, Duration.ofMillis(500))
+            .after("mail", Kind.TOO_LONG, Duration.ZERO),
+        mail.job(
+                (task, payload) -> {
+                  if (payload.equals("bad")) {
+                    throw new DoNotRetryException("no such address");
+                  }
+                })
+            .holdGroupOnFailure()
+            .build());
+    muster
+        .admin()
+        .enqueue(
+            List.of(
+                mail.task("later").after(Duration.ofDays(1)),
+                mail.task("bad").group("a"),
+                mail.task("good").group("a")));
+    awaitTold("raised FAILED mail", "raised BACKLOG mail");
+    assertThat(muster.admin().problems().get(0).text())
+        .startsWith("1 task failed for good")
+        .endsWith("no such address");
+
+    muster.admin().discardFailed("mail");
+
+    awaitTold(
+        "raised FAILED mail",
+        "raised BACKLOG mail",
+        "recovered FAILED mail",
+        "recovered BACKLOG mail");
   }
 
   @Test

@@ -50,6 +50,9 @@ public final class Demo {
           screen.say("Dashboard: %s", dashboard.uri());
         }
         cluster.start(scenario.nodeEnvironment());
+        if (dashboard != null) {
+          Showcase.begin(admin);
+        }
         RunResult result = cluster.runKillingTheLeader(scenario.job());
         boolean passed = report(screen, result, scenario.check());
         if (dashboard != null) {

@@ -19,12 +19,13 @@ final class DemoNode {
         System.getenv(JOB).equals(Backfill.JOB)
             ? Backfill.sweep(distribute)
             : Checksums.sweep(distribute);
-    TaskSchedulerManager.builder(Demo.SCHEDULER, distribute)
-        .nodeName(arguments[0])
-        .threads(THREADS)
-        .addJob(job)
-        .build()
-        .start();
+    var node =
+        TaskSchedulerManager.builder(Demo.SCHEDULER, distribute)
+            .nodeName(arguments[0])
+            .threads(THREADS)
+            .addJob(job);
+    Showcase.jobs().forEach(node::addJob);
+    node.build().start();
     System.out.println(JOINED);
   }
 }

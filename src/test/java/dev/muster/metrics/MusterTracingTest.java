@@ -12,6 +12,7 @@ import dev.muster.fixture.TestCluster;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.Run;
+import dev.muster.queue.TaskQueue;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
@@ -29,6 +30,8 @@ import org.junit.jupiter.api.Test;
 
 /** With a handler that propagates the parent's name. A real tracer is tried in {@code src/it}. */
 class MusterTracingTest {
+  private static final TaskQueue<String> HOOKS = TaskQueue.of("hooks", String.class);
+
   private final ObservationRegistry registry = ObservationRegistry.create();
   private final List<String> attempts = new CopyOnWriteArrayList<>();
   private final TestCluster cluster = new TestCluster();
@@ -54,7 +57,11 @@ class MusterTracingTest {
                   }
                 })
             .build();
-    node = TaskSchedulerManager.builder("billing", traced).addJob(job).build();
+    node =
+        TaskSchedulerManager.builder("billing", traced)
+            .addJob(job)
+            .addJob(HOOKS.job((task, payload) -> {}).build())
+            .build();
     node.start();
   }
 
@@ -86,6 +93,17 @@ class MusterTracingTest {
   }
 
   @Test
+  void eachEnqueuedTaskHasTheTraceOfItsOwnRequest() {
+    during("one", () -> admin.enqueue(HOOKS.task("a")));
+    during(
+        "many", () -> admin.enqueue(List.of(HOOKS.task("b").key("b"), HOOKS.task("c").group("c"))));
+    cluster.admin().enqueue(HOOKS.task("untraced"));
+
+    TestCluster.await("the tasks", () -> attempts.size() == 4);
+    assertThat(attempts).containsExactlyInAnyOrder("one 1", "many 1", "many 1", "null 1");
+  }
+
+  @Test
   void headersThatCannotBeKeptDoNotStopTheWork() {
     assertThat(
             TestCluster.result(during("x".repeat(9_000), () -> admin.trigger("mail"))).succeeded())
@@ -93,7 +111,7 @@ class MusterTracingTest {
     assertThat(attempts).containsExactly("null 1 failed", "null 2");
   }
 
-  private Run during(String request, Supplier<Run> call) {
+  private <T> T during(String request, Supplier<T> call) {
     return Observation.createNotStarted(request, registry).observe(call);
   }
 

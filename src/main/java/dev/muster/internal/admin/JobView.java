@@ -39,7 +39,9 @@ record JobView(Sql sql, RunView runs) {
         ORDER BY job DESC, id DESC LIMIT 1) last ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed AND (:name = '' OR j.name = :name)
         AND j.name > :after AND strpos(lower(j.name), lower(:text)) > 0
-        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state = 'failed')
+        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state = 'failed' OR j.policies -> 'keep_ms' IS NOT NULL AND (
+          SELECT true FROM muster_runs r, LATERAL (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1) t
+          WHERE r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL LIMIT 1))
       ORDER BY j.name LIMIT :limit""";
 
   // The tasks are counted in the partial indexes.

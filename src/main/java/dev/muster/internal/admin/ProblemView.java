@@ -21,6 +21,8 @@ import java.util.stream.Stream;
 public record ProblemView(Sql sql) {
   private static final Duration OVERDUE = Duration.ofMinutes(5);
   private static final Duration SHORTEST_TOO_LONG = Duration.ofMinutes(10);
+  private static final Duration BACKLOG = Duration.ofMinutes(15);
+  private static final int MAX_COUNTED = 1_000;
   private static final int TIMES_USUAL = 3;
   private static final int MAX_ERROR = 300;
 
@@ -30,7 +32,7 @@ public record ProblemView(Sql sql) {
   // A job whose nodes come only to call run() is without one most of the time.
   private static final String JOBS =
       """
-      SELECT j.name, failed.*, longest.*, waiting.id AS waiting_run,
+      SELECT j.name, now() AS now, j.policies ->> 'window' AS daily_window, failed.*, longest.*, queue.*, waiting.id AS waiting_run,
              CASE WHEN NOT j.paused THEN extract(epoch FROM now() - least(
                CASE WHEN j.schedule IS NOT NULL AND j.next_fire_at < now() THEN j.next_fire_at END, waiting.due_at)) END AS late,
              NOT j.paused AND NOT EXISTS (
@@ -61,7 +63,20 @@ public record ProblemView(Sql sql) {
                  extract(epoch FROM now() - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')) AS took
           FROM muster_runs
           WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND state <> 'waiting' AND NOT paused AND NOT j.paused
+            AND j.policies -> 'keep_ms' IS NULL
           ORDER BY took DESC LIMIT 1) longest ON true
+        LEFT JOIN LATERAL (
+          SELECT r.id AS queue_run, last.*,
+                 (SELECT count(*) FROM (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1000) f) AS dead,
+                 CASE WHEN NOT r.paused AND NOT j.paused THEN extract(epoch FROM now() - least(
+                   (SELECT fire_at FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL ORDER BY id LIMIT 1),
+                   (SELECT due_at FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL
+                    ORDER BY due_at LIMIT 1))) END AS waited
+          FROM muster_runs r LEFT JOIN LATERAL (
+            SELECT finished_at AS dead_at, left(error, 1000) AS dead_error FROM muster_tasks
+            WHERE run_id = r.id AND state = 'failed' ORDER BY id DESC LIMIT 1) last ON true
+          WHERE j.policies -> 'keep_ms' IS NOT NULL AND r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL
+          ORDER BY r.id DESC LIMIT 1) queue ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed""";
 
   /** A problem as it was found. */
@@ -86,7 +101,14 @@ public record ProblemView(Sql sql) {
       long longestNumber,
       Optional<Duration> took,
       Optional<Duration> usual,
-      boolean nodeless) {}
+      boolean nodeless,
+      Instant now,
+      Optional<String> dailyWindow,
+      OptionalLong queueRun,
+      long dead,
+      Optional<Instant> deadAt,
+      Optional<String> deadError,
+      Optional<Duration> waited) {}
 
   /** The rules in force: a job's own come before those for every job. */
   public record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
@@ -114,7 +136,13 @@ public record ProblemView(Sql sql) {
     List<Facts> jobs = sql.statement(ViewPlans.BY_INDEX, JOBS).write(Rows.of(Facts.class));
     return jobs.stream()
         .flatMap(
-            job -> Stream.of(failed(job), overdue(job, rules), tooLong(job, rules), nodeless(job)))
+            job ->
+                Stream.of(
+                    failed(job),
+                    overdue(job, rules),
+                    tooLong(job, rules),
+                    backlog(job, rules),
+                    nodeless(job)))
         .flatMap(Optional::stream)
         .filter(problem -> rules.watches(problem.job(), problem.kind()))
         .sorted(Comparator.comparing(Found::kind).thenComparing(Found::job))
@@ -131,7 +159,16 @@ public record ProblemView(Sql sql) {
   }
 
   private static Optional<Found> failed(Facts job) {
-    return job.failedRun().isEmpty()
+    if (job.dead() > 0) {
+      String text =
+          (job.dead() == MAX_COUNTED ? "at least " : "")
+              + Wording.count(job.dead(), "task")
+              + " failed for good"
+              + (job.dead() > 1 ? ", the newest with" : "")
+              + job.deadError().map(error -> ": " + Texts.cut(error, MAX_ERROR)).orElse("");
+      return Optional.of(new Found(Kind.FAILED, job.name(), job.queueRun(), text, job.deadAt()));
+    }
+    return job.failedRun().isEmpty() || job.queueRun().isPresent()
         ? Optional.empty()
         : Optional.of(
             new Found(
@@ -171,6 +208,28 @@ public record ProblemView(Sql sql) {
                     job.name(),
                     job.longestRun(),
                     "run #" + job.longestNumber() + " has been going for " + took + usual));
+  }
+
+  /** A queue with a daily window is given its time from when that opens. */
+  private static Optional<Found> backlog(Facts job, Rules rules) {
+    Optional<Duration> allowed =
+        rules
+            .allowed(job.name(), Kind.BACKLOG, Optional.of(BACKLOG))
+            .filter(
+                time ->
+                    Standing.window(job.dailyWindow()).stream()
+                        .allMatch(
+                            window ->
+                                window.contains(job.now())
+                                    && window.contains(job.now().minus(time))));
+    return past(job.waited(), allowed)
+        .map(
+            waited ->
+                new Found(
+                    Kind.BACKLOG,
+                    job.name(),
+                    job.queueRun(),
+                    "its oldest task has been due for " + waited));
   }
 
   private static Optional<Found> nodeless(Facts job) {

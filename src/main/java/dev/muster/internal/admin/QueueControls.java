@@ -15,8 +15,11 @@ import dev.muster.queue.QueuedTask;
 import dev.muster.queue.TaskQueue;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The part of {@link Admin} that is about queues' tasks. */
@@ -75,11 +78,17 @@ abstract class QueueControls extends ScheduleControls {
 
   private List<EnqueueStore.Added> add(List<EnqueueStore.Batch> batches) {
     EnqueueStore store = producer();
+    Map<String, String[]> traces = new HashMap<>();
+    Function<EnqueueStore.Batch, String[]> trace =
+        batch -> traces.computeIfAbsent(batch.tasks().get(0).queue(), by.traces()::send);
     List<EnqueueStore.Added> added =
         batches.size() > 1 && store.commits()
             ? pooled.inTransaction(
-                own -> batches.stream().map(new EnqueueStore(own, false)::add).toList())
-            : batches.stream().map(store::add).toList();
+                own ->
+                    batches.stream()
+                        .map(batch -> new EnqueueStore(own, false).add(batch, trace.apply(batch)))
+                        .toList())
+            : batches.stream().map(batch -> store.add(batch, trace.apply(batch))).toList();
     if (!added.isEmpty()) {
       CommitHints.afterCommit(pooled, added.get(0).transaction(), false);
     }

@@ -36,7 +36,7 @@ record RunView(Sql sql) {
         AND (NOT :latest OR id = ANY (ARRAY(
           SELECT (SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND number IS NOT NULL
                   ORDER BY job DESC, id DESC LIMIT 1)
-          FROM muster_jobs j WHERE j.scheduler = :scheduler AND NOT j.removed)))
+          FROM muster_jobs j WHERE j.scheduler = :scheduler AND NOT j.removed AND j.policies -> 'keep_ms' IS NULL)))
       ORDER BY id DESC LIMIT :limit""";
 
   private static final String ONE =

@@ -5,6 +5,7 @@ import dev.muster.admin.WaitReason.Kind;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.DailyWindow;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -16,6 +17,7 @@ import java.util.Optional;
  * @param jobRunning the running tasks of all the job's runs
  * @param fullDatabases the databases in which the job's limit is reached
  * @param ready whether the run has a task that is due
+ * @param sinceRateAllowed how long ago the job's rate limit let the next task start
  * @param nextDue the earliest time that a task of it waits for
  */
 record Standing(
@@ -37,7 +39,23 @@ record Standing(
     List<String> fullDatabases,
     boolean ready,
     Optional<Instant> nextDue,
-    boolean nextIsRetry) {
+    boolean nextIsRetry,
+    Optional<Duration> sinceRateAllowed) {
+
+  /**
+   * Where a waiting task stands in its group. An id of 0 is none.
+   *
+   * @param ahead a task that must end first
+   * @param byKey whether the group is only that of its key
+   */
+  record Place(
+      long id,
+      long failedAhead,
+      long ahead,
+      long running,
+      int most,
+      boolean byKey,
+      boolean paced) {}
 
   private record Wait(Kind kind, String text, Optional<Instant> until) implements WaitReason {
     @Override
@@ -51,10 +69,12 @@ record Standing(
   }
 
   /** For a waiting task. */
-  WaitReason ofTask(Optional<Instant> dueAt, boolean retry, Optional<String> database) {
+  WaitReason ofTask(
+      Optional<Instant> dueAt, boolean retry, Optional<String> database, Optional<Place> place) {
     return halt()
         .or(() -> dueAt.filter(now::isBefore).map(due -> notDue("it", due, retry)))
-        .or(this::window)
+        .or(this::outsideWindow)
+        .or(() -> place.flatMap(Standing::group))
         .or(() -> limit(database.filter(fullDatabases::contains)))
         .orElseGet(this::turn);
   }
@@ -82,7 +102,7 @@ record Standing(
     if (!ready) {
       return nextDue.map(due -> notDue("its next task", due, nextIsRetry));
     }
-    return window()
+    return outsideWindow()
         .or(() -> limit(fullDatabases.stream().findFirst()))
         .or(() -> freeThreads > 0 ? Optional.empty() : Optional.of(turn()));
   }
@@ -93,15 +113,41 @@ record Standing(
     return new Wait(retry ? Kind.BACK_OFF : Kind.TIME, text, Optional.of(due));
   }
 
-  private Optional<WaitReason> window() {
+  /** Empty also for a newer node's zone, which this JVM lacks. */
+  static Optional<DailyWindow> window(Optional<String> stored) {
     try {
-      return dailyWindow
-          .map(DailyWindow::parse)
-          .filter(window -> !window.contains(now))
-          .map(this::closed);
+      return stored.map(DailyWindow::parse);
     } catch (IllegalArgumentException e) {
-      return Optional.empty(); // a newer node's zone, which this JVM lacks
+      return Optional.empty();
     }
+  }
+
+  private Optional<WaitReason> outsideWindow() {
+    return window(dailyWindow).filter(window -> !window.contains(now)).map(this::closed);
+  }
+
+  private static Optional<WaitReason> group(Place place) {
+    if (place.failedAhead() != 0) {
+      return because(
+          Kind.GROUP,
+          "task "
+              + place.failedAhead()
+              + " of its group has failed, and holds it until it is retried or discarded");
+    }
+    if (place.ahead() != 0) {
+      return because(
+          Kind.GROUP,
+          "task "
+              + place.ahead()
+              + (place.byKey() ? " with its key" : " of its group")
+              + " has not ended");
+    }
+    if (place.running() >= place.most()) {
+      return because(
+          Kind.GROUP,
+          "its group is at its limit of " + Wording.count(place.most(), "running task"));
+    }
+    return place.paced() ? because(Kind.LIMIT, "its group is at its rate limit") : Optional.empty();
   }
 
   private WaitReason closed(DailyWindow window) {
@@ -117,6 +163,12 @@ record Standing(
     }
     if (maxPerNode > 0 && jobRunning >= maxPerNode * nodes) {
       return reached(maxPerNode, " on each node");
+    }
+    // At a high rate the next start is always about now, and only idle threads show what holds it.
+    if (sinceRateAllowed
+        .filter(since -> since.isNegative() || (since.toSeconds() < 1 && freeThreads > 0))
+        .isPresent()) {
+      return because(Kind.LIMIT, "the job is at its rate limit");
     }
     return fullDatabase.flatMap(
         name -> reached(maxPerDatabase, " in database " + Texts.quote(name)));

@@ -12,6 +12,7 @@ import dev.muster.internal.sql.SqlCall;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Reads tasks. No statement here selects a payload. */
@@ -90,11 +91,11 @@ record TaskView(Sql sql) {
       Optional<String> databaseName,
       Optional<String> groupName,
       boolean retry) {
-    TaskInfo with(Optional<Standing> standing) {
+    TaskInfo with(Optional<Standing> standing, Optional<Standing.Place> place) {
       Optional<WaitReason> why =
           standing
               .filter(open -> state == TaskState.WAITING)
-              .map(open -> open.ofTask(dueAt, retry, databaseName));
+              .map(open -> open.ofTask(dueAt, retry, databaseName, place));
       return new ExplainedTask(
           id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
           groupName, why);
@@ -162,7 +163,7 @@ record TaskView(Sql sql) {
         .bind("run", run)
         .bind("key", key)
         .readFirst(Rows.of(TaskRow.class))
-        .map(row -> row.with(Optional.empty()));
+        .map(row -> row.with(Optional.empty(), Optional.empty()));
   }
 
   Optional<TaskInfo> find(long run, long task) {
@@ -175,9 +176,15 @@ record TaskView(Sql sql) {
             .bind("run", run)
             .bind("ids", ids)
             .write(Rows.of(TaskRow.class));
-    boolean anyWaits = rows.stream().anyMatch(row -> row.state() == TaskState.WAITING);
-    Standing standing = anyWaits ? new WaitView(sql).of(List.of(run)).get(run) : null;
-    return rows.stream().map(row -> row.with(Optional.ofNullable(standing))).toList();
+    List<Long> waiting =
+        rows.stream().filter(row -> row.state() == TaskState.WAITING).map(TaskRow::id).toList();
+    WaitView waits = new WaitView(sql);
+    Optional<Standing> standing =
+        Optional.ofNullable(waits.of(waiting.isEmpty() ? List.of() : List.of(run)).get(run));
+    Map<Long, Standing.Place> places = waits.places(run, waiting);
+    return rows.stream()
+        .map(row -> row.with(standing, Optional.ofNullable(places.get(row.id()))))
+        .toList();
   }
 
   private static List<Long> ids(SqlCall call, TaskQuery query, List<Long> alike, long through) {

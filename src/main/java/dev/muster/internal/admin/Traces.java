@@ -1,14 +1,18 @@
 package dev.muster.internal.admin;
 
 import dev.muster.event.TaskTracer;
+import dev.muster.internal.execute.TaskIds;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.HandlerWrapper;
 import dev.muster.job.MusterException;
+import dev.muster.job.Task;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -33,6 +37,9 @@ public final class Traces {
 
   private static final String READ = "SELECT headers FROM muster_traces WHERE run_id = :run";
 
+  private static final String READ_TASK =
+      "SELECT trace AS headers FROM muster_tasks WHERE run_id = :run AND id = :task";
+
   private final @Nullable TaskTracer tracer;
 
   private record Stored(Map<String, String> headers) {}
@@ -47,8 +54,7 @@ public final class Traces {
       return List.copyOf(wrappers);
     }
     Map<Long, Map<String, String>> byRun = new ConcurrentHashMap<>();
-    HandlerWrapper tracing =
-        (task, next) -> tracer.receive(task, ofRun(sql, task.runId(), byRun), next);
+    HandlerWrapper tracing = (task, next) -> tracer.receive(task, headers(sql, task, byRun), next);
     return Stream.concat(Stream.of(tracing), wrappers.stream()).toList();
   }
 
@@ -77,27 +83,30 @@ public final class Traces {
     return new String[0];
   }
 
-  private static Map<String, String> ofRun(
-      Sql sql, long run, Map<Long, Map<String, String>> known) {
-    Map<String, String> headers = known.get(run);
-    if (headers != null) {
-      return headers;
-    }
+  /** As the outermost wrapper, this is given the engine's own task. */
+  private static Map<String, String> headers(
+      Sql sql, Task task, Map<Long, Map<String, String>> byRun) {
     try {
-      headers =
-          sql.statement(READ)
-              .bind("run", run)
-              .readFirst(Rows.<Stored>of(Stored.class))
-              .map(Stored::headers)
-              .orElse(Map.of());
+      if (QueueIds.isQueue(task.runId())) {
+        return read(
+            sql.statement(READ_TASK).bind("run", task.runId()).bind("task", TaskIds.of(task)));
+      }
+      Map<String, String> headers = byRun.get(task.runId());
+      if (headers == null) {
+        headers = read(sql.statement(READ).bind("run", task.runId()));
+        if (byRun.size() >= MAX_REMEMBERED) {
+          byRun.clear();
+        }
+        byRun.put(task.runId(), headers);
+      }
+      return headers;
     } catch (MusterException e) {
-      LOG.debug("Could not read a run's trace", e);
+      LOG.debug("Could not read a task's trace", e);
       return Map.of();
     }
-    if (known.size() >= MAX_REMEMBERED) {
-      known.clear();
-    }
-    known.put(run, headers);
-    return headers;
+  }
+
+  private static Map<String, String> read(SqlCall call) {
+    return call.readFirst(Rows.<Stored>of(Stored.class)).map(Stored::headers).orElse(Map.of());
   }
 }

@@ -1,45 +1,33 @@
 package dev.muster.internal.alert;
 
-import dev.muster.admin.Admin;
-import dev.muster.admin.TriggerRequest;
 import dev.muster.alert.AlertHandler;
 import dev.muster.internal.text.Checks;
 import dev.muster.job.Job;
-import dev.muster.job.OverlapPolicy;
 import dev.muster.job.RetryPolicy;
-import java.sql.Connection;
+import dev.muster.queue.QueuedTask;
+import dev.muster.queue.TaskQueue;
 import java.time.Duration;
-import java.util.Objects;
+import java.util.List;
 
-/** The job that delivers alerts, one at a time and in order, for about two days of retries. */
+/** The queue that delivers alerts, one at a time and in order, for about two days of retries. */
 public final class AlertDelivery {
-  static final String JOB = "muster.alerts";
-
-  private static final String PARAMETER = "alert";
-  private static final int MAX_BYTES = Checks.MAX_PARAMETER_BYTES - 100;
+  static final TaskQueue<News> QUEUE = TaskQueue.of("muster.alerts", News.class);
 
   private AlertDelivery() {}
 
   public static Job job(AlertHandler handler) {
-    return Job.named(JOB)
-        .handler(
-            task ->
-                handler.handle(
-                    StoredJson.read(
-                        Objects.requireNonNull(task.parameters().get(PARAMETER)), News.class)))
-        .overlap(OverlapPolicy.queue(10_000))
+    return QUEUE
+        .job((task, news) -> handler.handle(news))
         .retry(RetryPolicy.attempts(600).withBackoff(Duration.ofSeconds(1), Duration.ofMinutes(5)))
         .taskTimeout(Duration.ofMinutes(1))
         .priority(Integer.MAX_VALUE)
         .build();
   }
 
-  static void queue(News news, Admin admin, Connection transaction) {
-    String json = StoredJson.write(news);
-    if (Checks.storedBytes(json) > MAX_BYTES) {
-      news.halves().forEach(half -> queue(half, admin, transaction));
-    } else {
-      admin.trigger(TriggerRequest.of(JOB).parameter(PARAMETER, json), transaction);
-    }
+  /** One task, unless that could pass a payload's limit. */
+  static List<QueuedTask> tasks(News news) {
+    return Checks.storedBytes(StoredJson.write(news)) < Checks.MAX_TEXT_BYTES
+        ? List.of(QUEUE.task(news).group("all"))
+        : news.halves().stream().flatMap(half -> tasks(half).stream()).toList();
   }
 }

@@ -5,7 +5,6 @@ import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
-import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -49,7 +48,7 @@ record AlertStore(Sql sql) {
   private static final String STILL_FAILING =
       """
       SELECT j.name FROM unnest(:jobs, :times) f (job, at) JOIN muster_jobs j ON j.scheduler = :scheduler AND j.name = f.job
-      WHERE NOT j.removed AND (j.last_success_at > to_timestamp(f.at / 1000.0)) IS NOT TRUE""";
+      WHERE NOT j.removed AND j.policies -> 'keep_ms' IS NULL AND (j.last_success_at > to_timestamp(f.at / 1000.0)) IS NOT TRUE""";
 
   // A node that freezes before its commit must not keep the row from the others.
   private static final String BOUND =
@@ -94,7 +93,7 @@ record AlertStore(Sql sql) {
         .readByIndex(Rows.of(Failure.class));
   }
 
-  /** The jobs that have not succeeded since these failures. */
+  /** The jobs, other than queues, that have not succeeded since these failures. */
   Set<String> stillFailing(List<OpenProblems.Open> failures) {
     return failures.isEmpty()
         ? Set.of()
@@ -109,9 +108,11 @@ record AlertStore(Sql sql) {
     bind(sql.statement(SAVE), checked, open).write();
   }
 
-  /** In the transaction that also queues the news. False if another node's check came first. */
-  boolean save(State checked, String open, Connection transaction) {
-    return bind(sql.within(transaction).statement(BOUND, SAVE), checked, open).read();
+  /**
+   * Bare, in the transaction that also queues the news. False if another node's check came first.
+   */
+  boolean saveFirst(State checked, String open) {
+    return bind(sql.statement(BOUND, SAVE), checked, open).read();
   }
 
   private static SqlCall bind(SqlCall call, State checked, String open) {

@@ -1,16 +1,15 @@
 package dev.muster.internal.alert;
 
-import dev.muster.admin.Admin;
 import dev.muster.admin.JobProblem.Kind;
 import dev.muster.internal.admin.AlertRule;
-import dev.muster.internal.admin.ClusterAdmin;
 import dev.muster.internal.admin.ProblemView;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.queue.CommitHints;
+import dev.muster.internal.store.queue.EnqueueStore;
 import dev.muster.internal.text.Wording;
-import dev.muster.internal.transaction.Transactions;
-import java.sql.SQLException;
+import dev.muster.queue.QueuedTask;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -32,7 +31,7 @@ public final class AlertWatch {
 
   private final String scheduler;
   private final Sql sql;
-  private final Admin admin;
+
   private final AlertStore store;
   private final List<AlertRule> rules;
   private final Duration period;
@@ -42,7 +41,7 @@ public final class AlertWatch {
   public AlertWatch(NodeSettings node, Sql pooled, List<AlertRule> rules, Duration period) {
     this.scheduler = node.scheduler();
     this.sql = pooled.forScheduler(scheduler);
-    this.admin = new ClusterAdmin(pooled, scheduler);
+
     this.store = new AlertStore(sql);
     this.rules = rules;
     this.period = period;
@@ -67,7 +66,7 @@ public final class AlertWatch {
     loop.stop();
   }
 
-  private Duration step() throws SQLException {
+  private Duration step() {
     Optional<AlertStore.State> due = store.due(period);
     if (due.isPresent()) {
       check(due.get());
@@ -75,7 +74,7 @@ public final class AlertWatch {
     return period;
   }
 
-  private void check(AlertStore.State state) throws SQLException {
+  private void check(AlertStore.State state) {
     long now = state.now().toEpochMilli();
     List<OpenProblems.Open> before =
         List.of(StoredJson.read(state.open(), OpenProblems.Open[].class));
@@ -95,18 +94,16 @@ public final class AlertWatch {
       store.save(state, open);
       return;
     }
-    Transactions.Open transaction = Transactions.jdbc(sql.dataSource());
-    try {
-      if (store.save(state, open, transaction.connection())) {
-        AlertDelivery.queue(
-            new News(scheduler, now, after.raised, after.recovered),
-            admin,
-            transaction.connection());
-        transaction.commit();
-      }
-    } finally {
-      transaction.close();
-    }
+    List<QueuedTask> news =
+        AlertDelivery.tasks(new News(scheduler, now, after.raised, after.recovered));
+    sql.inTransaction(
+            own ->
+                new AlertStore(own).saveFirst(state, open)
+                    ? EnqueueStore.batches(news).stream()
+                        .map(new EnqueueStore(own, false)::add)
+                        .toList()
+                    : List.<EnqueueStore.Added>of())
+        .forEach(added -> CommitHints.afterCommit(sql, added.transaction(), false));
   }
 
   /**
@@ -140,7 +137,7 @@ public final class AlertWatch {
     }
     // News of the delivery's own trouble could only queue up behind it.
     return seen.values().stream()
-        .filter(sighting -> !sighting.notice().job().equals(AlertDelivery.JOB))
+        .filter(sighting -> !sighting.notice().job().equals(AlertDelivery.QUEUE.name()))
         .toList();
   }
 }

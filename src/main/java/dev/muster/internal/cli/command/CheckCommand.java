@@ -38,6 +38,12 @@ public final class CheckCommand extends ClusterCommand {
           "How long a run may take. Default: the application's, or three times its recent runs.")
   @Nullable Duration tooLong;
 
+  @Option(
+      names = "--backlog",
+      paramLabel = "DURATION",
+      description = "How long a queue's task may be due. Default: the application's, or 15m.")
+  @Nullable Duration backlog;
+
   private record Listed(String scheduler, JobProblem problem) {}
 
   @Override
@@ -48,7 +54,10 @@ public final class CheckCommand extends ClusterCommand {
           "no node has ever joined, so there is nothing to check; is --schema right?");
     }
     List<AlertRule> rules =
-        Stream.of(rule(Kind.OVERDUE, overdue), rule(Kind.TOO_LONG, tooLong))
+        Stream.of(
+                rule(Kind.OVERDUE, overdue),
+                rule(Kind.TOO_LONG, tooLong),
+                rule(Kind.BACKLOG, backlog))
             .flatMap(Optional::stream)
             .toList();
     List<Listed> problems = new ArrayList<>();

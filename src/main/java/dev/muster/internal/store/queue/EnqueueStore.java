@@ -31,8 +31,8 @@ public record EnqueueStore(Sql sql, boolean commits) {
 
   private static final String ONE_NOW =
       """
-      INSERT INTO muster_tasks (run_id, name, group_name, payload, enqueued_at, fire_at)
-      VALUES (:run, :queue, :group, :payload, statement_timestamp(), statement_timestamp())
+      INSERT INTO muster_tasks (run_id, name, group_name, payload, enqueued_at, fire_at, trace)
+      VALUES (:run, :queue, :group, :payload, statement_timestamp(), statement_timestamp(), :trace::text[])
       RETURNING id, 1, arrived::text""";
 
   // A task that is dropped still locks the one that waits, which then cannot start before the
@@ -40,9 +40,9 @@ public record EnqueueStore(Sql sql, boolean commits) {
   private static final String MANY =
       """
       WITH waiting AS (
-        INSERT INTO muster_tasks AS t (run_id, name, keyed, group_name, payload, enqueued_at, fire_at, due_at)
+        INSERT INTO muster_tasks AS t (run_id, name, keyed, group_name, payload, enqueued_at, fire_at, due_at, trace)
         SELECT :run, coalesce(n.key, :queue), nullif(n.key IS NOT NULL, false), n.group_name, n.payload, statement_timestamp(),
-               f.at, CASE WHEN f.at > statement_timestamp() THEN f.at END
+               f.at, CASE WHEN f.at > statement_timestamp() THEN f.at END, :trace::text[]
         FROM unnest(:keys, :groups, :payloads, :ats, :delays) WITH ORDINALITY n (key, group_name, payload, at, delay, place),
              LATERAL (SELECT coalesce(n.at::timestamptz, statement_timestamp() + n.delay * interval '1 microsecond') AS at) f
         ORDER BY n.place
@@ -97,6 +97,11 @@ public record EnqueueStore(Sql sql, boolean commits) {
   }
 
   public Added add(Batch batch) {
+    return add(batch, new String[0]);
+  }
+
+  /** The trace's headers are names and values in turn. */
+  public Added add(Batch batch, String[] trace) {
     List<QueuedTask> tasks = batch.tasks();
     QueuedTask first = tasks.get(0);
     SqlCall call =
@@ -114,7 +119,9 @@ public record EnqueueStore(Sql sql, boolean commits) {
                     Columns.longs(tasks, task -> TimeUnit.MICROSECONDS.convert(task.after())))
                 .bind("replaces", first.replacingWithin().isPresent())
                 .bind("longestWait", first.replacingWithin().orElse(Duration.ZERO));
-    call.bind("queue", first.queue()).bind("run", QueueIds.run(sql.scheduler(), first.queue()));
+    call.bind("trace", trace.length == 0 ? null : trace)
+        .bind("queue", first.queue())
+        .bind("run", QueueIds.run(sql.scheduler(), first.queue()));
     return send(call, row -> new Added(row.getLong(1), row.getLong(2), row.getString(3))).get(0);
   }
 
