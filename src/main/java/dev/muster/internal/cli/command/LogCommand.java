@@ -51,7 +51,9 @@ public final class LogCommand extends ClusterCommand {
     }
     Admin admin = withRun(session, run);
     String absent = "run %s has no task %s; 'muster tasks %s' lists them".formatted(run, task, run);
-    admin.findTask(run, task).orElseThrow(() -> new MusterException(absent));
+    if (admin.findTask(run, task).isEmpty()) {
+      throw new MusterException(absent);
+    }
     List<TaskLogLine> lines = admin.taskLog(run, task, limit);
     show(JsonShapes.array(lines, LogCommand::json), () -> lines.forEach(this::print));
     // A successful attempt's last lines may be saved just after it.
