@@ -246,7 +246,7 @@ $$;
 CREATE TRIGGER muster_keep_override BEFORE UPDATE OF schedule ON muster_jobs
   FOR EACH ROW WHEN (NEW.overridden_at = OLD.overridden_at) EXECUTE FUNCTION muster_keep_override();
 
--- What operators see: the history, and what true rates and durations need. No table is altered.
+-- What operators see: the history, and what true rates and durations need.
 
 -- Who changed what, and which nodes came and went. It outlives the runs that it names.
 CREATE TABLE muster_changes (
@@ -313,11 +313,20 @@ CREATE TABLE muster_logs (
   PRIMARY KEY (run_id, task_id, token, slot)
 );
 
--- The trace headers of the request that triggered a run.
+-- The trace headers of the request that enqueued a task, or that triggered a run.
+ALTER TABLE muster_tasks ADD COLUMN trace text[];
 CREATE TABLE muster_traces (
   run_id  bigint PRIMARY KEY REFERENCES muster_runs ON DELETE CASCADE,
   headers text[] NOT NULL -- name, value, name, value
 );
+
+-- The problems that alerts have told of, or soon will. A check that raises the version owns its news.
+CREATE TABLE muster_alert_states (
+  scheduler  text PRIMARY KEY,
+  version    bigint NOT NULL DEFAULT 0,
+  checked_at timestamptz,
+  open       text NOT NULL DEFAULT '[]'
+) WITH (fillfactor = 30);
 
 -- When a job has a problem, as the application last set it, so that every reader judges alike.
 CREATE TABLE muster_alert_rules (
@@ -343,7 +352,7 @@ BEGIN
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_traces, muster_alert_rules TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_traces, muster_alert_states, muster_alert_rules TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_requests, muster_rates TO %s', given.privilege, given.grantee);
     IF given.privilege = 'INSERT' THEN
       EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);

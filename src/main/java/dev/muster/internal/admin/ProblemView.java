@@ -7,6 +7,7 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -20,6 +21,8 @@ import java.util.stream.Stream;
 public record ProblemView(Sql sql) {
   private static final Duration OVERDUE = Duration.ofMinutes(5);
   private static final Duration SHORTEST_TOO_LONG = Duration.ofMinutes(10);
+  private static final Duration BACKLOG = Duration.ofMinutes(15);
+  private static final int MAX_COUNTED = 1_000;
   private static final int TIMES_USUAL = 3;
   private static final int MAX_ERROR = 300;
 
@@ -29,7 +32,7 @@ public record ProblemView(Sql sql) {
   // A job whose nodes come only to call run() is without one most of the time.
   private static final String JOBS =
       """
-      SELECT j.name, failed.*, longest.*, waiting.id AS waiting_run,
+      SELECT j.name, now() AS now, j.policies ->> 'window' AS daily_window, failed.*, longest.*, queue.*, waiting.id AS waiting_run,
              CASE WHEN NOT j.paused THEN extract(epoch FROM now() - least(
                CASE WHEN j.schedule IS NOT NULL AND j.next_fire_at < now() THEN j.next_fire_at END, waiting.due_at)) END AS late,
              NOT j.paused AND NOT EXISTS (
@@ -45,7 +48,7 @@ public record ProblemView(Sql sql) {
                      ORDER BY job DESC, id DESC LIMIT 10) r) END AS usual
       FROM muster_jobs j
         LEFT JOIN LATERAL (
-          SELECT id AS failed_run, number AS failed_number, failed_tasks,
+          SELECT id AS failed_run, number AS failed_number, finished_at AS failed_at, failed_tasks,
                  coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1),
                           reason) AS error
           FROM (SELECT * FROM muster_runs
@@ -60,17 +63,36 @@ public record ProblemView(Sql sql) {
                  extract(epoch FROM now() - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')) AS took
           FROM muster_runs
           WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND state <> 'waiting' AND NOT paused AND NOT j.paused
+            AND j.policies -> 'keep_ms' IS NULL
           ORDER BY took DESC LIMIT 1) longest ON true
+        LEFT JOIN LATERAL (
+          SELECT r.id AS queue_run, last.*,
+                 (SELECT count(*) FROM (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1000) f) AS dead,
+                 CASE WHEN NOT r.paused AND NOT j.paused THEN extract(epoch FROM now() - least(
+                   (SELECT fire_at FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL ORDER BY id LIMIT 1),
+                   (SELECT due_at FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL
+                    ORDER BY due_at LIMIT 1))) END AS waited
+          FROM muster_runs r LEFT JOIN LATERAL (
+            SELECT finished_at AS dead_at, left(error, 1000) AS dead_error FROM muster_tasks
+            WHERE run_id = r.id AND state = 'failed' ORDER BY id DESC LIMIT 1) last ON true
+          WHERE j.policies -> 'keep_ms' IS NOT NULL AND r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL
+          ORDER BY r.id DESC LIMIT 1) queue ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed""";
 
   /** A problem as it was found. */
-  public record Found(Kind kind, String job, OptionalLong runId, String text)
-      implements JobProblem {}
+  public record Found(
+      Kind kind, String job, OptionalLong runId, String text, Optional<Instant> failedAt)
+      implements JobProblem {
+    Found(Kind kind, String job, OptionalLong runId, String text) {
+      this(kind, job, runId, text, Optional.empty());
+    }
+  }
 
   private record Facts(
       String name,
       OptionalLong failedRun,
       long failedNumber,
+      Optional<Instant> failedAt,
       long failedTasks,
       Optional<String> error,
       OptionalLong waitingRun,
@@ -79,35 +101,51 @@ public record ProblemView(Sql sql) {
       long longestNumber,
       Optional<Duration> took,
       Optional<Duration> usual,
-      boolean nodeless) {}
+      boolean nodeless,
+      Instant now,
+      Optional<String> dailyWindow,
+      OptionalLong queueRun,
+      long dead,
+      Optional<Instant> deadAt,
+      Optional<String> deadError,
+      Optional<Duration> waited) {}
 
   /** The rules in force: a job's own come before those for every job. */
-  private record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
-    Optional<Duration> allowed(String job, Kind kind, Optional<Duration> otherwise) {
+  public record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
+    public Optional<Duration> allowed(String job, Kind kind, Optional<Duration> otherwise) {
       AlertRule rule =
           byJobAndKind.getOrDefault(List.of(job, kind), byJobAndKind.get(List.of("", kind)));
       return rule == null ? otherwise : rule.allowed();
     }
 
-    boolean watches(String job, Kind kind) {
+    public boolean watches(String job, Kind kind) {
       return allowed(job, kind, Optional.of(Duration.ZERO)).isPresent();
     }
   }
 
-  /** By the stored rules, of which the given ones replace those for the same job and kind. */
-  public List<JobProblem> read(List<AlertRule> given) {
+  /** The stored rules, of which the given ones replace those for the same job and kind. */
+  public Rules rules(List<AlertRule> given) {
     Map<List<Object>, AlertRule> all = new HashMap<>();
     Stream.concat(
             sql.statement(RULES).read(Rows.<AlertRule>of(AlertRule.class)).stream(), given.stream())
         .forEach(rule -> all.put(List.of(rule.job(), rule.kind()), rule));
-    Rules rules = new Rules(all);
+    return new Rules(all);
+  }
+
+  public List<Found> read(Rules rules) {
     List<Facts> jobs = sql.statement(ViewPlans.BY_INDEX, JOBS).write(Rows.of(Facts.class));
     return jobs.stream()
         .flatMap(
-            job -> Stream.of(failed(job), overdue(job, rules), tooLong(job, rules), nodeless(job)))
+            job ->
+                Stream.of(
+                    failed(job),
+                    overdue(job, rules),
+                    tooLong(job, rules),
+                    backlog(job, rules),
+                    nodeless(job)))
         .flatMap(Optional::stream)
         .filter(problem -> rules.watches(problem.job(), problem.kind()))
-        .sorted(Comparator.comparing(JobProblem::kind).thenComparing(JobProblem::job))
+        .sorted(Comparator.comparing(Found::kind).thenComparing(Found::job))
         .toList();
   }
 
@@ -120,18 +158,28 @@ public record ProblemView(Sql sql) {
         + error.map(text -> ": " + Texts.cut(text, MAX_ERROR)).orElse("");
   }
 
-  private static Optional<JobProblem> failed(Facts job) {
-    return job.failedRun().isEmpty()
+  private static Optional<Found> failed(Facts job) {
+    if (job.dead() > 0) {
+      String text =
+          (job.dead() == MAX_COUNTED ? "at least " : "")
+              + Wording.count(job.dead(), "task")
+              + " failed for good"
+              + (job.dead() > 1 ? ", the newest with" : "")
+              + job.deadError().map(error -> ": " + Texts.cut(error, MAX_ERROR)).orElse("");
+      return Optional.of(new Found(Kind.FAILED, job.name(), job.queueRun(), text, job.deadAt()));
+    }
+    return job.failedRun().isEmpty() || job.queueRun().isPresent()
         ? Optional.empty()
         : Optional.of(
             new Found(
                 Kind.FAILED,
                 job.name(),
                 job.failedRun(),
-                failure(job.failedNumber(), job.failedTasks(), job.error())));
+                failure(job.failedNumber(), job.failedTasks(), job.error()),
+                job.failedAt()));
   }
 
-  private static Optional<JobProblem> overdue(Facts job, Rules rules) {
+  private static Optional<Found> overdue(Facts job, Rules rules) {
     return past(job.late(), rules.allowed(job.name(), Kind.OVERDUE, Optional.of(OVERDUE)))
         .map(
             late ->
@@ -142,7 +190,7 @@ public record ProblemView(Sql sql) {
                     "a run was due " + late + " ago and has not started"));
   }
 
-  private static Optional<JobProblem> tooLong(Facts job, Rules rules) {
+  private static Optional<Found> tooLong(Facts job, Rules rules) {
     Optional<Duration> byHistory =
         job.usual()
             .map(
@@ -162,7 +210,29 @@ public record ProblemView(Sql sql) {
                     "run #" + job.longestNumber() + " has been going for " + took + usual));
   }
 
-  private static Optional<JobProblem> nodeless(Facts job) {
+  /** A queue with a daily window is given its time from when that opens. */
+  private static Optional<Found> backlog(Facts job, Rules rules) {
+    Optional<Duration> allowed =
+        rules
+            .allowed(job.name(), Kind.BACKLOG, Optional.of(BACKLOG))
+            .filter(
+                time ->
+                    Standing.window(job.dailyWindow()).stream()
+                        .allMatch(
+                            window ->
+                                window.contains(job.now())
+                                    && window.contains(job.now().minus(time))));
+    return past(job.waited(), allowed)
+        .map(
+            waited ->
+                new Found(
+                    Kind.BACKLOG,
+                    job.name(),
+                    job.queueRun(),
+                    "its oldest task has been due for " + waited));
+  }
+
+  private static Optional<Found> nodeless(Facts job) {
     return job.nodeless()
         ? Optional.of(
             new Found(Kind.NO_NODE, job.name(), OptionalLong.empty(), "no live node has the job"))
