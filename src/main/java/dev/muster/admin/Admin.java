@@ -180,8 +180,23 @@ public interface Admin {
   /** One job. */
   Optional<JobInfo> findJob(String job);
 
-  /** What is waiting and running, for each job with an open run, by name; at most 10,000. */
+  /**
+   * What is waiting and running, for each job with an open run, by name; at most 10,000. A queue's
+   * entry is a {@link TaskQueueInfo}.
+   */
   List<QueueInfo> queues();
+
+  /** The queues, by name, including those that have tasks and no node yet; at most 10,000. */
+  List<TaskQueueInfo> taskQueues();
+
+  /** One queue. */
+  Optional<TaskQueueInfo> findQueue(String queue);
+
+  /**
+   * Up to {@code limit} (1 to 1,000) of the queue's blocked groups, with those that a failed task
+   * holds first. It looks at the first 10,000 failed tasks, and the next 10,000 to be due.
+   */
+  List<BlockedGroup> blockedGroups(String queue, int limit);
 
   /** A page of runs, newest first. */
   List<RunInfo> runs(RunQuery query);
@@ -189,7 +204,11 @@ public interface Admin {
   /** One run. */
   Optional<RunInfo> findRun(long runId);
 
-  /** How far the run has come. For an open run this counts its tasks, so poll it with a pause. */
+  /**
+   * How far the run has come. For an open run this counts its tasks, so poll it with a pause. For a
+   * queue it has only the tasks that are waiting, running or failed, as {@link TaskQueueInfo}
+   * counts them.
+   */
   Optional<RunProgress> progress(long runId);
 
   /**

@@ -37,10 +37,16 @@ public interface JobInfo {
   /** How many live members that are not draining can handle it. With none, its runs wait. */
   int liveNodes();
 
-  /** When a run last succeeded, even if that run has been pruned. */
+  /**
+   * When a run last succeeded, even if that run has been pruned. For a queue, when a task did that
+   * is still kept.
+   */
   Optional<Instant> lastSuccess();
 
-  /** The last ten runs, newest first, without those that are asked for at a later time. */
+  /**
+   * The last ten runs, newest first, without those that are asked for at a later time. A queue has
+   * none.
+   */
   List<RunInfo> recentRuns();
 
   /** The id of its newest run that succeeded or failed, if that one failed. */
@@ -48,4 +54,7 @@ public interface JobInfo {
 
   /** Whether it belongs to {@code muster sweep}, so that only that command can run it. */
   boolean isCommandLineSweep();
+
+  /** Whether it is a queue's, so that it has tasks enqueued and cannot be triggered. */
+  boolean isQueue();
 }

@@ -18,7 +18,7 @@ public interface QueueInfo {
 
   /**
    * The longest that a due run or task has waited, leaving out paused runs; zero if none does. A
-   * task that was never claimed counts from the start of its run.
+   * task that was never claimed counts from the start of its run, or in a queue from its enqueue.
    */
   Duration oldestWait();
 }

@@ -64,4 +64,10 @@ public interface RunInfo {
 
   /** Why it does not advance; empty if it does, or is over. */
   Optional<WaitReason> waitReason();
+
+  /**
+   * Whether it holds a queue's tasks. Such a run never ends, and cannot be cancelled, retried or
+   * awaited.
+   */
+  boolean isQueue();
 }

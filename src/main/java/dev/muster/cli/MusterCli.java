@@ -7,12 +7,14 @@ import dev.muster.internal.cli.command.ControlCommands;
 import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
 import dev.muster.internal.cli.command.DoctorCommand;
+import dev.muster.internal.cli.command.EnqueueCommand;
 import dev.muster.internal.cli.command.ErrorReport;
 import dev.muster.internal.cli.command.HistoryCommand;
 import dev.muster.internal.cli.command.JobsCommand;
 import dev.muster.internal.cli.command.LogCommand;
 import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
+import dev.muster.internal.cli.command.QueuesCommand;
 import dev.muster.internal.cli.command.RunsCommand;
 import dev.muster.internal.cli.command.ScheduleCommand;
 import dev.muster.internal.cli.command.StatusCommand;
@@ -53,14 +55,17 @@ import picocli.CommandLine.ScopeType;
       CheckCommand.class,
       JobsCommand.class,
       RunsCommand.class,
+      QueuesCommand.class,
       TasksCommand.class,
       LogCommand.class,
       HistoryCommand.class,
       TriggerCommand.class,
+      EnqueueCommand.class,
       ControlCommands.Pause.class,
       ControlCommands.Resume.class,
       ControlCommands.Cancel.class,
       ControlCommands.Retry.class,
+      ControlCommands.Discard.class,
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,

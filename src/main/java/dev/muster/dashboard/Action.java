@@ -30,6 +30,18 @@ enum Action {
       "Cancel %s?",
       "Its waiting tasks are cancelled and its running handlers are told to stop. Work that is already done stays. To go on later, pause the run instead."),
   RETRY("Retry", "The tasks that did not succeed were queued again."),
+  RETRY_TASK("Retry", "The task was queued again."),
+  RETRY_ALL("Retry all failed", "The failed tasks were queued again."),
+  DISCARD_TASK(
+      "Discard",
+      "The task was discarded.",
+      "Discard %s?",
+      "It will never run, and a group that it holds goes on. This cannot be undone."),
+  DISCARD_ALL(
+      "Discard all failed",
+      "The failed tasks were discarded.",
+      "Discard all failed tasks of %s?",
+      "They will never run, and the groups that they hold go on. This cannot be undone."),
   DRAIN(
       "Drain",
       "The node was told to drain.",
@@ -53,7 +65,12 @@ enum Action {
   }
 
   boolean destroys() {
-    return this == CANCEL || this == DRAIN || this == REMOVE_JOB || this == REMOVE_CALENDAR;
+    return this == CANCEL
+        || this == DRAIN
+        || this == REMOVE_JOB
+        || this == REMOVE_CALENDAR
+        || this == DISCARD_TASK
+        || this == DISCARD_ALL;
   }
 
   Model button(Object target) {

@@ -51,8 +51,16 @@ final class Actions {
                   .findAny()
                   .orElseThrow(() -> Refusal.missing("node " + Texts.quote(target)));
           case REMOVE_CALENDAR -> CalendarPages.find(visit, target).name();
+          case DISCARD_TASK -> QueuePages.describe(visit.admin(), target);
           default -> JobPages.find(visit, target).name();
         };
+    if ((action == Action.TRIGGER && JobPages.find(visit, target).isQueue())
+        || (action == Action.CANCEL && visit.run(query.number("target")).isQueue())) {
+      throw new Refusal(
+          409,
+          "That cannot be done",
+          "A queue is neither triggered nor cancelled. Enqueue a task, or pause it.");
+    }
     if (action == Action.TRIGGER && JobPages.find(visit, target).isCommandLineSweep()) {
       throw new Refusal(
           409,
@@ -106,6 +114,9 @@ final class Actions {
         case CANCEL -> admin.cancel(query.number("target"));
         case RETRY -> admin.retry(query.number("target"));
         case DRAIN -> admin.drain(target);
+        case RETRY_TASK, DISCARD_TASK -> QueuePages.settle(admin, action, target);
+        case RETRY_ALL -> admin.retryFailed(target);
+        case DISCARD_ALL -> admin.discardFailed(target);
       }
     } catch (MusterException e) {
       if (Errors.causes(e).stream().anyMatch(SQLException.class::isInstance)) {
@@ -159,6 +170,8 @@ final class Actions {
           Links.to("job", "name", target, "done", done);
       case PAUSE_RUN, RESUME_RUN, CANCEL, RETRY -> Links.to("run", "id", target, "done", done);
       case DRAIN -> Links.to("./", "done", done);
+      case RETRY_TASK, DISCARD_TASK -> QueuePages.pageOf(target, done);
+      case RETRY_ALL, DISCARD_ALL -> Links.to("queue", "name", target, "done", done);
     };
   }
 

@@ -20,6 +20,9 @@ final class Formats {
   }
 
   static String label(RunInfo run) {
+    if (run.isQueue()) {
+      return "queue";
+    }
     return run.number() == 0 ? "id " + run.id() : "#" + run.number();
   }
 

@@ -85,7 +85,7 @@ final class JobPages {
     return new Model()
         .with("name", job.name())
         .with("href", Links.job(job.name()))
-        .with("schedule", job.schedule().map(Schedule::describe))
+        .with("schedule", job.isQueue() ? "A queue" : job.schedule().map(Schedule::describe))
         .with("nextFiring", job.nextFiring().map(visit::time))
         .with("lastSuccess", job.lastSuccess().map(visit::time))
         .with("overridden", job.overriddenAt().map(visit::time))
@@ -98,7 +98,7 @@ final class JobPages {
         .with("ofCommandLine", job.isCommandLineSweep())
         .with(
             "actions",
-            job.isCommandLineSweep()
+            job.isCommandLineSweep() || job.isQueue()
                 ? List.of()
                 : List.of(Action.TRIGGER.button(job.name()).with("style", "plain")));
   }

@@ -15,11 +15,17 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar");
 
   Response show(String route, Fields query) {
+    Optional<String> queue = QueuePages.inPlaceOf(admin, route, query);
+    if (queue.isPresent()) {
+      return Response.redirect(queue.get());
+    }
     Function<Visit, Model> page =
         switch (route) {
           case "" -> ClusterPage::cluster;
           case "jobs" -> JobPages::jobs;
           case "job" -> JobPages::job;
+          case "queues" -> QueuePages::queues;
+          case "queue" -> QueuePages::queue;
           case "runs" -> RunPages::runs;
           case "run" -> RunPages::run;
           case "tasks" -> TaskPages::tasks;
@@ -113,6 +119,7 @@ record Pages(Admin admin, Viewer viewer) {
         .with("live", live)
         .with("inCluster", page.equals("cluster"))
         .with("inJobs", page.startsWith("job") || page.startsWith("schedule"))
+        .with("inQueues", page.startsWith("queue"))
         .with("inCalendars", page.startsWith("calendar"))
         .with("inRuns", page.startsWith("run") || page.startsWith("task"));
     return Response.of(status, "text/html", model.render(page));

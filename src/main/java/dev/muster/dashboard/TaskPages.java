@@ -58,7 +58,11 @@ final class TaskPages {
                 chosen,
                 "after",
                 id);
-    return Visit.paged("tasks", tasks, TaskPages::row, last -> link.apply(last.id()))
+    return Visit.paged(
+            "tasks",
+            tasks,
+            task -> row(task).with("id", run.isQueue() ? task.id() : 0),
+            last -> link.apply(last.id()))
         .with("first", after == 0 ? "" : link.apply(""))
         .with("title", "Tasks of " + run.job() + " " + Formats.label(run))
         .with("run", visit.runRow(run))
@@ -89,6 +93,11 @@ final class TaskPages {
     return row(task)
         .with("title", task.name())
         .with(
+            "actions",
+            run.isQueue() && task.state() == TaskState.FAILED
+                ? QueuePages.buttons(run.id(), id)
+                : List.of())
+        .with(
             "olderLines",
             lines.size() == MAX_LINES ? "muster log %s %s -n 10000".formatted(run.id(), id) : "")
         .list("unlisted", List.copyOf(logs.values()), own -> new Model().list("log", log(own)))
@@ -105,6 +114,7 @@ final class TaskPages {
         .with("name", task.name())
         .with("href", Links.task(task.runId(), task.id()))
         .with("state", Wording.word(task.state()))
+        .with("group", task.group())
         .with("node", task.node())
         .with("failures", task.failures())
         .with("took", task.duration().map(Wording::spacedDuration))

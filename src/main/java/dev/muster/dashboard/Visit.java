@@ -76,6 +76,10 @@ record Visit(Admin admin, Fields query, ClusterInfo cluster) {
         .with("reason", run.reason())
         .with("waits", run.waitReason().map(WaitReason::text))
         .with("when", time(run.startedAt().orElse(run.fireTime())))
-        .with("took", run.startedAt().map(start -> Wording.spacedDuration(run.duration())));
+        .with(
+            "took",
+            run.startedAt()
+                .filter(start -> !run.isQueue())
+                .map(start -> Wording.spacedDuration(run.duration())));
   }
 }

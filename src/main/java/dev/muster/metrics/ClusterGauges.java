@@ -4,6 +4,7 @@ import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.JobInfo;
 import dev.muster.admin.MemberInfo;
 import dev.muster.admin.QueueInfo;
+import dev.muster.admin.TaskQueueInfo;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -37,6 +38,10 @@ final class ClusterGauges {
     RUNNING("muster.queue.running", null, "Claimed tasks"),
     WAITING_RUNS("muster.queue.runs", null, "Runs that are due and have not started"),
     OLDEST_WAIT("muster.queue.oldest.wait", "seconds", "The longest wait of a due run or task"),
+    READY("muster.queue.ready", null, "A queue's waiting tasks that are due"),
+    DELAYED("muster.queue.delayed", null, "A queue's waiting tasks that are not yet due"),
+    FAILED("muster.queue.failed", null, "A queue's tasks that have failed for good"),
+    BLOCKED("muster.queue.blocked.groups", null, "A queue's groups that a failure holds up"),
     SINCE_SUCCESS("muster.job.since.success", "seconds", "Time since the job last succeeded"),
     NODES("muster.job.nodes", null, "Live nodes that can handle the job");
 
@@ -53,7 +58,7 @@ final class ClusterGauges {
     /** For jobs that share a tag: the total, or the worst. */
     double merge(double a, double b) {
       return switch (this) {
-        case DEPTH, RUNNING, WAITING_RUNS -> a + b;
+        case DEPTH, RUNNING, WAITING_RUNS, READY, DELAYED, FAILED, BLOCKED -> a + b;
         case OLDEST_WAIT, SINCE_SUCCESS -> Math.max(a, b);
         case NODES -> Math.min(a, b);
       };
@@ -105,13 +110,8 @@ final class ClusterGauges {
     Map<Series, Double> all = new HashMap<>();
     for (JobInfo job : reading.jobs()) {
       Tags own = counters.tags().of(job.name());
-      ObjDoubleConsumer<Measure> put =
-          (measure, value) -> all.merge(new Series(measure, own), value, measure::merge);
-      QueueInfo queue = queues.get(job.name());
-      put.accept(Measure.DEPTH, queue == null ? 0 : (double) queue.waitingTasks());
-      put.accept(Measure.RUNNING, queue == null ? 0 : (double) queue.runningTasks());
-      put.accept(Measure.WAITING_RUNS, queue == null ? 0 : (double) queue.waitingRuns());
-      put.accept(Measure.OLDEST_WAIT, queue == null ? 0 : queue.oldestWait().toMillis() / 1e3);
+      ObjDoubleConsumer<Measure> put = into(all, own);
+      measure(queues.remove(job.name()), put);
       put.accept(Measure.NODES, job.liveNodes());
       job.lastSuccess()
           .map(at -> Duration.between(at, reading.cluster().now()))
@@ -120,7 +120,32 @@ final class ClusterGauges {
       counters.requeues(own);
       counters.skips(own);
     }
+    // What is left are queues that have tasks and are not yet jobs.
+    for (QueueInfo left : queues.values()) {
+      if (left instanceof TaskQueueInfo queue) {
+        ObjDoubleConsumer<Measure> put = into(all, counters.tags().of(queue.job()));
+        measure(queue, put);
+        put.accept(Measure.NODES, queue.liveNodes());
+      }
+    }
     return all;
+  }
+
+  private static void measure(@Nullable QueueInfo open, ObjDoubleConsumer<Measure> put) {
+    put.accept(Measure.DEPTH, open == null ? 0 : (double) open.waitingTasks());
+    put.accept(Measure.RUNNING, open == null ? 0 : (double) open.runningTasks());
+    put.accept(Measure.WAITING_RUNS, open == null ? 0 : (double) open.waitingRuns());
+    put.accept(Measure.OLDEST_WAIT, open == null ? 0 : open.oldestWait().toMillis() / 1e3);
+    if (open instanceof TaskQueueInfo queue) {
+      put.accept(Measure.READY, (double) queue.readyTasks());
+      put.accept(Measure.DELAYED, (double) queue.delayedTasks());
+      put.accept(Measure.FAILED, (double) queue.failedTasks());
+      put.accept(Measure.BLOCKED, (double) queue.blockedGroups());
+    }
+  }
+
+  private static ObjDoubleConsumer<Measure> into(Map<Series, Double> all, Tags job) {
+    return (measure, value) -> all.merge(new Series(measure, job), value, measure::merge);
   }
 
   private static double countLive(ClusterInfo cluster) {

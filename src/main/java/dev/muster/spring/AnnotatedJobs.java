@@ -8,6 +8,7 @@ import dev.muster.job.CronDialect;
 import dev.muster.job.Job;
 import dev.muster.job.Schedule;
 import dev.muster.job.Task;
+import java.lang.annotation.Annotation;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.time.DateTimeException;
@@ -34,8 +35,8 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Turns {@link ScheduledJob} methods into jobs. A bean is looked up only when its job runs, so it
- * may itself depend on the manager, and the call goes through its proxy.
+ * Turns {@link ScheduledJob} and {@link QueueJob} methods into jobs. A bean is looked up only when
+ * its job runs, so it may itself depend on the manager, and the call goes through its proxy.
  */
 final class AnnotatedJobs {
   private final ConfigurableListableBeanFactory beans;
@@ -47,7 +48,7 @@ final class AnnotatedJobs {
 
   void addTo(ManagerBuilder builder) {
     for (JobMethod found : methods()) {
-      builder.addJob(job(found.bean(), found.method(), found.annotation()));
+      builder.addJob(job(found));
       added.add(found.id());
     }
   }
@@ -57,16 +58,20 @@ final class AnnotatedJobs {
     for (JobMethod found : methods()) {
       if (!added.contains(found.id())) {
         throw new IllegalStateException(
-            message(
-                found.method(),
+            found.message(
                 "it was hidden when the manager was built; declare the bean '%s' with its class as the return type"
                     .formatted(found.bean())));
       }
-      if (found.annotation().transactional()
-          && !(TransactionOpeners.of(pool) instanceof SpringTransactions)) {
+      if (found.annotation() instanceof QueueJob queue) {
+        try {
+          new QueueMethod(beans, text(queue.value()), found.method()).verify();
+        } catch (IllegalArgumentException e) {
+          throw new IllegalStateException(found.message(String.valueOf(e.getMessage())), e);
+        }
+      }
+      if (found.transactional() && !(TransactionOpeners.of(pool) instanceof SpringTransactions)) {
         throw new IllegalStateException(
-            message(
-                found.method(),
+            found.message(
                 "it is transactional, but no JDBC or JPA transaction manager has Muster's DataSource, so nothing would join; add one, or write on task.transaction() instead"));
       }
     }
@@ -80,23 +85,22 @@ final class AnnotatedJobs {
           ScopedProxyUtils.isScopedTarget(bean)
               ? null
               : AutoProxyUtils.determineTargetClass(beans, bean);
-      if (type != null && AnnotationUtils.isCandidateClass(type, ScheduledJob.class)) {
-        MethodIntrospector.MetadataLookup<ScheduledJob> lookup =
-            method -> AnnotatedElementUtils.findMergedAnnotation(method, ScheduledJob.class);
-        MethodIntrospector.selectMethods(type, lookup)
-            .forEach((method, annotation) -> methods.add(new JobMethod(bean, method, annotation)));
+      for (Class<? extends Annotation> kind : List.of(ScheduledJob.class, QueueJob.class)) {
+        if (type != null && AnnotationUtils.isCandidateClass(type, kind)) {
+          MethodIntrospector.MetadataLookup<Annotation> lookup =
+              method -> AnnotatedElementUtils.findMergedAnnotation(method, kind);
+          MethodIntrospector.selectMethods(type, lookup)
+              .forEach(
+                  (method, annotation) -> methods.add(new JobMethod(bean, method, annotation)));
+        }
       }
     }
     return methods;
   }
 
-  private Job job(String bean, Method method, ScheduledJob annotation) {
+  private Job job(JobMethod found) {
+    Method method = found.method();
     try {
-      if (method.getParameterCount() > 0
-          && !List.of(method.getParameterTypes()).equals(List.of(Task.class))) {
-        throw new IllegalArgumentException(
-            "it may take a Task or nothing; remove its other parameters");
-      }
       if (method.getReturnType() != void.class) {
         throw new IllegalArgumentException(
             "its result would be ignored; make it void, and finish the work before returning");
@@ -106,19 +110,32 @@ final class AnnotatedJobs {
         throw new IllegalArgumentException(
             "its task would succeed before the work is done; remove @Async, as Muster has its own threads");
       }
-      String name = text(annotation.name());
-      Job.Builder job =
-          Job.named(name.isEmpty() ? bean + "." + method.getName() : name)
-              .handler(task -> call(bean, method, annotation.transactional(), task));
-      schedule(annotation).ifPresent(job::schedule);
-      return job.build();
-    } catch (IllegalArgumentException | DateTimeException e) {
-      throw new IllegalArgumentException(message(method, String.valueOf(e.getMessage())), e);
+      return found.annotation() instanceof QueueJob queue
+          ? queued(found, queue)
+          : scheduled(found, (ScheduledJob) found.annotation());
+    } catch (IllegalArgumentException | IllegalStateException | DateTimeException e) {
+      throw new IllegalArgumentException(found.message(String.valueOf(e.getMessage())), e);
     }
   }
 
-  private static String message(Method method, String problem) {
-    return "@ScheduledJob on %s: %s".formatted(ClassUtils.getQualifiedMethodName(method), problem);
+  private Job queued(JobMethod found, QueueJob annotation) {
+    var method = new QueueMethod(beans, text(annotation.value()), found.method());
+    return method.job(annotation, (task, text) -> call(found, task, method.arguments(task, text)));
+  }
+
+  private Job scheduled(JobMethod found, ScheduledJob annotation) {
+    List<Class<?>> types = List.of(found.method().getParameterTypes());
+    if (!types.isEmpty() && !types.equals(List.of(Task.class))) {
+      throw new IllegalArgumentException(
+          "it may take a Task or nothing; remove its other parameters");
+    }
+    String name = text(annotation.name());
+    Job.Builder job =
+        Job.named(name.isEmpty() ? found.id() : name)
+            .handler(
+                task -> call(found, task, types.isEmpty() ? new Object[0] : new Object[] {task}));
+    schedule(annotation).ifPresent(job::schedule);
+    return job.build();
   }
 
   private Optional<Schedule> schedule(ScheduledJob annotation) {
@@ -154,21 +171,35 @@ final class AnnotatedJobs {
     return Objects.requireNonNullElse(beans.resolveEmbeddedValue(value), "").strip();
   }
 
-  private void call(String name, Method method, boolean transactional, Task task) throws Exception {
-    Object bean = beans.getBean(name);
-    Method callable = AopUtils.selectInvocableMethod(method, bean.getClass());
+  private void call(JobMethod found, Task task, Object[] arguments) throws Exception {
+    Object bean = beans.getBean(found.bean());
+    Method callable = AopUtils.selectInvocableMethod(found.method(), bean.getClass());
     ReflectionUtils.makeAccessible(callable);
-    if (transactional) {
+    if (found.transactional()) {
       task.transaction();
     }
     try {
-      callable.invoke(bean, method.getParameterCount() == 0 ? new Object[0] : new Object[] {task});
+      callable.invoke(bean, arguments);
     } catch (InvocationTargetException e) {
       ReflectionUtils.rethrowException(e.getTargetException());
     }
   }
 
-  private record JobMethod(String bean, Method method, ScheduledJob annotation) {
+  private record JobMethod(String bean, Method method, Annotation annotation) {
+    boolean transactional() {
+      return annotation instanceof QueueJob queue
+          ? queue.transactional()
+          : ((ScheduledJob) annotation).transactional();
+    }
+
+    String message(String problem) {
+      return "@%s on %s: %s"
+          .formatted(
+              annotation.annotationType().getSimpleName(),
+              ClassUtils.getQualifiedMethodName(method),
+              problem);
+    }
+
     String id() {
       return bean + "." + method.getName();
     }

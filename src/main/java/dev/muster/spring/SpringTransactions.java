@@ -33,7 +33,7 @@ final class SpringTransactions implements Transactions {
     // It would outlive the enclosing one, and Spring unwinds transactions strictly inside out.
     if (TransactionSynchronizationManager.isSynchronizationActive()) {
       throw new DoNotRetryException(
-          "a task transaction cannot begin inside a @Transactional method; call task.transaction() before that method, or set @ScheduledJob(transactional = true)");
+          "a task transaction cannot begin inside a @Transactional method; call task.transaction() before that method, or set @ScheduledJob(transactional = true) or @QueueJob(transactional = true)");
     }
     var transaction = new SpringTaskTransaction(managers.get(0), pool);
     transaction.beginNext();

@@ -3,12 +3,14 @@ package dev.muster.testing;
 import dev.muster.DistributeFeature;
 import dev.muster.ManagerBuilder;
 import dev.muster.admin.Admin;
+import dev.muster.admin.TaskInfo;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.Job;
 import dev.muster.job.Run;
 import dev.muster.job.RunResult;
 import dev.muster.job.Task;
+import dev.muster.queue.TaskQueue;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -122,6 +124,39 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
   }
 
   /**
+   * The payloads of the queue's tasks, in order, whether or not they have run. Cancelled tasks are
+   * left out. No node need have the queue.
+   */
+  public <T> List<T> enqueued(TaskQueue<T> queue) {
+    return cluster().queues().enqueued(Checks.given("queue", queue));
+  }
+
+  /** Pauses the nodes' queues, so that from now on their tasks run only during {@link #runDue}. */
+  public void holdQueues() {
+    started("holdQueues").queues().hold();
+  }
+
+  /**
+   * Waits until no queued task is running or could start, including those that handlers enqueue
+   * meanwhile. It does not wait for a later time, a retry, a queue that no node has, or over two
+   * seconds for a rate limit.
+   *
+   * @return the tasks that have failed for good or wait for a retry
+   * @throws AssertionError if there is still work after a minute
+   */
+  public List<TaskInfo> runDue() {
+    return started("runDue").queues().runDue(PATIENCE);
+  }
+
+  /**
+   * Brings queued tasks' times, their retries and rate limits this much nearer. No clock changes,
+   * and no schedule fires.
+   */
+  public void passTime(Duration time) {
+    cluster().queues().passTime(Checks.atLeast("the time to pass", time, Duration.ZERO));
+  }
+
+  /**
    * Crashes the node that next handles the task, at the worst moment: the handler has done all its
    * work, and Muster has not recorded it. Another node then repeats the task. The test fails if no
    * handler returns from a task of that name.
@@ -181,6 +216,13 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
       }
       ending.requireCrashesHappened();
     }
+  }
+
+  private ThrowawayCluster started(String call) {
+    if (!cluster().hasStarted()) {
+      throw new IllegalStateException("the cluster has no nodes; call start before " + call);
+    }
+    return cluster();
   }
 
   private void requireNotStarted(String setting) {

@@ -44,6 +44,7 @@ final class ThrowawayCluster {
   private final String scheduler;
   private final @Nullable NodeRecipe application;
   private final PostgresDistributeFeature distribute;
+  private final QueueDriver queues;
   private final Map<String, CrashableNode> nodes = new LinkedHashMap<>();
 
   private final Map<String, Instant> lastFirings = new HashMap<>();
@@ -70,6 +71,9 @@ final class ThrowawayCluster {
       dropSchema();
     }
     distribute.migrate();
+    this.queues =
+        new QueueDriver(
+            new Sql(shared, schema).forScheduler(scheduler), distribute.admin(scheduler));
   }
 
   /** In the application's own schema, emptied, so that its beans reach this cluster. */
@@ -164,6 +168,10 @@ final class ThrowawayCluster {
 
   Admin admin() {
     return distribute.admin(scheduler);
+  }
+
+  QueueDriver queues() {
+    return queues;
   }
 
   DistributeFeature distribute() {

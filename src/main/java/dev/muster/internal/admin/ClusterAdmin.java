@@ -3,6 +3,7 @@ package dev.muster.internal.admin;
 import dev.muster.admin.Admin;
 import dev.muster.admin.AttemptInfo;
 import dev.muster.admin.BadRowInfo;
+import dev.muster.admin.BlockedGroup;
 import dev.muster.admin.ClusterInfo;
 import dev.muster.admin.FailureGroup;
 import dev.muster.admin.HistoryEntry;
@@ -19,6 +20,7 @@ import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskLogLine;
 import dev.muster.admin.TaskQuery;
+import dev.muster.admin.TaskQueueInfo;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.text.Checks;
@@ -95,6 +97,22 @@ public final class ClusterAdmin extends QueueControls {
   }
 
   @Override
+  public List<TaskQueueInfo> taskQueues() {
+    return new QueueView(sql).all();
+  }
+
+  @Override
+  public Optional<TaskQueueInfo> findQueue(String queue) {
+    return new QueueView(sql).find(Checks.name("queue name", queue));
+  }
+
+  @Override
+  public List<BlockedGroup> blockedGroups(String queue, int limit) {
+    return new QueueView(sql)
+        .blocked(Checks.name("queue name", queue), Checks.between("limit", limit, 1, 1_000));
+  }
+
+  @Override
   public List<RunInfo> runs(RunQuery query) {
     return runs.page(Checks.given("query", query));
   }
@@ -106,7 +124,8 @@ public final class ClusterAdmin extends QueueControls {
 
   @Override
   public Optional<RunProgress> progress(long runId) {
-    return runs.find(runId).flatMap(progress::ofRun);
+    return runs.find(runId)
+        .flatMap(run -> run.isQueue() ? new QueueView(sql).progress(run) : progress.ofRun(run));
   }
 
   @Override

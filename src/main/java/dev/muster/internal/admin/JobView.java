@@ -11,6 +11,7 @@ import dev.muster.internal.store.cluster.Timetables;
 import dev.muster.job.Schedule;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,7 +33,7 @@ record JobView(Sql sql, RunView runs) {
                 AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now()) AS live_nodes,
              CASE WHEN last.state = 'failed' THEN last.id END AS failed_run,
              j.scheduler = 'sweeps' AND EXISTS (SELECT FROM muster_data WHERE key = 'muster.sweeps' AND field = j.name)
-               AS command_line_sweep
+               AS command_line_sweep, j.policies -> 'keep_ms' IS NOT NULL AS queue
       FROM muster_jobs j LEFT JOIN LATERAL (
         SELECT id, state FROM muster_runs
         WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state IN ('succeeded', 'failed') AND NOT pruning
@@ -44,7 +45,7 @@ record JobView(Sql sql, RunView runs) {
           WHERE r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL LIMIT 1))
       ORDER BY j.name LIMIT :limit""";
 
-  // The tasks are counted in the partial indexes.
+  // The tasks are counted in the partial indexes. A queue's are left to QueueView.
   private static final String QUEUES =
       """
       SELECT r.job, count(*) FILTER (WHERE r.state = 'waiting' AND r.due_at <= now()) AS waiting_runs,
@@ -59,7 +60,7 @@ record JobView(Sql sql, RunView runs) {
         LATERAL (SELECT count(*) AS n, min(due_at) AS first FROM muster_tasks
                  WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL) due,
         LATERAL (SELECT count(*) AS n FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') running
-      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL
+      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.id < 4503599627370496
       GROUP BY r.job ORDER BY r.job LIMIT 10000""";
 
   private record QueueRow(
@@ -77,9 +78,10 @@ record JobView(Sql sql, RunView runs) {
       int liveNodes,
       Optional<Instant> lastSuccess,
       OptionalLong failedRun,
-      boolean commandLineSweep) {
+      boolean commandLineSweep,
+      boolean queue) {
 
-    JobInfo with(Timetables timetables, List<RunInfo> recent) {
+    JobInfo with(Timetables timetables, List<RunInfo> recent, Map<String, Instant> taskSuccesses) {
       Optional<Schedule> parsed = schedule.flatMap(stored -> timetables.schedule(stored, name));
       Optional<String> problem = schedule.flatMap(timetables::problem);
       // Until a leader has seen a change, what is stored is the former schedule's next firing.
@@ -99,10 +101,11 @@ record JobView(Sql sql, RunView runs) {
           next,
           paused,
           liveNodes,
-          lastSuccess,
+          queue ? Optional.ofNullable(taskSuccesses.get(name)) : lastSuccess,
           List.copyOf(recent),
           failedRun,
-          commandLineSweep);
+          commandLineSweep,
+          queue);
     }
   }
 
@@ -118,7 +121,8 @@ record JobView(Sql sql, RunView runs) {
       Optional<Instant> lastSuccess,
       List<RunInfo> recentRuns,
       OptionalLong failedRun,
-      boolean isCommandLineSweep)
+      boolean isCommandLineSweep,
+      boolean isQueue)
       implements JobInfo {}
 
   List<JobInfo> page(JobQuery query) {
@@ -130,7 +134,12 @@ record JobView(Sql sql, RunView runs) {
   }
 
   List<QueueInfo> queues() {
-    return sql.statement(ViewPlans.BY_INDEX, QUEUES).write(Rows.of(QueueRow.class));
+    List<QueueInfo> ofRuns =
+        sql.statement(ViewPlans.BY_INDEX, QUEUES).write(Rows.of(QueueRow.class));
+    return Stream.<QueueInfo>concat(ofRuns.stream(), new QueueView(sql).all().stream())
+        .sorted(Comparator.comparing(QueueInfo::job))
+        .limit(10_000)
+        .toList();
   }
 
   private List<JobInfo> read(String name, JobQuery query) {
@@ -144,14 +153,20 @@ record JobView(Sql sql, RunView runs) {
             .bind("limit", query.limit())
             .write(Rows.of(JobRow.class));
     Map<String, List<RunInfo>> recent =
-        runs.recent(Columns.strings(jobs, JobRow::name)).stream()
+        runs
+            .recent(
+                Columns.strings(jobs.stream().filter(job -> !job.queue()).toList(), JobRow::name))
+            .stream()
             .collect(Collectors.groupingBy(RunInfo::job));
+    Map<String, Instant> taskSuccesses =
+        new QueueView(sql)
+            .lastSuccesses(jobs.stream().filter(JobRow::queue).map(JobRow::name).toList());
     Timetables timetables = new Timetables(sql);
     timetables.refresh(
         jobs.stream()
             .flatMap(job -> Stream.concat(job.schedule().stream(), job.codeSchedule().stream())));
     return jobs.stream()
-        .map(job -> job.with(timetables, recent.getOrDefault(job.name(), List.of())))
+        .map(job -> job.with(timetables, recent.getOrDefault(job.name(), List.of()), taskSuccesses))
         .toList();
   }
 }

@@ -6,6 +6,7 @@ import dev.muster.admin.WaitReason;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.RunState;
 import java.time.Duration;
@@ -41,6 +42,12 @@ record RunView(Sql sql) {
 
   private static final String ONE =
       SELECT + "FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning";
+
+  private static final String ANNOUNCED =
+      """
+      SELECT run_id AS id, queue AS job, 0 AS number, 'waiting' AS state, 'call' AS cause, now() AS fire_time, '{}'::text[] AS parameters,
+             NULL::text AS reason, NULL::timestamptz AS started_at, NULL::timestamptz AS finished_at, false AS paused, false AS stopping, 0 AS duration
+      FROM muster_requests WHERE scheduler = :scheduler AND run_id = :run AND queue IS NOT NULL LIMIT 1""";
 
   // The job as a range keeps the planner off the primary key, where a rare job is a long walk.
   private static final String RECENT =
@@ -101,6 +108,11 @@ record RunView(Sql sql) {
       Duration duration,
       Optional<WaitReason> waitReason)
       implements RunInfo {
+    @Override
+    public boolean isQueue() {
+      return QueueIds.isQueue(id);
+    }
+
     /** Without the parameters, which do not belong in logs. */
     @Override
     public String toString() {
@@ -126,7 +138,16 @@ record RunView(Sql sql) {
 
   Optional<RunInfo> find(long run) {
     return explained(sql.statement(ONE).bind("run", run).read(Rows.of(RunRow.class))).stream()
-        .findFirst();
+        .findFirst()
+        .or(() -> QueueIds.isQueue(run) ? announced(run) : Optional.empty());
+  }
+
+  /** The run that a leader will make for a new queue. Its tasks are there already. */
+  private Optional<RunInfo> announced(long run) {
+    return sql.statement(ANNOUNCED)
+        .bind("run", run)
+        .readFirst(Rows.<RunRow>of(RunRow.class))
+        .map(row -> row.with(Optional.of(QueueView.NO_NODE_YET)));
   }
 
   /** The last ten runs of each job that have started or are due, newest first. */

@@ -9,6 +9,7 @@ import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.store.task.QueueIds;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -31,10 +32,10 @@ record TaskView(Sql sql) {
           AND CASE WHEN :text = '' THEN true
                    WHEN :ascii THEN strpos(lower(name COLLATE "C"), lower(:text COLLATE "C")) > 0
                    ELSE octet_length(name) > length(name) AND strpos(lower(name), lower(:text)) > 0 END)
-      (SELECT id FROM named WHERE :state = 'waiting' AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
+      (SELECT id FROM named WHERE :state = 'waiting' AND NOT :unindexed AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
        ORDER BY id LIMIT :limit)
       UNION ALL
-      (SELECT id FROM named WHERE :state = 'waiting' AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NOT NULL)
+      (SELECT id FROM named WHERE :state = 'waiting' AND NOT :unindexed AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NOT NULL)
       UNION ALL
       (SELECT id FROM named WHERE :state = 'running' AND run_id + 0 = :run AND state = 'running')
       UNION ALL
@@ -48,7 +49,8 @@ record TaskView(Sql sql) {
   private static final String FIRST_ID =
       """
       SELECT (SELECT id FROM muster_tasks WHERE run_id = :run AND id > :after ORDER BY id LIMIT 1) AS id
-      FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning""";
+      WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
+         OR EXISTS (SELECT FROM muster_requests WHERE scheduler = :scheduler AND run_id = :run AND queue IS NOT NULL)""";
 
   private static final String TASKS =
       """
@@ -64,6 +66,7 @@ record TaskView(Sql sql) {
         FROM muster_tasks WHERE run_id = :run AND id = page.id LIMIT 1) t
         LEFT JOIN LATERAL (SELECT done, total FROM muster_reports WHERE run_id = :run AND task_id = t.id LIMIT 1) p ON true
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
+         OR EXISTS (SELECT FROM muster_requests WHERE scheduler = :scheduler AND run_id = :run AND queue IS NOT NULL)
       ORDER BY t.id""";
 
   private static final String BY_KEY =
@@ -141,10 +144,19 @@ record TaskView(Sql sql) {
       return List.of();
     }
     // Most pages fill from the next few ids. Only a rare match is worth a pass over the whole run.
-    List<Long> ids = ids(sql.statement(ViewPlans.BY_INDEX, IDS), query, alike, first.get(0) + NEAR);
-    if (ids.size() < query.limit() && isUnindexed(query)) {
+    // A queue's delayed tasks can be millions, and their index is not in the order of ids.
+    boolean walks =
+        isUnindexed(query)
+            || (QueueIds.isQueue(query.runId())
+                && query.state().equals(Optional.of(TaskState.WAITING)));
+    List<Long> ids =
+        ids(sql.statement(ViewPlans.BY_INDEX, IDS), query, alike, walks, first.get(0) + NEAR);
+    if (ids.size() < query.limit() && walks) {
       boolean filtered =
-          query.state().isPresent() || !query.nameContains().isEmpty() || query.table().isPresent();
+          isUnindexed(query)
+              && (query.state().isPresent()
+                  || !query.nameContains().isEmpty()
+                  || query.table().isPresent());
       ids =
           ids(
               filtered
@@ -152,6 +164,7 @@ record TaskView(Sql sql) {
                   : sql.statement(ViewPlans.BY_INDEX, IDS),
               query,
               alike,
+              isUnindexed(query),
               Long.MAX_VALUE);
     }
     return read(query.runId(), Columns.longs(ids, id -> id));
@@ -187,7 +200,8 @@ record TaskView(Sql sql) {
         .toList();
   }
 
-  private static List<Long> ids(SqlCall call, TaskQuery query, List<Long> alike, long through) {
+  private static List<Long> ids(
+      SqlCall call, TaskQuery query, List<Long> alike, boolean walks, long through) {
     return call.bind("run", query.runId())
         .bind("table", query.table().orElse(""))
         .bind("anyError", query.failedLike().isEmpty())
@@ -195,7 +209,7 @@ record TaskView(Sql sql) {
         .bind("after", query.after())
         .bind("through", through)
         .bind("state", query.state().map(Columns::word).orElse(""))
-        .bind("unindexed", isUnindexed(query))
+        .bind("unindexed", walks)
         .bind("text", query.nameContains())
         .bind("ascii", query.nameContains().chars().allMatch(c -> c < 128))
         .bind("limit", query.limit())

@@ -27,5 +27,11 @@ final class ViewPlans {
            (SELECT id FROM muster_tasks WHERE run_id = :run ORDER BY id DESC LIMIT 1) last
       WHERE last.id - first.id > greatest(50000, pg_relation_size(first.relation) / 800)""";
 
+  /**
+   * For a statement whose limits keep it short, whatever the planner expects. Compiling it would
+   * take longer.
+   */
+  static final String NO_JIT = "SELECT set_config('jit', 'off', true)";
+
   private ViewPlans() {}
 }

@@ -27,6 +27,11 @@ public final class Wording {
   }
 
   /** "1 row" or "2,000 rows". */
+  /** For a count that stops at a bound. */
+  public static String upTo(long number, long bound) {
+    return number(number) + (number >= bound ? "+" : "");
+  }
+
   public static String count(long number, String noun) {
     return number(number) + " " + noun + (number == 1 ? "" : "s");
   }

@@ -54,6 +54,25 @@ abstract class ClusterCommand extends DatabaseCommand {
     return one(session, session.schedulers().withJob(name), "job " + Texts.quote(name), "jobs");
   }
 
+  final Admin withQueue(Session session, String queue) {
+    String name = Checks.name("queue name", queue);
+    return one(
+        session, session.schedulers().withQueue(name), "queue " + Texts.quote(name), "queues");
+  }
+
+  /** For an argument that is a run's id or a queue's name. Digits alone are a run's id. */
+  static boolean namesQueue(Session session, String text) {
+    return !text.matches("\\d+") && !session.schedulers().withQueue(text).isEmpty();
+  }
+
+  static long runId(String text) {
+    try {
+      return TypedValues.number(text);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(e.getMessage() + ", or a queue's name", e);
+    }
+  }
+
   final Admin withRun(Session session, long run) {
     return one(session, session.schedulers().withRun(run), "run " + run, "runs");
   }

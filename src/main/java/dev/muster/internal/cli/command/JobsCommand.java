@@ -75,7 +75,7 @@ public final class JobsCommand extends ClusterCommand {
   }
 
   private static String schedule(JobInfo job) {
-    return job.schedule().map(Schedule::describe).orElse("-")
+    return job.schedule().map(Schedule::describe).orElse(job.isQueue() ? "a queue" : "-")
         + job.overriddenAt()
             .map(
                 at ->

@@ -8,11 +8,13 @@ import dev.muster.admin.MemberInfo;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.TaskQueueInfo;
 import dev.muster.admin.WaitReason;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
+import dev.muster.internal.cli.output.QueueReport;
 import dev.muster.internal.cli.output.RunReport;
 import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
@@ -37,13 +39,18 @@ public final class StatusCommand extends ClusterCommand {
       description = "A run's id, for its progress, tables and failures.")
   @Nullable Long run;
 
-  private record Snapshot(Admin admin, ClusterInfo cluster, List<RunProgress> openRuns) {}
+  private record Snapshot(
+      Admin admin, ClusterInfo cluster, List<RunProgress> openRuns, List<TaskQueueInfo> queues) {}
 
   @Override
   Exit run(Session session) {
     if (run != null) {
-      RunReport report = report(session, withRun(session, run), run);
-      return show(report.json(), report::print);
+      Admin admin = withRun(session, run);
+      RunReport report = report(session, admin, run);
+      RunInfo found = report.progress().run();
+      return show(
+          report.json(),
+          found.isQueue() ? () -> QueueReport.read(admin, found.job()).print() : report::print);
     }
     List<Snapshot> snapshots = all(session).stream().map(StatusCommand::read).toList();
     return show(JsonShapes.array(snapshots, StatusCommand::json), () -> print(snapshots));
@@ -56,7 +63,7 @@ public final class StatusCommand extends ClusterCommand {
         admin.progress(run.id()).ifPresent(progress -> open.put(run.id(), progress));
       }
     }
-    return new Snapshot(admin, admin.cluster(), List.copyOf(open.values()));
+    return new Snapshot(admin, admin.cluster(), List.copyOf(open.values()), admin.taskQueues());
   }
 
   private static JsonNode json(Snapshot snapshot) {
@@ -68,6 +75,9 @@ public final class StatusCommand extends ClusterCommand {
         .put("leader", cluster.leader().map(MemberInfo::name).orElse(null))
         .put("term", cluster.term())
         .<ObjectNode>set("members", JsonShapes.array(cluster.members(), JsonShapes::member))
+        .<ObjectNode>set(
+            "queues",
+            JsonShapes.array(snapshot.queues(), queue -> QueueReport.json(scheduler, queue)))
         .set(
             "openRuns",
             JsonShapes.array(snapshot.openRuns(), run -> JsonShapes.withProgress(scheduler, run)));
@@ -104,6 +114,9 @@ public final class StatusCommand extends ClusterCommand {
           Wording.relative(member.joinedAt(), cluster.now()));
     }
     members.printSection();
+    Grid queues = QueueReport.grid();
+    snapshot.queues().forEach(queue -> QueueReport.addTo(queues, "", queue));
+    queues.printSection();
     Grid runs =
         new Grid(
             "RUN>",

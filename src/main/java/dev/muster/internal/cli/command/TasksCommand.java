@@ -15,6 +15,7 @@ import dev.muster.internal.cli.output.LibraryMessages;
 import dev.muster.internal.cli.output.Span;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.cli.sweep.SweepLedger;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
@@ -24,12 +25,12 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "tasks", description = "List a run's tasks, or one task's attempts.")
+@Command(name = "tasks", description = "List a run's or a queue's tasks, or one task's attempts.")
 public final class TasksCommand extends ClusterCommand {
   private static final int MAX_ERROR = 100;
 
-  @Parameters(index = "0", paramLabel = "RUN", description = "The run's id.")
-  long run;
+  @Parameters(index = "0", paramLabel = "RUN|QUEUE", description = "A run's id, or a queue's name.")
+  String target = "";
 
   @Parameters(
       index = "1",
@@ -73,6 +74,10 @@ public final class TasksCommand extends ClusterCommand {
 
   @Override
   Exit run(Session session) {
+    long run =
+        namesQueue(session, target)
+            ? QueueIds.run(withQueue(session, target).scheduler(), target)
+            : runId(target);
     Admin admin = withRun(session, run);
     boolean ofCommandLine = SweepLedger.isRecorded(session, admin, admin.run(run).job());
     if (task == null) {
@@ -119,6 +124,7 @@ public final class TasksCommand extends ClusterCommand {
         new Grid(
             "TASK>",
             "NAME",
+            "GROUP",
             "STATE",
             "NODE",
             "TOOK>",
@@ -131,6 +137,7 @@ public final class TasksCommand extends ClusterCommand {
       grid.row(
           task.id(),
           task.name(),
+          task.group().orElse(""),
           Span.state(Wording.word(task.state())),
           task.node().orElse("-"),
           task.duration().map(Wording::duration).orElse("-"),

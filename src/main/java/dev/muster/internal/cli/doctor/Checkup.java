@@ -5,6 +5,7 @@ import dev.muster.admin.JobInfo;
 import dev.muster.admin.JobQuery;
 import dev.muster.admin.QueueInfo;
 import dev.muster.admin.RunInfo;
+import dev.muster.admin.TaskQueueInfo;
 import dev.muster.internal.admin.DoctorView;
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.cli.connect.Session;
@@ -16,11 +17,11 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The doctor's checks. They only read. */
@@ -166,7 +167,19 @@ public final class Checkup {
     List<Finding> overlaps = new ArrayList<>();
     for (String scheduler : session.schedulers().all()) {
       Admin admin = session.feature().admin(scheduler);
-      Set<String> open = admin.queues().stream().map(QueueInfo::job).collect(Collectors.toSet());
+      Set<String> open = new HashSet<>();
+      for (QueueInfo work : admin.queues()) {
+        if (!(work instanceof TaskQueueInfo queue)) {
+          open.add(work.job());
+        } else if (queue.liveNodes() == 0 && !queue.paused() && queue.waitingTasks() > 0) {
+          nodes.add(
+              Finding.problem(
+                  "nodes",
+                  "Queue %s of %s has tasks waiting, but no live node has the queue."
+                      .formatted(queue.job(), scheduler),
+                  "start a node that has it, or check the name that its producers use."));
+        }
+      }
       for (JobInfo job : Session.jobs(admin, JobQuery.all())) {
         if (job.liveNodes() == 0
             && !job.paused()

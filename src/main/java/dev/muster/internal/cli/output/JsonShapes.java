@@ -81,6 +81,7 @@ public final class JsonShapes {
         .put("scheduleProblem", text(job.scheduleProblem()))
         .put("nextFiring", text(job.nextFiring()))
         .put("paused", job.paused())
+        .put("queue", job.isQueue())
         .put("liveNodes", job.liveNodes())
         .put("lastSuccess", text(job.lastSuccess()))
         .set(
@@ -153,6 +154,7 @@ public final class JsonShapes {
         .put("id", task.id())
         .put("runId", task.runId())
         .put("name", task.name())
+        .put("group", text(task.group()))
         .put("kind", Wording.word(task.kind()))
         .put("state", Wording.word(task.state()))
         .put("node", text(task.node()))

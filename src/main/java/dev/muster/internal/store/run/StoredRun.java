@@ -2,6 +2,7 @@ package dev.muster.internal.store.run;
 
 import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
@@ -70,6 +71,10 @@ public final class StoredRun implements Run {
    * cheaply.
    */
   public Optional<RunResult> awaitUnless(BooleanSupplier givenUp) {
+    if (QueueIds.isQueue(id)) {
+      throw new MusterException(
+          this + " is a queue's, which never ends; look up a task by its id or key instead");
+    }
     return Callbacks.awaiting(new Callbacks.Awaited(scheduler, id, job), () -> poll(givenUp));
   }
 
