@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -176,7 +177,8 @@ public final class ClaimOrder {
         take.run().limits().pace().nanosToNext(grant.behind(), grant.tasks().size());
     if (untilNextStart > 0) {
       job.fullDuring = -1;
-      paced.set(job, now + untilNextStart);
+      // The stored rate decides, and a test may move it, so a long wait is looked at again.
+      paced.set(job, now + Math.min(untilNextStart, TimeUnit.SECONDS.toNanos(1)));
     }
     count(take.run(), grant.tasks(), 1);
     runs.change(

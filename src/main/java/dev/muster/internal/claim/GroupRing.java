@@ -145,7 +145,8 @@ final class GroupRing {
         ready.remove(name);
       } else if (pace.nanosToNext(group.behind(), given) > 0) {
         ready.remove(name);
-        resting.set(name, now + pace.nanosToNext(group.behind(), given));
+        long longest = FULL_REST + REST_FOR_EACH * resting.size();
+        resting.set(name, now + Math.min(pace.nanosToNext(group.behind(), given), longest));
       } else if (group.slots() <= given) {
         rest(name, now + FULL_REST);
       } else if (given > 0) {
