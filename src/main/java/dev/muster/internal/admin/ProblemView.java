@@ -134,15 +134,28 @@ public record ProblemView(Sql sql) {
 
   public List<Found> read(Rules rules) {
     List<Facts> jobs = sql.statement(ViewPlans.BY_INDEX, JOBS).write(Rows.of(Facts.class));
-    return jobs.stream()
-        .flatMap(
-            job ->
-                Stream.of(
-                    failed(job),
-                    overdue(job, rules),
-                    tooLong(job, rules),
-                    backlog(job, rules),
-                    nodeless(job)))
+    Stream<Optional<Found>> ofNewQueues =
+        new QueueView(sql)
+            .announced().stream()
+                .map(
+                    queue ->
+                        Optional.of(
+                            new Found(
+                                Kind.NO_NODE,
+                                queue,
+                                OptionalLong.empty(),
+                                "no live node has the job")));
+    Stream<Optional<Found>> ofJobs =
+        jobs.stream()
+            .flatMap(
+                job ->
+                    Stream.of(
+                        failed(job),
+                        overdue(job, rules),
+                        tooLong(job, rules),
+                        backlog(job, rules),
+                        nodeless(job)));
+    return Stream.concat(ofJobs, ofNewQueues)
         .flatMap(Optional::stream)
         .filter(problem -> rules.watches(problem.job(), problem.kind()))
         .sorted(Comparator.comparing(Found::kind).thenComparing(Found::job))

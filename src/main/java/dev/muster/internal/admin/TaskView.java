@@ -15,6 +15,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Reads tasks. No statement here selects a payload. */
 record TaskView(Sql sql) {
@@ -94,11 +95,7 @@ record TaskView(Sql sql) {
       Optional<String> databaseName,
       Optional<String> groupName,
       boolean retry) {
-    TaskInfo with(Optional<Standing> standing, Optional<Standing.Place> place) {
-      Optional<WaitReason> why =
-          standing
-              .filter(open -> state == TaskState.WAITING)
-              .map(open -> open.ofTask(dueAt, retry, databaseName, place));
+    TaskInfo with(Optional<WaitReason> why) {
       return new ExplainedTask(
           id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
           groupName, why);
@@ -176,7 +173,7 @@ record TaskView(Sql sql) {
         .bind("run", run)
         .bind("key", key)
         .readFirst(Rows.of(TaskRow.class))
-        .map(row -> row.with(Optional.empty(), Optional.empty()));
+        .map(row -> row.with(Optional.empty()));
   }
 
   Optional<TaskInfo> find(long run, long task) {
@@ -195,8 +192,23 @@ record TaskView(Sql sql) {
     Optional<Standing> standing =
         Optional.ofNullable(waits.of(waiting.isEmpty() ? List.of() : List.of(run)).get(run));
     Map<Long, Standing.Place> places = waits.places(run, waiting);
+    Function<TaskRow, Optional<WaitReason>> why =
+        row ->
+            standing
+                .map(
+                    open ->
+                        open.ofTask(
+                            row.dueAt(),
+                            row.retry(),
+                            row.databaseName(),
+                            Optional.ofNullable(places.get(row.id()))))
+                .or(
+                    () ->
+                        QueueIds.isQueue(run)
+                            ? Optional.of(QueueView.NO_NODE_YET)
+                            : Optional.empty());
     return rows.stream()
-        .map(row -> row.with(standing, Optional.ofNullable(places.get(row.id()))))
+        .map(row -> row.with(row.state() == TaskState.WAITING ? why.apply(row) : Optional.empty()))
         .toList();
   }
 

@@ -90,24 +90,23 @@ public final class ControlCommands {
   @Command(
       name = "retry",
       description = "Reopen a failed or cancelled run, or retry a queue's failed tasks.")
-  public static final class Retry extends ClusterCommand {
+  public static final class Retry extends SettleCommand {
     @Parameters(
         index = "0",
         paramLabel = "RUN|QUEUE",
         description = "A run's id, or a queue's name.")
     String target = "";
 
-    @Mixin FailedTasks failed = new FailedTasks();
     @Mixin WaitOptions waiting = new WaitOptions();
 
     @Override
     Exit run(Session session) {
-      if (failed.areChosen() || namesQueue(session, target)) {
+      if (namesTasks() || namesQueue(session, target)) {
         if (waiting.wait || waiting.timeout != null) {
           throw new IllegalArgumentException(
               "a queue never ends, so it cannot be waited for; leave out --wait and --timeout");
         }
-        return failed.settle(this, session, target, true);
+        return settle(session, target, true);
       }
       long run = runId(target);
       Admin admin = withRun(session, run);
@@ -117,15 +116,13 @@ public final class ControlCommands {
   }
 
   @Command(name = "discard", description = "Give up on a queue's failed tasks.")
-  public static final class Discard extends ClusterCommand {
+  public static final class Discard extends SettleCommand {
     @Parameters(index = "0", paramLabel = "QUEUE", description = "The queue's name.")
     String queue = "";
 
-    @Mixin FailedTasks failed = new FailedTasks();
-
     @Override
     Exit run(Session session) {
-      return failed.settle(this, session, queue, false);
+      return settle(session, queue, false);
     }
   }
 

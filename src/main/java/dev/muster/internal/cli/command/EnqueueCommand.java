@@ -13,6 +13,7 @@ import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
+import dev.muster.job.MusterException;
 import dev.muster.queue.QueuedTask;
 import dev.muster.queue.TaskQueue;
 import java.time.Duration;
@@ -90,10 +91,14 @@ public final class EnqueueCommand extends ClusterCommand {
   Exit run(Session session) {
     checkOptions();
     List<QueuedTask> tasks = payloads().stream().map(this::task).toList();
+    boolean unknown = session.schedulers().withQueue(queue).isEmpty();
+    if (unknown && !allowNew) {
+      throw new MusterException(
+          "there is no queue %s; 'muster queues' lists them, and --new makes one"
+              .formatted(Texts.quote(queue)));
+    }
     Admin admin =
-        allowNew && session.schedulers().withQueue(queue).isEmpty()
-            ? only(session)
-            : withQueue(session, queue);
+        allowNew && (unknown || scheduler != null) ? only(session) : withQueue(session, queue);
     ObjectNode shape = JsonShapes.object().put("scheduler", admin.scheduler()).put("queue", queue);
     if (lines != null) {
       long added = admin.enqueue(tasks);

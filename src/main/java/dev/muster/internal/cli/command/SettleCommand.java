@@ -12,8 +12,8 @@ import java.util.Set;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** Which of a queue's failed tasks a command retries or discards. */
-final class FailedTasks {
+/** A command that retries or discards some or all of a queue's failed tasks. */
+abstract class SettleCommand extends ClusterCommand {
   @Parameters(
       index = "1..*",
       paramLabel = "TASK",
@@ -23,22 +23,22 @@ final class FailedTasks {
   @Option(names = "--all", description = "All of the queue's failed tasks.")
   boolean all;
 
-  boolean areChosen() {
+  final boolean namesTasks() {
     return all || !ids.isEmpty();
   }
 
-  Exit settle(ClusterCommand command, Session session, String queue, boolean retry) {
+  final Exit settle(Session session, String queue, boolean retry) {
     if (all != ids.isEmpty()) {
       throw new IllegalArgumentException(
           "give either the ids of the queue's failed tasks, or --all");
     }
-    Admin admin = command.withQueue(session, queue);
+    Admin admin = withQueue(session, queue);
     Set<Long> named = Set.copyOf(ids);
     long tasks =
         retry
             ? (all ? admin.retryFailed(queue) : admin.retryFailed(queue, named))
             : (all ? admin.discardFailed(queue) : admin.discardFailed(queue, named));
-    command.show(
+    show(
         JsonShapes.object()
             .put("action", retry ? "retry" : "discard")
             .put("scheduler", admin.scheduler())
