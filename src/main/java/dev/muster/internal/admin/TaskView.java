@@ -9,11 +9,13 @@ import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.store.task.QueueIds;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Reads tasks. No statement here selects a payload. */
 record TaskView(Sql sql) {
@@ -31,10 +33,10 @@ record TaskView(Sql sql) {
           AND CASE WHEN :text = '' THEN true
                    WHEN :ascii THEN strpos(lower(name COLLATE "C"), lower(:text COLLATE "C")) > 0
                    ELSE octet_length(name) > length(name) AND strpos(lower(name), lower(:text)) > 0 END)
-      (SELECT id FROM named WHERE :state = 'waiting' AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
+      (SELECT id FROM named WHERE :state = 'waiting' AND NOT :unindexed AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
        ORDER BY id LIMIT :limit)
       UNION ALL
-      (SELECT id FROM named WHERE :state = 'waiting' AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NOT NULL)
+      (SELECT id FROM named WHERE :state = 'waiting' AND NOT :unindexed AND run_id + 0 = :run AND state = 'waiting' AND due_at IS NOT NULL)
       UNION ALL
       (SELECT id FROM named WHERE :state = 'running' AND run_id + 0 = :run AND state = 'running')
       UNION ALL
@@ -48,7 +50,8 @@ record TaskView(Sql sql) {
   private static final String FIRST_ID =
       """
       SELECT (SELECT id FROM muster_tasks WHERE run_id = :run AND id > :after ORDER BY id LIMIT 1) AS id
-      FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning""";
+      WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
+         OR EXISTS (SELECT FROM muster_requests WHERE scheduler = :scheduler AND run_id = :run AND queue IS NOT NULL)""";
 
   private static final String TASKS =
       """
@@ -64,6 +67,7 @@ record TaskView(Sql sql) {
         FROM muster_tasks WHERE run_id = :run AND id = page.id LIMIT 1) t
         LEFT JOIN LATERAL (SELECT done, total FROM muster_reports WHERE run_id = :run AND task_id = t.id LIMIT 1) p ON true
       WHERE EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning)
+         OR EXISTS (SELECT FROM muster_requests WHERE scheduler = :scheduler AND run_id = :run AND queue IS NOT NULL)
       ORDER BY t.id""";
 
   private static final String BY_KEY =
@@ -91,11 +95,7 @@ record TaskView(Sql sql) {
       Optional<String> databaseName,
       Optional<String> groupName,
       boolean retry) {
-    TaskInfo with(Optional<Standing> standing, Optional<Standing.Place> place) {
-      Optional<WaitReason> why =
-          standing
-              .filter(open -> state == TaskState.WAITING)
-              .map(open -> open.ofTask(dueAt, retry, databaseName, place));
+    TaskInfo with(Optional<WaitReason> why) {
       return new ExplainedTask(
           id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
           groupName, why);
@@ -141,10 +141,19 @@ record TaskView(Sql sql) {
       return List.of();
     }
     // Most pages fill from the next few ids. Only a rare match is worth a pass over the whole run.
-    List<Long> ids = ids(sql.statement(ViewPlans.BY_INDEX, IDS), query, alike, first.get(0) + NEAR);
-    if (ids.size() < query.limit() && isUnindexed(query)) {
+    // A queue's delayed tasks can be millions, and their index is not in the order of ids.
+    boolean walks =
+        isUnindexed(query)
+            || (QueueIds.isQueue(query.runId())
+                && query.state().equals(Optional.of(TaskState.WAITING)));
+    List<Long> ids =
+        ids(sql.statement(ViewPlans.BY_INDEX, IDS), query, alike, walks, first.get(0) + NEAR);
+    if (ids.size() < query.limit() && walks) {
       boolean filtered =
-          query.state().isPresent() || !query.nameContains().isEmpty() || query.table().isPresent();
+          isUnindexed(query)
+              && (query.state().isPresent()
+                  || !query.nameContains().isEmpty()
+                  || query.table().isPresent());
       ids =
           ids(
               filtered
@@ -152,6 +161,7 @@ record TaskView(Sql sql) {
                   : sql.statement(ViewPlans.BY_INDEX, IDS),
               query,
               alike,
+              isUnindexed(query),
               Long.MAX_VALUE);
     }
     return read(query.runId(), Columns.longs(ids, id -> id));
@@ -163,7 +173,7 @@ record TaskView(Sql sql) {
         .bind("run", run)
         .bind("key", key)
         .readFirst(Rows.of(TaskRow.class))
-        .map(row -> row.with(Optional.empty(), Optional.empty()));
+        .map(row -> row.with(Optional.empty()));
   }
 
   Optional<TaskInfo> find(long run, long task) {
@@ -182,12 +192,28 @@ record TaskView(Sql sql) {
     Optional<Standing> standing =
         Optional.ofNullable(waits.of(waiting.isEmpty() ? List.of() : List.of(run)).get(run));
     Map<Long, Standing.Place> places = waits.places(run, waiting);
+    Function<TaskRow, Optional<WaitReason>> why =
+        row ->
+            standing
+                .map(
+                    open ->
+                        open.ofTask(
+                            row.dueAt(),
+                            row.retry(),
+                            row.databaseName(),
+                            Optional.ofNullable(places.get(row.id()))))
+                .or(
+                    () ->
+                        QueueIds.isQueue(run)
+                            ? Optional.of(QueueView.NO_NODE_YET)
+                            : Optional.empty());
     return rows.stream()
-        .map(row -> row.with(standing, Optional.ofNullable(places.get(row.id()))))
+        .map(row -> row.with(row.state() == TaskState.WAITING ? why.apply(row) : Optional.empty()))
         .toList();
   }
 
-  private static List<Long> ids(SqlCall call, TaskQuery query, List<Long> alike, long through) {
+  private static List<Long> ids(
+      SqlCall call, TaskQuery query, List<Long> alike, boolean walks, long through) {
     return call.bind("run", query.runId())
         .bind("table", query.table().orElse(""))
         .bind("anyError", query.failedLike().isEmpty())
@@ -195,7 +221,7 @@ record TaskView(Sql sql) {
         .bind("after", query.after())
         .bind("through", through)
         .bind("state", query.state().map(Columns::word).orElse(""))
-        .bind("unindexed", isUnindexed(query))
+        .bind("unindexed", walks)
         .bind("text", query.nameContains())
         .bind("ascii", query.nameContains().chars().allMatch(c -> c < 128))
         .bind("limit", query.limit())
