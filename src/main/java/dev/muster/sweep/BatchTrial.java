@@ -3,6 +3,7 @@ package dev.muster.sweep;
 import dev.muster.internal.sweep.plan.Trial;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /** One batch that was run and rolled back. */
 public final class BatchTrial {
@@ -42,5 +43,13 @@ public final class BatchTrial {
   /** The lines of PostgreSQL's EXPLAIN; none if the SQL is several statements. */
   public List<String> queryPlan() {
     return result.queryPlan();
+  }
+
+  /**
+   * A column to give to {@link Sweep#by}, if its index would spare three quarters of the table or
+   * more. The condition on it must then stand in {@link Sweep#where}.
+   */
+  public Optional<String> betterIndex() {
+    return result.betterIndex();
   }
 }

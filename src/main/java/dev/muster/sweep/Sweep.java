@@ -3,7 +3,11 @@ package dev.muster.sweep;
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.Selection;
 import dev.muster.internal.sweep.key.SweepSettings;
+import dev.muster.internal.sweep.key.Walk;
+import dev.muster.internal.sweep.plan.PassCheck;
+import dev.muster.internal.sweep.plan.Remainder;
 import dev.muster.internal.sweep.plan.SweepPlanner;
+import dev.muster.internal.sweep.plan.TrialRun;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.template.SqlValues;
 import dev.muster.internal.sweep.walk.OpenBatch;
@@ -11,8 +15,10 @@ import dev.muster.internal.sweep.walk.RangeWalk;
 import dev.muster.internal.sweep.walk.ReplicaLag;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.Databases;
 import dev.muster.job.Job;
+import dev.muster.job.MusterException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,6 +27,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +48,7 @@ public final class Sweep {
   private static final int MAX_BATCH = 1_000_000;
   private static final int MAX_BAD_ROWS = 1_000_000;
   private static final int MAX_KEY_COLUMNS = 32;
+  private static final int USUAL_PASSES = 20;
   private static final Duration SHORTEST = Duration.ofMillis(1);
 
   private final Databases databases;
@@ -64,6 +72,12 @@ public final class Sweep {
   private Duration lockTimeout = Duration.ofSeconds(2);
   private Duration statementTimeout = Duration.ofSeconds(30);
   private int maxBadRows;
+  private List<String> by = List.of();
+  private boolean descending;
+  private boolean byPosition;
+  private int maxPasses;
+  private final Map<String, String> session = new TreeMap<>();
+  private boolean inTableSchema;
 
   private Sweep(Databases databases) {
     this.databases = databases;
@@ -120,6 +134,61 @@ public final class Sweep {
   /** The greatest key to visit: a value for the key's first column, and perhaps the next ones. */
   public Sweep toKey(Object... key) {
     toKey = bound("toKey", key);
+    return this;
+  }
+
+  /**
+   * Walks the index that starts with these columns, in place of the table's key, and only the
+   * stretch of it that {@link #where} selects. It need not be unique, and may hold nulls.
+   */
+  public Sweep by(String... columns) {
+    Checks.between(
+        "the number of columns in by", Checks.given("columns", columns).length, 1, MAX_KEY_COLUMNS);
+    by =
+        Arrays.stream(columns)
+            .map(name -> Identifiers.read(Checks.name("column name", name)))
+            .toList();
+    return this;
+  }
+
+  /** Walks from the greatest key to the least. */
+  public Sweep descending() {
+    descending = true;
+    return this;
+  }
+
+  /**
+   * Walks a table that has no key, or lacks the index of {@link #by}, in the order of its pages. It
+   * implies {@link #untilDone}, with 20 passes unless that says otherwise, and needs PostgreSQL 14.
+   */
+  public Sweep byPosition() {
+    byPosition = true;
+    return this;
+  }
+
+  /**
+   * Passes over the tables again until no row passes the filter, and fails the run if that takes
+   * more passes than this. A batch must take the rows that it changes out of the filter. A row that
+   * a foreign key still holds is left to the next pass.
+   */
+  public Sweep untilDone(int maxPasses) {
+    this.maxPasses = Checks.between("maxPasses", maxPasses, 1, 100_000);
+    return this;
+  }
+
+  /** Runs the sweep's SQL and filter under a server setting, as after {@code SET LOCAL}. */
+  public Sweep setting(String name, String value) {
+    session.put(
+        Checks.name("setting name", name), Checks.text("setting " + Texts.quote(name), value));
+    return this;
+  }
+
+  /**
+   * Looks for unqualified names in the swept table's schema first. A table that the SQL names and
+   * that schema lacks is refused, so that no tenant is filled from another schema's.
+   */
+  public Sweep inTableSchema() {
+    inTableSchema = true;
     return this;
   }
 
@@ -252,7 +321,7 @@ public final class Sweep {
     Job.Builder job =
         Job.named(name)
             .tasks(new SweepPlanner(settings, sql))
-            .handler(RangeWalk.handler(settings, handler, lag));
+            .handler(PassCheck.around(settings, RangeWalk.handler(settings, handler, lag)));
     return maxBatches == 0 ? job : job.maxRunningPerDatabase(maxBatches);
   }
 
@@ -264,6 +333,33 @@ public final class Sweep {
    */
   public SweepPreview preview() {
     return SweepPreview.of(settings());
+  }
+
+  /**
+   * Counts the rows that pass the filter now, by table. It reads the tables and no record of a run,
+   * so it needs no cluster and holds however long ago the sweep ran.
+   *
+   * @throws dev.muster.job.MusterException if a table cannot be counted
+   */
+  public Map<String, Long> remaining() {
+    return SweepPreview.reading(new Remainder(settings(), TrialRun.with(Map.of()))::everywhere);
+  }
+
+  /**
+   * A gate for a deploy or a migration that relies on the sweep.
+   *
+   * @throws dev.muster.job.MusterException unless nothing is {@link #remaining}
+   */
+  public void requireDone() {
+    List<String> left =
+        remaining().entrySet().stream()
+            .filter(table -> table.getValue() > 0)
+            .map(table -> table.getKey() + ": " + Wording.count(table.getValue(), "row"))
+            .toList();
+    if (!left.isEmpty()) {
+      throw new MusterException(
+          "rows still pass the filter (" + Wording.names(left) + "); finish the sweep first");
+    }
   }
 
   private SweepSettings settings() {
@@ -295,7 +391,11 @@ public final class Sweep {
         backOff,
         lockTimeout,
         statementTimeout,
-        maxBadRows);
+        maxBadRows,
+        new Walk(
+            by, descending, byPosition, byPosition && maxPasses == 0 ? USUAL_PASSES : maxPasses),
+        Map.copyOf(session),
+        inTableSchema);
   }
 
   private static List<String> bound(String what, Object... key) {

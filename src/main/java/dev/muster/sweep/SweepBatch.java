@@ -6,6 +6,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Consecutive rows of one table, and the transaction to work on them in. Use it on the handler's
@@ -18,14 +19,18 @@ public interface SweepBatch extends RunContext {
   /** The names of the columns that the table is walked by, unquoted. */
   List<String> keyColumns();
 
-  /** The key at which the batch starts, each column as PostgreSQL's text. */
-  List<String> lowKey();
+  /**
+   * The key at which the batch starts, each column as PostgreSQL's text. In a sweep {@link
+   * Sweep#by} an index it may hold nulls, and has the columns that break ties only where it cuts a
+   * tie.
+   */
+  List<@Nullable String> lowKey();
 
   /** Whether {@link #lowKey} is in this batch. It is only in a table's first. */
   boolean includesLowKey();
 
   /** The key at which the batch ends, which is in the batch. */
-  List<String> highKey();
+  List<@Nullable String> highKey();
 
   /** How many rows lay between those keys when the batch began, before any filter. */
   int size();
@@ -34,7 +39,7 @@ public interface SweepBatch extends RunContext {
    * Runs a statement on the batch's rows, and returns how many it changed.
    *
    * <ul>
-   *   <li>{@code {table}} is the quoted table.
+   *   <li>{@code {table}} is the quoted table, and {@code {schema}} its quoted schema.
    *   <li>{@code {range}} is true for the batch's rows that pass {@link Sweep#where}. Every
    *       statement must have it. In a join, {@code {range:o}} qualifies the key with the alias
    *       {@code o}.

@@ -5,6 +5,7 @@ import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.plan.DatabasePlan;
 import dev.muster.internal.sweep.plan.PlannedTable;
 import dev.muster.internal.sweep.plan.Trial;
+import dev.muster.internal.sweep.plan.TrialRun;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
 import java.sql.SQLException;
@@ -28,12 +29,25 @@ public final class SweepPreview {
   }
 
   static SweepPreview of(SweepSettings settings) {
+    return reading(
+        () -> {
+          Map<String, DataSource> databases = settings.databases().current();
+          Survey<DatabasePlan> survey =
+              DatabasePlan.survey(settings, TrialRun.with(Map.of()), databases, 1);
+          survey.requireAll();
+          DatabasePlan.requireMatches(settings, databases.keySet(), survey, false);
+          return new SweepPreview(settings, survey);
+        });
+  }
+
+  interface Read<T> {
+    T get() throws SQLException, InterruptedException;
+  }
+
+  /** Turns whatever goes wrong in reading a sweep's tables into a {@link MusterException}. */
+  static <T> T reading(Read<T> read) {
     try {
-      Map<String, DataSource> databases = settings.databases().current();
-      Survey<DatabasePlan> survey = DatabasePlan.survey(settings, databases, 1);
-      survey.requireAll();
-      DatabasePlan.requireMatches(settings, databases.keySet(), survey, false);
-      return new SweepPreview(settings, survey);
+      return read.get();
     } catch (SQLException | DoNotRetryException e) {
       throw new MusterException(String.valueOf(e.getMessage()), e);
     } catch (InterruptedException e) {

@@ -125,4 +125,75 @@ class KeyCoverageTest {
     }
     assertThat(cluster.splits + cluster.stops).isPositive();
   }
+
+  /** Values are made from {@code i}. A tenth of each column's are null, and some ties are long. */
+  @ParameterizedTest(name = "{0}, index {1}")
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '~',
+      textBlock =
+          """
+          a int               | a                              | i / 3
+          a int               | a NULLS FIRST                  | i % 2
+          a timestamptz       | a DESC                         | timestamptz '2024-10-27 01:00Z' + i / 50 * interval '1 microsecond'
+          a numeric           | a                              | round(i % 4, (i % 3)::int)
+          a float8            | a DESC NULLS LAST              | 1 + i % 9 * 2.3e-16::float8
+          a text              | a COLLATE "und-x-icu"          | (ARRAY['', 'NULL', '-: ', 'ä', 'Z'])[1 + i % 5]
+          a pair              | a                              | (nullif(i % 3, 0), NULL)::pair
+          a numeric, b int    | a, b                           | round(i % 3, (i % 2)::int), i % 7
+          a feeling, b date   | a, b DESC                      | (enum_range(NULL::mood))[1 + i % 2], date '2024-01-02' + i / 9
+          a bool, b int, c text | a DESC NULLS LAST, b NULLS FIRST, c | i % 5 = 0, i % 2, i % 11
+          """)
+  void changesEachRowOnceByAnyIndex(String columns, String index, String values) throws Exception {
+    Random random = new Random(SEED + (columns + index).hashCode());
+    ScriptedCluster cluster = new ScriptedCluster(random, SESSIONS);
+    String[] names = columns.replaceAll("(\\w) [^,]+", "$1").split(", ");
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+      String table = TestDatabase.uniqueName("t");
+      boolean keyed = round % 4 < 2;
+      boolean filtered = random.nextInt(3) == 0;
+      int batchSize = 1 + random.nextInt(12);
+      database.execute(
+          """
+          CREATE TABLE %1$s (%2$s, id int, part int DEFAULT 0, n int DEFAULT 0 %3$s); CREATE INDEX ON %1$s (%4$s);
+          SELECT setseed(%5$s); INSERT INTO %1$s SELECT %6$s, i FROM generate_series(1, %7$s) i ORDER BY random()
+          """
+              .formatted(
+                  table,
+                  columns,
+                  !keyed
+                      ? ""
+                      : random.nextBoolean() ? ", PRIMARY KEY (id)" : ", PRIMARY KEY (part, id)",
+                  index,
+                  random.nextDouble(),
+                  values,
+                  batchSize * (8 + random.nextInt(8))));
+      for (String name : names) {
+        database.execute(
+            "UPDATE %s SET %s = NULL WHERE hashtext(id || '%s') %% 10 = 0"
+                .formatted(table, name, name + round));
+      }
+      Sweep sweep = Sweep.over(databases).tables(table).by(names).batchSize(batchSize);
+      String filter = filtered ? "a IS DISTINCT FROM NULL AND id % 2 = 0" : "true";
+      cluster.run(
+          (round % 2 == 0 ? sweep : sweep.descending())
+              .where(filter)
+              .job(
+                  "count",
+                  batch -> {
+                    long changed = batch.execute("UPDATE {table} SET n = n + 1 WHERE {range}");
+                    assertThat(changed)
+                        .isBetween(filtered ? 0L : batch.size(), (long) batch.size());
+                    assertThat(batch.size())
+                        .isLessThanOrEqualTo(keyed ? batchSize : Integer.MAX_VALUE);
+                  })
+              .build());
+      assertThat(
+              database.queryStrings(
+                  "SELECT id FROM %s WHERE n <> (%s)::int".formatted(table, filter)))
+          .as("seed %s, round %s", SEED, round)
+          .isEmpty();
+    }
+    assertThat(cluster.splits).isPositive();
+  }
 }

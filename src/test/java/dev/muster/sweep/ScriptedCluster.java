@@ -66,6 +66,7 @@ final class ScriptedCluster {
                       case "clusterThreads" -> 1 + random.nextInt(6);
                       case "deferredDatabase" -> Optional.empty();
                       case "parameters" -> Map.of();
+                      case "fireTime" -> Instant.EPOCH;
                       case "checkTransactions" -> null;
                       case "newRecords" -> records();
                       default -> throw new AssertionError(method);

@@ -13,6 +13,10 @@ public record KeyColumn(
     boolean domain,
     String collationSchema,
     String collation) {
+  /** A row's position, by which a table without a key is walked. */
+  public static final KeyColumn POSITION =
+      new KeyColumn("ctid", "pg_catalog", "tid", false, "", "");
+
   /** The column as it must be compared and sorted for the index to apply. */
   public String expression(String qualifier) {
     String column = qualifier + Identifiers.quote(name);

@@ -93,7 +93,7 @@ public final class TableKeys {
     return !Queries.texts(connection, EXISTS, oid).isEmpty();
   }
 
-  private static KeyColumn column(ResultSet row) throws SQLException {
+  static KeyColumn column(ResultSet row) throws SQLException {
     return new KeyColumn(
         row.getString(2),
         row.getString(3),

@@ -4,6 +4,7 @@ import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.OpenRun;
 import dev.muster.internal.claim.ThreadTurns;
 import dev.muster.internal.store.task.BackendStore;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.store.task.TaskStores;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
@@ -117,6 +118,15 @@ final class ClaimedRange implements SweepContext {
     }
     rememberRoom(known != null && known.room()); // so that the other threads do not all ask too
     return rememberRoom(stores().splits().hasRoom(task.runId(), claim.run().limits(), database()));
+  }
+
+  @Override
+  public SweepRunStore.Peers peers() {
+    return runStore().peers(claim.key(), database());
+  }
+
+  private SweepRunStore runStore() {
+    return new SweepRunStore(stores().ranges().sql());
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.internal.execute;
 
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Task;
@@ -66,6 +67,9 @@ public interface SweepContext {
 
   /** A cheap hint that {@link #split} would succeed. */
   boolean idleThreads();
+
+  /** How the run's other tasks in this task's database stand. */
+  SweepRunStore.Peers peers();
 
   /** Whether another run is waiting for this thread. It answers true to one task at a time. */
   boolean shouldGiveWay();

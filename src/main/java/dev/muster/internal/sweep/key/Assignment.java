@@ -1,11 +1,13 @@
 package dev.muster.internal.sweep.key;
 
 import dev.muster.internal.catalog.KeyColumn;
+import dev.muster.internal.catalog.Sorting;
 import dev.muster.job.TableName;
 import dev.muster.job.TaskSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +25,9 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
     boolean hasHeirs = fields.nextBoolean();
     boolean alone = fields.nextBoolean();
     List<KeyColumn> key = new ArrayList<>();
-    for (long left = fields.nextLong(); left > 0; left--) {
+    // A negative count announces an index, whose sorting and uneven range 0.1.0 has no place for.
+    long columns = fields.nextLong();
+    for (long left = Math.abs(columns); left > 0; left--) {
       key.add(
           new KeyColumn(
               fields.next(),
@@ -33,18 +37,25 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
               fields.next(),
               fields.next()));
     }
+    List<Sorting> sorting = new ArrayList<>();
+    for (long left = columns < 0 ? fields.nextLong() : 0; left > 0; left--) {
+      sorting.add(new Sorting(fields.nextBoolean(), fields.nextBoolean()));
+    }
+    Supplier<List<String>> end = columns < 0 ? fields::nextList : () -> fields.next(key.size());
     KeyRange range =
-        !fields.hasNext()
-            ? KeyRange.UNKNOWN
-            : new KeyRange(fields.next(key.size()), fields.nextBoolean(), fields.next(key.size()));
+        fields.hasNext()
+            ? new KeyRange(end.get(), fields.nextBoolean(), end.get())
+            : KeyRange.UNKNOWN;
     return new Assignment(
-        label, new KeyedTable(name, oid, hasHeirs, alone, key, null), range, rows);
+        label, new KeyedTable(name, oid, hasHeirs, alone, key, sorting, null), range, rows);
   }
 
   public String payload() {
+    boolean indexed = !table.sorting().isEmpty();
+    int columns = indexed ? -table.key().size() : table.key().size();
     List<Object> fields =
         new ArrayList<>(
-            List.of(label, rows, table.oid(), table.hasHeirs(), table.alone(), table.key().size()));
+            List.of(label, rows, table.oid(), table.hasHeirs(), table.alone(), columns));
     for (KeyColumn column : table.key()) {
       Collections.addAll(
           fields,
@@ -55,13 +66,21 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
           column.collationSchema(),
           column.collation());
     }
+    if (indexed) {
+      fields.add(table.sorting().size());
+      table
+          .sorting()
+          .forEach(one -> Collections.addAll(fields, one.descending(), one.nullsFirst()));
+    }
     if (range.equals(KeyRange.UNKNOWN)) {
       return StoredFields.write(fields, false);
     }
+    fields.addAll(indexed ? List.of(range.low().size()) : List.of());
     fields.addAll(range.low());
     fields.add(range.includesLow());
+    fields.addAll(indexed ? List.of(range.high().size()) : List.of());
     fields.addAll(range.high());
-    return StoredFields.write(fields, table.route().detour().isEmpty());
+    return StoredFields.write(fields, table.isByKey() && table.route().detour().isEmpty());
   }
 
   public TaskSpec task(String name) {

@@ -3,8 +3,14 @@ package dev.muster.internal.sweep.key;
 import dev.muster.internal.text.Texts;
 import java.util.List;
 
-/** The keys above {@code low}, or from it, up to and including {@code high}. */
+/**
+ * The keys after {@code low}, or from it, up to and including {@code high}, in the order of the
+ * walk. An end without the columns that break ties stands for all rows that have its values.
+ */
 public record KeyRange(List<String> low, boolean includesLow, List<String> high) {
+  /** Stands for a null in a key. No text of PostgreSQL's holds this character. */
+  public static final String NULL = "\0";
+
   /** Stands for all of a table that was locked at planning. Its task finds the keys. */
   public static final KeyRange UNKNOWN = new KeyRange(List.of(), true, List.of());
 
@@ -25,7 +31,8 @@ public record KeyRange(List<String> low, boolean includesLow, List<String> high)
 
   /** A key as people read it. */
   public static String show(List<String> key) {
-    return key.size() == 1 ? key.get(0) : "(" + String.join(", ", key) + ")";
+    String values = String.join(", ", key).replace(NULL, "NULL");
+    return key.size() == 1 ? values : "(" + values + ")";
   }
 
   @Override

@@ -8,11 +8,10 @@ import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.RunContext;
 import dev.muster.sweep.RowReader;
-import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -20,39 +19,22 @@ import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/**
- * Walks a table by a unique key without nulls, upwards, in one round trip a query.
- *
- * <p>Each query runs in a savepoint with settings of its own, which the handler's statements never
- * see. They make a key's text the same in every session, and keep the query on the index even if
- * the table was never analyzed.
- */
+/** Walks a table by a unique key without nulls, upwards. */
 final class KeyReader implements RangeReader {
-  private static final String ENTER =
-      """
-      SAVEPOINT muster_key;
-      SELECT set_config('TimeZone', 'UTC', true), set_config('IntervalStyle', 'postgres', true),
-             set_config('extra_float_digits', '3', true), set_config('bytea_output', 'hex', true),
-             set_config('enable_sort', 'off', true), set_config('jit', 'off', true),
-             set_config('max_parallel_workers_per_gather', '0', true);
-      """;
-  private static final String LEAVE = "; ROLLBACK TO muster_key; RELEASE muster_key";
-
   private static final String CORRECT_BOUNDS =
       ErrorCode.BOUNDS_UNFIT.advise("correct fromKey and toKey");
 
   private final KeyedTable table;
-  private final Connection connection;
-  private BoundSql pending;
+  private final KeyQueries queries;
 
-  KeyReader(KeyedTable table, Connection connection, BoundSql opening) {
+  KeyReader(KeyedTable table, KeyQueries queries) {
     this.table = table;
-    this.connection = connection;
-    this.pending = new BoundSql().add(opening).add(table.guard());
+    this.queries = queries;
   }
 
   @Override
-  public Optional<KeyRange> extent(SweepSettings settings, String name) throws SQLException {
+  public Optional<KeyRange> extent(SweepSettings settings, RunContext run, String name)
+      throws SQLException {
     if (Math.max(settings.fromKey().size(), settings.toKey().size()) > table.key().size()) {
       throw badBounds(name, "they have more values than it has columns", CORRECT_BOUNDS);
     }
@@ -91,9 +73,10 @@ final class KeyReader implements RangeReader {
   /** Old rows can have nulls in the key, under a NOT NULL that was never validated. */
   @Override
   public boolean missesRows() throws SQLException {
-    Set<String> unproven = TableKeys.unprovenNotNull(table.route().oid(), connection);
+    Set<String> unproven = TableKeys.unprovenNotNull(table.route().oid(), queries.connection());
     String any =
         table.columnNames().stream()
+            .skip(table.sorting().size())
             .filter(unproven::contains)
             .map(name -> "t." + Identifiers.quote(name) + " IS NULL")
             .collect(Collectors.joining(" OR "));
@@ -173,16 +156,10 @@ final class KeyReader implements RangeReader {
   }
 
   private List<String> key(ResultSet row, int offset) throws SQLException {
-    List<String> key = new ArrayList<>();
-    for (int i = 1; i <= table.key().size(); i++) {
-      key.add(row.getString(offset + i));
-    }
-    return List.copyOf(key);
+    return KeyQueries.key(row, offset, table.key().size());
   }
 
   private <T> List<T> query(BoundSql sql, RowReader<T> reader) throws SQLException {
-    BoundSql whole = new BoundSql().add(pending).add(ENTER).add(sql).add(LEAVE);
-    pending = new BoundSql();
-    return whole.query(connection, reader);
+    return queries.ordered(sql, reader);
   }
 }

@@ -1,7 +1,9 @@
 package dev.muster.internal.sweep.key;
 
+import dev.muster.internal.catalog.CatalogEntry;
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.KeyColumn;
+import dev.muster.internal.catalog.Sorting;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlValues;
 import dev.muster.internal.text.Texts;
@@ -11,6 +13,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +21,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param hasHeirs whether other tables inherit from it; they are swept on their own
  * @param alone whether it is the only table that the sweep visits in its database
+ * @param sorting for each column of the index that is walked, with which the key starts; empty for
+ *     a unique key that is walked upwards, and for positions
  * @param checked null until the table has been found to be the planned one
  */
 public record KeyedTable(
@@ -26,6 +31,7 @@ public record KeyedTable(
     boolean hasHeirs,
     boolean alone,
     List<KeyColumn> key,
+    List<Sorting> sorting,
     @Nullable Route checked) {
   private static final String OPERATORS_VISIBLE =
       """
@@ -35,7 +41,29 @@ public record KeyedTable(
 
   public KeyedTable by(@Nullable Route route) {
     boolean heirs = route == null ? hasHeirs : route.facts().hasHeirs();
-    return new KeyedTable(name, oid, heirs, alone, key, route);
+    return new KeyedTable(name, oid, heirs, alone, key, sorting, route);
+  }
+
+  KeyedTable keyed(List<KeyColumn> columns, List<Sorting> order) {
+    return new KeyedTable(name, oid, hasHeirs, alone, columns, order, checked);
+  }
+
+  /** Whether it is walked upwards by a unique key. */
+  public boolean isByKey() {
+    return sorting.isEmpty() && !isByPosition();
+  }
+
+  public boolean isByPosition() {
+    return key.contains(KeyColumn.POSITION);
+  }
+
+  /** The table that the user named: its parent if it is swept as a part, or else itself. */
+  public CatalogEntry named() {
+    long named = route().parent().map(Parent::oid).orElse(route().oid());
+    return route().facts().lineage().stream()
+        .filter(one -> one.oid() == named)
+        .findFirst()
+        .orElseThrow();
   }
 
   public Route route() {
@@ -44,7 +72,11 @@ public record KeyedTable(
 
   /** Reads its ranges. The statements that set the transaction up go with the first query. */
   public RangeReader reader(Connection connection, BoundSql opening) {
-    return new KeyReader(this, connection, opening);
+    KeyQueries queries = new KeyQueries(this, connection, opening);
+    if (isByPosition()) {
+      return new PositionReader(this, queries);
+    }
+    return isByKey() ? new KeyReader(this, queries) : new IndexReader(this, queries);
   }
 
   /** The table itself, as it goes after FROM or UPDATE. */
@@ -68,7 +100,7 @@ public record KeyedTable(
   }
 
   /** Locks the table until the transaction ends, and then checks it. */
-  BoundSql guard() {
+  public BoundSql guard() {
     return new BoundSql("SELECT" + fromWhere() + "true LIMIT 0; ")
         .add(route().check())
         .add(checkOperators());
@@ -103,6 +135,13 @@ public record KeyedTable(
   /** The key as it goes after ORDER BY. */
   public String order(String qualifier, String direction) {
     return list(0, key.size(), column -> column.expression(qualifier) + direction);
+  }
+
+  /** The order of the walk, as it goes after ORDER BY. */
+  public String walkOrder() {
+    return IntStream.range(0, key.size())
+        .mapToObj(i -> key.get(i).expression("") + (i < sorting.size() ? sorting.get(i).sql() : ""))
+        .collect(Collectors.joining(", "));
   }
 
   /** The key's columns as they go after SELECT. */
@@ -142,6 +181,9 @@ public record KeyedTable(
    * large tenant to the next. So the range is said again as three that it can estimate.
    */
   public BoundSql covering(KeyRange range, String qualifier) {
+    if (!sorting.isEmpty()) {
+      return new IndexBounds(this, qualifier).covering(range);
+    }
     BoundSql sql = between(range, qualifier);
     int first = sharedColumns(range);
     int rest = first + 1;

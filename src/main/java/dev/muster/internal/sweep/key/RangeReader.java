@@ -1,5 +1,6 @@
 package dev.muster.internal.sweep.key;
 
+import dev.muster.job.RunContext;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
@@ -11,12 +12,16 @@ import java.util.Optional;
  */
 public interface RangeReader {
   /** From the first key to the last within the sweep's bounds. Errors give the table that name. */
-  Optional<KeyRange> extent(SweepSettings settings, String name) throws SQLException;
+  Optional<KeyRange> extent(SweepSettings settings, RunContext run, String name)
+      throws SQLException;
 
   /** Whether the table has rows that no range would take in. */
   boolean missesRows() throws SQLException;
 
-  /** The start of the range, with {@code size} rows or as many as there are. */
+  /**
+   * The start of the range, with up to {@code size} rows. It has more only if they share one key,
+   * and it ends with the range if no row follows.
+   */
   default BatchKeys next(KeyRange range, int size) throws SQLException {
     Optional<List<String>> last = keyAt(range, size);
     return last.isPresent()
@@ -24,7 +29,7 @@ public interface RangeReader {
         : new BatchKeys(range, count(range, size));
   }
 
-  /** The range's nth key, counting from 1. */
+  /** The range's nth key, counting from 1, or the nearest at which a batch can end. */
   Optional<List<String>> keyAt(KeyRange range, int n) throws SQLException;
 
   /** How many rows the range has, looking at no more than {@code most}. */

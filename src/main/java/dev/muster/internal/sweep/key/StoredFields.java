@@ -12,6 +12,8 @@ public final class StoredFields {
   /** The same fields, in a task that a node of 0.1.0 would get wrong. It refuses this version. */
   private static final String NEWER_VERSION = "2";
 
+  private static final String NULL = "-: ";
+
   private final String text;
   private int at;
 
@@ -27,15 +29,19 @@ public final class StoredFields {
   public static String write(List<?> fields, boolean forAnyNode) {
     return Stream.concat(
             Stream.of(forAnyNode ? VERSION : NEWER_VERSION), fields.stream().map(String::valueOf))
-        .map(field -> field.length() + ":" + field + " ")
+        .map(field -> field.equals(KeyRange.NULL) ? NULL : field.length() + ":" + field + " ")
         .collect(Collectors.joining());
   }
 
-  boolean hasNext() {
+  public boolean hasNext() {
     return at < text.length();
   }
 
   public String next() {
+    if (text.startsWith(NULL, at)) {
+      at += NULL.length();
+      return KeyRange.NULL;
+    }
     int colon = text.indexOf(':', at);
     int end = colon + 1 + Integer.parseInt(text, at, colon, 10);
     at = end + 1;
@@ -44,6 +50,11 @@ public final class StoredFields {
 
   public List<String> next(int count) {
     return Stream.generate(this::next).limit(count).toList();
+  }
+
+  /** A list that stands after its size. */
+  public List<String> nextList() {
+    return next((int) nextLong());
   }
 
   public long nextLong() {

@@ -5,6 +5,7 @@ import dev.muster.internal.catalog.Survey;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.RunContext;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,14 +26,14 @@ public record DatabasePlan(
     String identity, Listing listing, List<PlannedTable> tables, List<String> keyless) {
   /** Plans the databases that the patterns reach, each on a thread of its own. */
   public static Survey<DatabasePlan> survey(
-      SweepSettings settings, Map<String, DataSource> databases, int threads)
+      SweepSettings settings, RunContext run, Map<String, DataSource> databases, int threads)
       throws InterruptedException {
     Survey<DatabasePlan> survey =
         Survey.of(
             databases,
             settings.selection()::reaches,
             settings.databases().planningTimeout(),
-            (name, connection) -> new TablePlanner(settings, connection, threads).plan(name));
+            (name, connection) -> new TablePlanner(settings, run, connection, threads).plan(name));
     for (Throwable failure : survey.failures().values()) {
       if (failure instanceof DoNotRetryException refusal) {
         throw refusal;

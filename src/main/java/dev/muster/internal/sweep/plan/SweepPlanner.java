@@ -6,11 +6,11 @@ import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.SqlTemplate;
-import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.RunContext;
 import dev.muster.job.TaskPlan;
 import dev.muster.job.TaskSource;
 import java.sql.SQLException;
@@ -57,7 +57,8 @@ public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
     Optional<String> deferred = plan.deferredDatabase();
     Map<String, DataSource> asked =
         deferred.map(name -> Map.of(name, settings.databases().dataSource(name))).orElse(all);
-    Survey<DatabasePlan> survey = DatabasePlan.survey(settings, asked, ranges.clusterThreads());
+    Survey<DatabasePlan> survey =
+        DatabasePlan.survey(settings, plan, asked, ranges.clusterThreads());
     if (deferred.isPresent()) {
       survey.requireAll();
     }
@@ -66,13 +67,16 @@ public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
     TableRecords records = ranges.newRecords();
     survey.answers().forEach((database, found) -> record(database, found, ranges, records));
     if (deferred.isPresent() && !settings.readOnly()) {
-      refuseNamesakes(deferred.get(), records);
+      refuseNamesakes(deferred.get(), plan, records);
     }
     survey.deferFailures(plan::deferDatabase);
     DatabasePlan.tables(survey).stream()
         .flatMap(table -> table.tasks().stream())
         .sorted(Comparator.comparingLong(Assignment::rows).reversed())
         .forEachOrdered(range -> ranges.add(range.task(range.label()), range.rows()));
+    if (settings.walk().untilDone()) {
+      survey.answers().keySet().forEach(database -> ranges.add(PassCheck.first(database), 0));
+    }
   }
 
   private void record(String database, DatabasePlan found, RangePlan ranges, TableRecords records) {
@@ -91,13 +95,13 @@ public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
    * answers tell a server from its clone. Each records its tables first, so two cannot miss each
    * other.
    */
-  private void refuseNamesakes(String late, TableRecords records)
+  private void refuseNamesakes(String late, RunContext run, TableRecords records)
       throws SQLException, InterruptedException {
     Map<String, DataSource> together = new HashMap<>();
     Stream.concat(Stream.of(late), records.namesakes(late).stream())
         .forEach(name -> together.put(name, settings.databases().dataSource(name)));
     if (together.size() > 1) {
-      DatabasePlan.survey(settings, together, 1).requireAll();
+      DatabasePlan.survey(settings, run, together, 1).requireAll();
     }
   }
 
@@ -109,9 +113,7 @@ public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
         keyless.stream().limit(MAX_NAMED).map(Texts::quote).collect(Collectors.joining(", "))
             + (keyless.size() > MAX_NAMED ? " and " + (keyless.size() - MAX_NAMED) + " more" : "");
     if (!settings.skipKeyless()) {
-      throw new DoNotRetryException(
-          "no key to sweep by in %s; add a primary key or a plain unique index on NOT NULL columns, exclude the table, or %s"
-              .formatted(names, ErrorCode.NO_KEY.advise("use skippingKeylessTables()")));
+      throw new DoNotRetryException(settings.walk().refusal(names));
     }
     LOG.warn("Leaving out tables that have no key to sweep by: {}", names);
   }

@@ -19,8 +19,11 @@ import dev.muster.internal.sweep.template.TableChangedException;
 import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.ReplicaLag;
 import dev.muster.internal.sweep.walk.TableCheck;
+import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.RunContext;
 import dev.muster.job.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -46,6 +49,7 @@ final class TablePlanner {
       "SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()";
 
   private final SweepSettings settings;
+  private final RunContext run;
   private final Connection connection;
   private final int threads;
   private final List<PlannedTable> tables = new ArrayList<>();
@@ -54,7 +58,8 @@ final class TablePlanner {
   private final Map<Long, List<String>> boundedColumns = new HashMap<>();
   private long allBytes;
 
-  TablePlanner(SweepSettings settings, Connection connection, int threads) {
+  TablePlanner(SweepSettings settings, RunContext run, Connection connection, int threads) {
+    this.run = run;
     this.settings = settings;
     this.connection = connection;
     this.threads = threads;
@@ -78,16 +83,23 @@ final class TablePlanner {
       try {
         add(entry, keys.getOrDefault(entry.oid(), List.of()), place, alone);
       } catch (SQLException e) {
-        throw new SQLException(
-            "table " + Texts.quote(entry.taskName()) + ": " + e.getMessage(), e.getSQLState(), e);
+        String table = "table " + Texts.quote(entry.taskName()) + ": ";
+        if (BatchFailure.isMistake(e) || Errors.sqlState(e).startsWith(SqlStates.DATA_CLASS)) {
+          throw new DoNotRetryException(table + Errors.summary(e), e); // the filter's fault
+        }
+        throw new SQLException(table + e.getMessage(), e.getSQLState(), e);
       }
     }
     String identity = new BoundSql(IDENTITY).one(connection, row -> row.getString(1));
     return new DatabasePlan(identity, listing, tables, keyless);
   }
 
-  private void add(CatalogEntry entry, List<KeyColumn> key, Place place, boolean alone)
+  private void add(CatalogEntry entry, List<KeyColumn> unique, Place place, boolean alone)
       throws SQLException {
+    TableName name = TableName.of(entry.database(), entry.schema(), entry.table());
+    KeyedTable listed = new KeyedTable(name, entry.oid(), false, alone, unique, List.of(), null);
+    KeyedTable ordered = settings.walk().order(listed, connection);
+    List<KeyColumn> key = ordered.key();
     Optional<TableFacts> named =
         TableFacts.named(entry.database(), entry.schema(), entry.table(), key, connection);
     if (named.isEmpty() && !TableKeys.exists(entry.oid(), connection)) {
@@ -104,8 +116,8 @@ final class TablePlanner {
       return;
     }
     boolean filtered = facts.underRowSecurity().contains(parent.orElse(entry).oid());
-    TableName name = TableName.of(entry.database(), entry.schema(), entry.table());
-    KeyedTable table = new KeyedTable(name, entry.oid(), facts.hasHeirs(), alone, key, null);
+    KeyedTable table =
+        new KeyedTable(name, entry.oid(), facts.hasHeirs(), alone, key, ordered.sorting(), null);
     requireSameBounds(parent.orElse(entry), table);
     TableRecord record = TableCheck.record(place, facts, parent);
     try {
@@ -146,11 +158,12 @@ final class TablePlanner {
       CatalogEntry entry, KeyedTable table, TableRecord record, boolean filtered)
       throws SQLException {
     Duration limit = settings.databases().planningTimeout();
-    RangeReader reader = table.reader(connection, SweepSettings.timeouts(LOCK_PATIENCE, limit));
+    BoundSql opening = SweepSettings.timeouts(LOCK_PATIENCE, limit).add(settings.meaning(table));
+    RangeReader reader = table.reader(connection, opening);
     if (reader.missesRows()) {
       return Optional.empty();
     }
-    Optional<KeyRange> whole = reader.extent(settings, entry.taskName());
+    Optional<KeyRange> whole = reader.extent(settings, run, entry.taskName());
     long rows = whole.isEmpty() ? 0 : estimate(entry, reader, whole.get());
     List<KeyRange> ranges = whole.isEmpty() ? List.of() : cut(entry, reader, whole.get(), rows);
     return Optional.of(new PlannedTable(entry.taskName(), table, rows, ranges, record, filtered));
@@ -158,7 +171,8 @@ final class TablePlanner {
 
   private long estimate(CatalogEntry entry, RangeReader reader, KeyRange range)
       throws SQLException {
-    boolean whole = settings.fromKey().isEmpty() && settings.toKey().isEmpty();
+    boolean whole =
+        !settings.hasKeyBounds() && (settings.walk().by().isEmpty() || settings.filter() == null);
     if (whole && entry.rows() > 0 && entry.bytes() > COUNTED_BYTES) {
       return entry.rows();
     }

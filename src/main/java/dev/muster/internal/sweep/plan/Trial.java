@@ -11,8 +11,10 @@ import dev.muster.internal.sweep.template.Rollback;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.BatchSession;
+import dev.muster.internal.sweep.walk.FilterExit;
 import dev.muster.internal.sweep.walk.OpenBatch;
-import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
@@ -20,7 +22,6 @@ import dev.muster.job.RunContext;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -35,16 +36,12 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
       BatchKeys keys,
       long changed,
       Duration duration,
-      List<String> queryPlan) {}
-
-  private record Run(
-      String job, long runId, long runNumber, Instant fireTime, Map<String, String> parameters)
-      implements RunContext {}
+      List<String> queryPlan,
+      Optional<String> betterIndex) {}
 
   public static Trial of(SweepSettings settings, String sql, Map<String, String> parameters) {
     SqlTemplate template = SqlTemplate.ofStatements(sql);
-    RunContext run = new Run("preview", 0, 0, Instant.now(), Checks.parameters(parameters));
-    return new Trial(settings, run, template);
+    return new Trial(settings, TrialRun.with(parameters), template);
   }
 
   /** Checks the SQL against every table, then runs it on the first that has rows and is free. */
@@ -73,7 +70,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
 
   private Result measure(PlannedTable table, Connection connection) throws SQLException {
     KeyRange range = table.ranges().get(0);
-    RangeReader reader = table.table().reader(connection, settings.opening());
+    RangeReader reader = table.table().reader(connection, settings.opening(table.table()));
     BatchKeys keys = reader.next(range, settings.batchSize());
     OpenBatch batch = new OpenBatch(settings, run, table.table(), keys, connection);
     BoundSql filled = batch.target(sql).fill(sql, Map.of());
@@ -82,17 +79,29 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
         statements.size() == 1
             ? new BoundSql("EXPLAIN ").add(filled).query(connection, row -> row.getString(1))
             : List.of();
+    Optional<String> index = IndexAdvice.of(this, table, connection);
     TrialReach reach = new TrialReach(settings, run, table.table(), range, connection);
     long changed = 0;
     long nanos = 0;
-    for (SqlTemplate statement : statements) {
-      TrialReach.Effect effect = reach.execute(statement, keys);
-      changed += effect.reported();
-      nanos += effect.nanos();
+    FilterExit exit = FilterExit.before(batch, sql);
+    long start;
+    try {
+      for (SqlTemplate statement : statements) {
+        TrialReach.Effect effect = reach.execute(statement, keys);
+        changed += effect.reported();
+        nanos += effect.nanos();
+      }
+      exit.require();
+      start = System.nanoTime();
+      new BoundSql(BatchSession.CHECK_DEFERRED).execute(connection);
+    } catch (SQLException e) {
+      if (!settings.walk().untilDone() || !Errors.hasState(e, SqlStates.FOREIGN_KEY_VIOLATION)) {
+        throw e;
+      }
+      // The run would leave the rows that are still referred to for a later pass.
+      return new Result(table, keys, 0, Duration.ofNanos(nanos), List.copyOf(queryPlan), index);
     }
-    long start = System.nanoTime();
-    new BoundSql(BatchSession.CHECK_DEFERRED).execute(connection);
     Duration spent = Duration.ofNanos(nanos + System.nanoTime() - start);
-    return new Result(table, keys, changed, spent, List.copyOf(queryPlan));
+    return new Result(table, keys, changed, spent, List.copyOf(queryPlan), index);
   }
 }

@@ -54,7 +54,9 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
       return true;
     }
     try {
-      SweepSettings.timeouts(LOCK_WAIT, settings.statementTimeout()).execute(connection);
+      SweepSettings.timeouts(LOCK_WAIT, settings.statementTimeout())
+          .add(settings.meaning(swept.table()))
+          .execute(connection);
       if (explain(swept.table(), connection) && !sql.uses().hasTable()) {
         requireSameKeys(swept.table(), connection);
       }
@@ -89,6 +91,10 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
   private void requireSameKeys(KeyedTable table, Connection connection) throws SQLException {
     if (new BoundSql(LOCKED + " AND relation = " + table.oid() + "::oid").execute(connection) > 0) {
       return;
+    }
+    if (!table.isByKey()) {
+      throw new DoNotRetryException(
+          "the SQL never uses this table, whose index or positions say nothing of another's rows; sweep that table, or write {table}");
     }
     String siblings = SIBLINGS.formatted(LOCKED, table.oid(), table.key().size());
     List<String> others =

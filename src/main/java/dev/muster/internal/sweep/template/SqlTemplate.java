@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
@@ -18,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** A user's SQL with placeholders in braces. Immutable. */
 public final class SqlTemplate {
   private static final String TABLE = "table";
-  private static final String FIRE_TIME = "fire_time";
+  static final String FIRE_TIME = "fire_time";
+  private static final String SCHEMA = "schema";
 
   private static final Pattern RANGE_FORM =
       Pattern.compile(
@@ -38,6 +40,8 @@ public final class SqlTemplate {
   /** Says what the placeholders for a batch's rows become. */
   public interface Batch {
     String table(TableUses.Role role);
+
+    String schema();
 
     /** The condition at that token, for a qualifier such as {@code o.}, or an empty one. */
     BoundSql range(int token, String qualifier);
@@ -106,6 +110,7 @@ public final class SqlTemplate {
     for (SqlLexer.Token token : tokens) {
       if (token.kind() == SqlLexer.Kind.PLACEHOLDER
           && !isReserved(token.text())
+          && !token.text().equalsIgnoreCase(SCHEMA)
           && !names.contains(token.text())) {
         throw new DoNotRetryException(
             "the SQL uses %s, which has no value; %s (there are: %s)"
@@ -179,26 +184,61 @@ public final class SqlTemplate {
     return SqlStatement.split(tokens.subList(start, end)).get(0);
   }
 
+  /**
+   * The parts of this filter, or of this statement's WHERE, that bear on those columns, as a
+   * condition on the alias {@code t}. It is true for every row for which the whole is.
+   */
+  public Optional<BoundSql> conditionOn(
+      List<String> columns, Instant fireTime, Map<String, ?> values) {
+    boolean statement = tokens.stream().anyMatch(SqlTemplate::isRange);
+    List<String> parts =
+        Conjuncts.on(statement ? Conjuncts.whereOf(tokens) : tokens, columns, values.keySet());
+    BoundSql sql = new BoundSql();
+    for (SqlLexer.Token token : SqlLexer.tokens(String.join(" AND ", parts))) {
+      addPlain(sql, token, fireTime, values);
+    }
+    return parts.isEmpty() ? Optional.empty() : Optional.of(sql);
+  }
+
+  /** Whether all that it writes is to delete. */
+  public boolean onlyDeletes() {
+    return SqlStatement.split(tokens).stream()
+        .allMatch(
+            one ->
+                !one.writes().isEmpty()
+                    && one.writes().stream().allMatch(write -> one.word(write).equals("delete")));
+  }
+
   public BoundSql fill(Batch batch, Instant fireTime, Map<String, ?> values) {
     requireValues(values.keySet());
     BoundSql sql = new BoundSql();
     for (int i = start; i < end; i++) {
       SqlLexer.Token token = tokens.get(i);
-      String text = token.text();
-      if (token.kind() != SqlLexer.Kind.PLACEHOLDER) {
-        sql.add(token.is("?") ? "??" : text);
-      } else if (isTable(token)) {
+      if (isTable(token)) {
         sql.add(batch.table(uses.role(i)));
-      } else if (text.equalsIgnoreCase(FIRE_TIME)) {
-        sql.bind("CAST(? AS timestamptz)", fireTime);
       } else if (isRange(token)) {
         String alias = alias(token);
         sql.add("(").add(batch.range(i, alias.isEmpty() ? "" : alias + ".")).add(")");
+      } else if (token.kind() == SqlLexer.Kind.PLACEHOLDER
+          && token.text().equalsIgnoreCase(SCHEMA)
+          && !values.containsKey(token.text())) { // 0.1.0 allowed a value of that name
+        sql.add(batch.schema());
       } else {
-        // The spaces keep the driver from reading it together with a ? operator.
-        sql.bind(" ? ", values.get(text));
+        addPlain(sql, token, fireTime, values);
       }
     }
     return sql;
+  }
+
+  private static void addPlain(
+      BoundSql sql, SqlLexer.Token token, Instant fireTime, Map<String, ?> values) {
+    if (token.kind() != SqlLexer.Kind.PLACEHOLDER) {
+      sql.add(token.is("?") ? "??" : token.text());
+    } else if (token.text().equalsIgnoreCase(FIRE_TIME)) {
+      sql.bind("CAST(? AS timestamptz)", fireTime);
+    } else {
+      // The spaces keep the driver from reading it together with a ? operator.
+      sql.bind(" ? ", values.get(token.text()));
+    }
   }
 }

@@ -81,6 +81,12 @@ public enum BatchFailure {
     };
   }
 
+  /** Whether the SQL is wrong in a way that no further attempt can mend. */
+  public static boolean isMistake(Exception error) {
+    return Errors.hasState(
+        error, SqlStates.SYNTAX_ERROR, SqlStates.UNDEFINED_COLUMN, SqlStates.UNDEFINED_FUNCTION);
+  }
+
   /** Whether the error itself says that the row is at fault, as a handler's own does not. */
   static boolean blamesData(Exception error) {
     return !Errors.sqlState(error).isEmpty() || has(error, SQLDataException.class);

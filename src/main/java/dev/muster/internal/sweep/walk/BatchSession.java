@@ -7,6 +7,7 @@ import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
+import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.template.SqlValues;
 import dev.muster.job.RunContext;
 import dev.muster.sweep.BatchHandler;
@@ -27,7 +28,7 @@ public final class BatchSession {
   private final BatchHandler handler;
   private final SweepContext context;
   private final RunContext run;
-  private final BoundSql opening;
+
   private Assignment assignment;
   private SweepCursor cursor;
   private @Nullable Connection open;
@@ -40,11 +41,6 @@ public final class BatchSession {
     this.run = run;
     assignment = Assignment.read(context.task().table(), context.task().payload().orElse(""));
     cursor = context.task().lastCheckpoint().map(SweepCursor::read).orElse(SweepCursor.START);
-    opening = settings.opening();
-    if (!settings.readOnly()) {
-      Object label = SqlValues.typed("text", context.transactionLabel());
-      opening.bind("SELECT set_config('application_name', ?, true); ", label);
-    }
   }
 
   Assignment assignment() {
@@ -71,8 +67,11 @@ public final class BatchSession {
 
   /** Reads keys in the open transaction, or in a new one that its first query sets up. */
   RangeReader reader() throws SQLException {
-    if (open == null && !settings.readOnly()) {
-      open = context.unlabelledTransaction();
+    BoundSql opening = settings.opening(assignment.table());
+    if (!settings.readOnly()) {
+      open = open == null ? context.unlabelledTransaction() : open;
+      Object label = SqlValues.typed("text", context.transactionLabel());
+      opening.bind("SELECT set_config('application_name', ?, true); ", label);
     }
     return assignment.table().reader(connection(), opening);
   }
@@ -95,8 +94,11 @@ public final class BatchSession {
       if (!settings.readOnly() && !(handler instanceof OpenBatch.SqlOnly)) {
         context.task().transaction(); // from here on, a framework may use the connection too
       }
+      SqlTemplate sql = handler instanceof OpenBatch.SqlOnly only ? only.sql() : null;
+      FilterExit exit = FilterExit.before(batch, sql);
       batch.runWith(handler);
-      if (settings.maxBadRows() > 0) {
+      exit.require();
+      if (settings.maxBadRows() > 0 || settings.walk().untilDone()) {
         new BoundSql(CHECK_DEFERRED).execute(connection());
       }
     }

@@ -2,6 +2,7 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.execute.TaskLogs;
 import dev.muster.internal.sweep.key.BatchKeys;
+import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.Parent;
 import dev.muster.internal.sweep.key.SweepSettings;
@@ -18,9 +19,12 @@ import dev.muster.sweep.SweepBatch;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A batch while its handler runs. */
 public final class OpenBatch implements SweepBatch {
@@ -62,6 +66,19 @@ public final class OpenBatch implements SweepBatch {
     }
   }
 
+  public SweepSettings settings() {
+    return settings;
+  }
+
+  public KeyedTable keyedTable() {
+    return table;
+  }
+
+  /** The connection without the guard that a user's handler gets, even once that has returned. */
+  public Connection transaction() {
+    return connection;
+  }
+
   long changed() {
     return changed;
   }
@@ -89,7 +106,7 @@ public final class OpenBatch implements SweepBatch {
         table.route().parent().filter(found -> !found.bypassable() || !found.columnsLead());
     String from = parent.isPresent() ? "{table}" : table.own();
     String sql = "SELECT %s FROM %s WHERE {range} ORDER BY %s";
-    return query(sql.formatted(settings.columns(), from, table.order("", "")), reader);
+    return query(sql.formatted(settings.columns(), from, table.walkOrder()), reader);
   }
 
   @Override
@@ -129,8 +146,8 @@ public final class OpenBatch implements SweepBatch {
   }
 
   @Override
-  public List<String> lowKey() {
-    return keys.range().low();
+  public List<@Nullable String> lowKey() {
+    return withNulls(keys.range().low());
   }
 
   @Override
@@ -139,8 +156,14 @@ public final class OpenBatch implements SweepBatch {
   }
 
   @Override
-  public List<String> highKey() {
-    return keys.range().high();
+  public List<@Nullable String> highKey() {
+    return withNulls(keys.range().high());
+  }
+
+  private static List<@Nullable String> withNulls(List<String> key) {
+    List<@Nullable String> values = new ArrayList<>(key);
+    Collections.replaceAll(values, KeyRange.NULL, null);
+    return Collections.unmodifiableList(values);
   }
 
   @Override

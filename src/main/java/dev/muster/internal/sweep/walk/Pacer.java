@@ -58,7 +58,7 @@ final class Pacer {
     if (settings.rowsPerSecond() == 0) {
       return true;
     }
-    int rows = session.reader().count(session.rest(), batchSize);
+    int rows = session.reader().next(session.rest(), batchSize).rows();
     session.rollback();
     Duration wait = context.reserveRows(rows, settings.rowsPerSecond());
     throttled = wait.compareTo(Duration.ZERO) > 0;

@@ -113,7 +113,7 @@ public final class RangeWalk {
       throw new DoNotRetryException(
           "its key has nulls, so it is no key to sweep by; fill them in and validate the constraint");
     }
-    Optional<KeyRange> whole = reader.extent(settings, task.label());
+    Optional<KeyRange> whole = reader.extent(settings, context.task(), task.label());
     session.rollback();
     nothingToVisit = whole.isEmpty();
     if (whole.isPresent()) {

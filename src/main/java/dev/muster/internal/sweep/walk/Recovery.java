@@ -6,6 +6,7 @@ import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
@@ -105,7 +106,7 @@ final class Recovery {
   }
 
   private boolean halve(Exception error) {
-    int rows = batch == null ? sizer.next() : batch.rows();
+    int rows = batch == null ? sizer.next() : Math.min(sizer.next(), batch.rows());
     if (rows <= 1) {
       return again(error);
     }
@@ -118,7 +119,9 @@ final class Recovery {
   private boolean checkAgain(Exception error, BatchFailure failure) {
     if (!session.assignment().isChecked()
         || ++tries >= (failure == BatchFailure.TABLE_CHANGED ? MAX_TRIES : 2)) {
-      throw failed(error);
+      throw BatchFailure.isMistake(error)
+          ? new DoNotRetryException(place() + ": " + Errors.summary(error), error)
+          : failed(error);
     }
     session.assign(session.assignment().by(null));
     return true;
@@ -126,6 +129,11 @@ final class Recovery {
 
   private boolean narrow(Exception error) throws SQLException {
     BatchKeys keys = batch;
+    if (keys != null
+        && settings.walk().untilDone()
+        && Errors.hasState(error, SqlStates.FOREIGN_KEY_VIOLATION)) {
+      return leaveToNextPass(keys);
+    }
     if (settings.maxBadRows() == 0 || keys == null || keys.rows() == 0) {
       throw failed(error);
     }
@@ -136,6 +144,10 @@ final class Recovery {
     if (sizer.next() > 1) {
       sizer.failed(keys.rows());
       return true;
+    }
+    if (keys.rows() > 1) {
+      throw failed(
+          error); // a tie that no key breaks, in which the good rows would be passed over too
     }
     List<String> key = keys.range().high();
     if (!BatchFailure.blamesData(error) && !outages.isProven(key)) {
@@ -154,6 +166,16 @@ final class Recovery {
     session.commit(keys, 0);
     tries = 0;
     sizer.passedOver();
+    return true;
+  }
+
+  /** A row that others still refer to can go once they have gone. */
+  private boolean leaveToNextPass(BatchKeys keys) throws SQLException {
+    if (Math.min(sizer.next(), keys.rows()) > 1) {
+      sizer.timedOut(Math.min(sizer.next(), keys.rows()));
+    } else {
+      session.commit(keys, 0);
+    }
     return true;
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.internal.sweep.walk;
 
+import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.Parent;
 import dev.muster.internal.sweep.key.SweepSettings;
@@ -67,6 +68,11 @@ public final class StatementTarget implements SqlTemplate.Batch {
     return statements.fill(this, run.fireTime(), values);
   }
 
+  /** Fills a statement of Muster's own, beside which the filter's values are not judged. */
+  public BoundSql fillOwn(SqlTemplate statement) {
+    return statement.fill(this, run.fireTime(), settings.valuesWith(run.parameters()));
+  }
+
   @Override
   public String table(TableUses.Role role) {
     return switch (role) {
@@ -74,6 +80,11 @@ public final class StatementTarget implements SqlTemplate.Batch {
       case QUALIFIER -> through.map(Parent::quoted).orElse(table.name().quoted());
       case RANGED, DRIVING -> through.map(Parent::quoted).orElse(table.own());
     };
+  }
+
+  @Override
+  public String schema() {
+    return Identifiers.quote(table.named().schema());
   }
 
   @Override

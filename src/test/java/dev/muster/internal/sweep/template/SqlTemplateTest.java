@@ -83,6 +83,11 @@ class SqlTemplateTest {
     var batch =
         new SqlTemplate.Batch() {
           @Override
+          public String schema() {
+            return "\"s\"";
+          }
+
+          @Override
           public String table(TableUses.Role role) {
             return "t";
           }
