@@ -318,6 +318,45 @@ CREATE TABLE muster_alert_rules (
   PRIMARY KEY (scheduler, job, kind)
 );
 
+-- Steering a sweep. An operator's limits for one run; a null leaves the job's own in force.
+CREATE TABLE muster_sweep_limits (
+  run_id          bigint PRIMARY KEY REFERENCES muster_runs ON DELETE CASCADE,
+  batch_size      integer,
+  rows_per_second integer,
+  max_batches     integer,
+  max_lag_millis  bigint
+);
+
+-- Why a sweep's tasks wait. They repeat it for as long as it is so.
+CREATE TABLE muster_sweep_waits (
+  run_id        bigint NOT NULL REFERENCES muster_runs ON DELETE CASCADE,
+  database_name text NOT NULL,
+  kind          text NOT NULL,
+  reason        text NOT NULL,
+  halts         boolean NOT NULL, -- false for a limit under which the work goes on
+  until         timestamptz NOT NULL,
+  PRIMARY KEY (run_id, database_name, kind)
+) WITH (fillfactor = 30);
+
+-- Each text of its SQL that a run has used. It is a record: no node runs what it reads here.
+CREATE TABLE muster_sweep_versions (
+  run_id    bigint NOT NULL REFERENCES muster_runs ON DELETE CASCADE,
+  digest    text NOT NULL,
+  statement text NOT NULL,
+  since     timestamptz NOT NULL DEFAULT now(),
+  PRIMARY KEY (run_id, digest)
+);
+
+-- Where in a task's range a version took over. It went on to the task's next row here, or its end.
+CREATE TABLE muster_sweep_spans (
+  run_id  bigint NOT NULL REFERENCES muster_runs ON DELETE CASCADE,
+  task_id bigint NOT NULL,
+  token   bigint NOT NULL,
+  digest  text NOT NULL,
+  cursor  text NOT NULL, -- the task's checkpoint then, or empty
+  PRIMARY KEY (run_id, task_id, token)
+);
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 
@@ -338,6 +377,10 @@ BEGIN
     IF given.privilege = 'INSERT' THEN
       EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);
     END IF;
+
+
+    EXECUTE format('GRANT %s ON muster_sweep_limits, muster_sweep_waits, muster_sweep_versions, muster_sweep_spans TO %s',
+                   given.privilege, given.grantee);
   END LOOP;
 END
 $$;

@@ -161,6 +161,12 @@ public interface Admin {
    */
   void acceptTables(long runId);
 
+  /**
+   * Gives a sweep's run these limits, in place of any that it was given before. Every node follows
+   * them within a second, and they last until the run ends.
+   */
+  void steer(long runId, SweepLimits limits);
+
   /** Makes the node hand back its tasks and claim no more. */
   void drain(String node);
 
@@ -206,6 +212,11 @@ public interface Admin {
 
   /** The first {@code limit} (1 to 10,000) rows that the run's sweep passed over. */
   List<BadRowInfo> badRows(long runId, int limit);
+
+  /**
+   * A sweep's limits, waits and versions. Empty unless the run has planned a sweep of some rows.
+   */
+  Optional<SweepInfo> findSweep(long runId);
 
   /** Which node ran what, and when. */
   RunTimeline timeline(long runId);

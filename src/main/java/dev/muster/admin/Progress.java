@@ -53,6 +53,6 @@ public interface Progress {
    */
   double fraction();
 
-  /** An estimate; empty before there is a rate, while paused, and at the end. */
+  /** An estimate; empty before there is a rate, while paused or held back, and at the end. */
   Optional<Duration> timeLeft();
 }

@@ -2,6 +2,7 @@ package dev.muster.sweep;
 
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.Selection;
+import dev.muster.internal.sweep.key.Regulation;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.key.Walk;
 import dev.muster.internal.sweep.plan.PassCheck;
@@ -12,7 +13,7 @@ import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.template.SqlValues;
 import dev.muster.internal.sweep.walk.OpenBatch;
 import dev.muster.internal.sweep.walk.RangeWalk;
-import dev.muster.internal.sweep.walk.ReplicaLag;
+import dev.muster.internal.sweep.walk.Readings;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
@@ -76,6 +77,10 @@ public final class Sweep {
   private boolean descending;
   private boolean byPosition;
   private int maxPasses;
+  private Duration batchTime = Duration.ZERO;
+  private long walRate;
+  private int archiveBacklog = -1;
+  private int lockWaiters = -1;
   private final Map<String, String> session = new TreeMap<>();
   private boolean inTableSchema;
 
@@ -276,6 +281,39 @@ public final class Sweep {
     return this;
   }
 
+  /**
+   * Sizes each batch to take about this long, starting from {@link #batchSize}. It grows to no more
+   * than 50,000 rows, or that size if it is greater.
+   */
+  public Sweep targetBatchTime(Duration time) {
+    batchTime = Checks.atLeast("targetBatchTime", time, SHORTEST);
+    return this;
+  }
+
+  /** Waits as long as it takes to keep all that a server writes to its WAL below this rate. */
+  public Sweep maxWalBytesPerSecond(long bytes) {
+    if (bytes < 1) {
+      throw new IllegalArgumentException("maxWalBytesPerSecond is " + bytes + "; use 1 or more");
+    }
+    walRate = bytes;
+    return this;
+  }
+
+  /**
+   * Starts no batch while more WAL files than this wait to be archived. The server must archive,
+   * and the database user needs the role {@code pg_monitor}.
+   */
+  public Sweep maxArchiveBacklog(int files) {
+    archiveBacklog = Checks.between("maxArchiveBacklog", files, 0, 1_000_000);
+    return this;
+  }
+
+  /** Halves the batch and rests when more sessions than this were waiting for its locks. */
+  public Sweep maxLockWaiters(int sessions) {
+    lockWaiters = Checks.between("maxLockWaiters", sessions, 0, 100_000);
+    return this;
+  }
+
   /** Starts no batch in a database while the condition holds for its name. Asked before each. */
   public Sweep backOffWhile(Predicate<String> condition) {
     Checks.given("condition", condition);
@@ -317,11 +355,11 @@ public final class Sweep {
 
   private Job.Builder job(String name, BatchHandler handler, @Nullable SqlTemplate sql) {
     SweepSettings settings = settings();
-    ReplicaLag lag = new ReplicaLag(Set.copyOf(replicas));
+    Readings readings = new Readings(Set.copyOf(replicas));
     Job.Builder job =
         Job.named(name)
             .tasks(new SweepPlanner(settings, sql))
-            .handler(PassCheck.around(settings, RangeWalk.handler(settings, handler, lag)));
+            .handler(PassCheck.around(settings, RangeWalk.handler(settings, handler, readings)));
     return maxBatches == 0 ? job : job.maxRunningPerDatabase(maxBatches);
   }
 
@@ -381,7 +419,7 @@ public final class Sweep {
         rowSecurityAllowed,
         fromKey,
         toKey,
-        rowsPerSecond == 0 ? batchSize : Math.min(batchSize, rowsPerSecond),
+        batchSize,
         columns,
         filter,
         Map.copyOf(values),
@@ -392,6 +430,7 @@ public final class Sweep {
         lockTimeout,
         statementTimeout,
         maxBadRows,
+        new Regulation(batchTime, walRate, archiveBacklog, lockWaiters),
         new Walk(
             by, descending, byPosition, byPosition && maxPasses == 0 ? USUAL_PASSES : maxPasses),
         Map.copyOf(session),

@@ -1,5 +1,6 @@
 package dev.muster.sweep;
 
+import dev.muster.admin.SweepLimits;
 import dev.muster.internal.execute.RangePlan;
 import dev.muster.internal.execute.SweepContext;
 import dev.muster.internal.store.task.SweptTableStore;
@@ -153,7 +154,9 @@ final class ScriptedCluster {
       case "shouldStop", "shouldGiveWay" -> false;
       case "parameters" -> Map.of();
       case "fireTime" -> Instant.EPOCH;
-      case "report" -> null;
+      case "runId" -> 1L;
+      case "limits" -> SweepLimits.none();
+      case "report", "recordVersion" -> null;
       default -> throw new AssertionError(call);
     };
   }

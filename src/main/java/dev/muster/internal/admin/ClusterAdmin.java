@@ -15,6 +15,7 @@ import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.RunQuery;
 import dev.muster.admin.RunTimeline;
+import dev.muster.admin.SweepInfo;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskLogLine;
@@ -123,6 +124,11 @@ public final class ClusterAdmin extends QueueControls {
   @Override
   public List<BadRowInfo> badRows(long runId, int limit) {
     return failures.badRows(runId, Checks.between("limit", limit, 1, MAX_ROWS));
+  }
+
+  @Override
+  public Optional<SweepInfo> findSweep(long runId) {
+    return new SweepView(sql.forScheduler(scheduler)).find(runId);
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.muster.internal.admin;
 
 import dev.muster.admin.Admin;
 import dev.muster.admin.JobInfo;
+import dev.muster.admin.SweepLimits;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
@@ -15,6 +16,7 @@ import dev.muster.internal.store.run.RunControlStore;
 import dev.muster.internal.store.run.RunStore;
 import dev.muster.internal.store.run.StoredRun;
 import dev.muster.internal.store.task.QueueIds;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.store.task.SweptTableStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
@@ -185,6 +187,14 @@ abstract class Controls implements Admin {
     if (!new SweptTableStore(history.aboutRun("edited", run, "accepted its tables as they are now"))
         .accept(run)) {
       throw StoredRun.missing(scheduler, run);
+    }
+  }
+
+  @Override
+  public void steer(long run, SweepLimits limits) {
+    if (!new SweepRunStore(sql.forScheduler(scheduler))
+        .steer(run, Checks.given("limits", limits))) {
+      throw refusal(run, "only a sweep that is planned and has not succeeded can be steered");
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.internal.execute;
 
+import dev.muster.admin.SweepLimits;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.OpenRun;
 import dev.muster.internal.claim.ThreadTurns;
@@ -123,6 +124,28 @@ final class ClaimedRange implements SweepContext {
   @Override
   public SweepRunStore.Peers peers() {
     return runStore().peers(claim.key(), database());
+  }
+
+  @Override
+  public int peersAhead() {
+    return runStore().ahead(claim.key(), database());
+  }
+
+  @Override
+  public SweepLimits limits() {
+    return runStore().limits(task.runId());
+  }
+
+  @Override
+  public void waiting(SweepRunStore.Wait wait, Duration shown) {
+    runStore().waiting(task.runId(), database(), wait, shown);
+  }
+
+  @Override
+  public void recordVersion(String sql) {
+    task.commits()
+        .ownership()
+        .require(runStore().version(claim.key(), sql, task.lastCheckpoint().orElse("")));
   }
 
   private SweepRunStore runStore() {

@@ -1,5 +1,6 @@
 package dev.muster.internal.execute;
 
+import dev.muster.admin.SweepLimits;
 import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.DoNotRetryException;
@@ -70,6 +71,18 @@ public interface SweepContext {
 
   /** How the run's other tasks in this task's database stand. */
   SweepRunStore.Peers peers();
+
+  /** How many of those are running, and were claimed before this one. */
+  int peersAhead();
+
+  /** What an operator has set for the run. */
+  SweepLimits limits();
+
+  /** Says for that long why the task waits. */
+  void waiting(SweepRunStore.Wait wait, Duration shown);
+
+  /** Puts on record that the task goes on from its last checkpoint with this SQL. */
+  void recordVersion(String sql);
 
   /** Whether another run is waiting for this thread. It answers true to one task at a time. */
   boolean shouldGiveWay();

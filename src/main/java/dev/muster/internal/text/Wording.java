@@ -45,6 +45,12 @@ public final class Wording {
         + " kMGT".charAt(power);
   }
 
+  /** As PostgreSQL shows a size: 512 bytes, 20 kB, 16 MB. */
+  public static String bytes(long bytes) {
+    int power = bytes < 10_240 ? 0 : bytes < 10_240L << 10 ? 1 : bytes < 10_240L << 20 ? 2 : 3;
+    return (bytes >> (10 * power)) + " " + List.of("bytes", "kB", "MB", "GB").get(power);
+  }
+
   /** Rounded down, so that 100% means done. */
   public static String percent(double fraction) {
     return (int) (fraction * 100) + "%";

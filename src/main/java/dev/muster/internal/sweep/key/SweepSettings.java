@@ -38,6 +38,7 @@ public record SweepSettings(
     Duration lockTimeout,
     Duration statementTimeout,
     int maxBadRows,
+    Regulation regulation,
     Walk walk,
     Map<String, String> session,
     boolean inTableSchema) {

@@ -19,6 +19,7 @@ import dev.muster.internal.sweep.template.TableChangedException;
 import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.ReplicaLag;
 import dev.muster.internal.sweep.walk.TableCheck;
+import dev.muster.internal.sweep.walk.WalPressure;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
@@ -74,6 +75,7 @@ final class TablePlanner {
     if (settings.maxReplicaLag() != null) {
       ReplicaLag.requireVisible(database, connection);
     }
+    WalPressure.requireVisible(settings.regulation(), database, connection);
     Listing listing = settings.selection().list(database, connection);
     Map<Long, List<KeyColumn>> keys = TableKeys.of(listing.entries(), connection);
     Place place = Place.of(connection);

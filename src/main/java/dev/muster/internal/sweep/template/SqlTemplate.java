@@ -29,6 +29,7 @@ public final class SqlTemplate {
   private static final Pattern JSON_PATH =
       Pattern.compile("(?is).*(#>>?|#-|jsonb_(set|set_lax|insert)\\s*\\([^']*,)\\s*");
 
+  private final String source;
   private final List<SqlLexer.Token> tokens;
   private final TableUses uses;
 
@@ -49,12 +50,14 @@ public final class SqlTemplate {
 
   private SqlTemplate(String what, String sql) {
     tokens = SqlLexer.tokens(Checks.text(what, sql).replaceFirst("^\uFEFF", ""));
+    source = sql;
     uses = new TableUses(tokens);
     start = 0;
     end = tokens.size();
   }
 
   private SqlTemplate(SqlTemplate whole, int start, int end) {
+    this.source = whole.source;
     this.tokens = whole.tokens;
     this.uses = whole.uses;
     this.start = start;
@@ -153,6 +156,11 @@ public final class SqlTemplate {
 
   public TableUses uses() {
     return uses;
+  }
+
+  /** All of the SQL, as it was given. */
+  public String source() {
+    return source;
   }
 
   /** The SQL without the braces of its placeholders. */

@@ -9,10 +9,13 @@ import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.template.SqlValues;
+import dev.muster.internal.text.Errors;
 import dev.muster.job.RunContext;
 import dev.muster.sweep.BatchHandler;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Objects;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +36,11 @@ public final class BatchSession {
   private SweepCursor cursor;
   private @Nullable Connection open;
   private boolean advanced;
+  private boolean versionRecorded;
+  private boolean inDoubt;
+
+  /** Names what a mover has done in the open transaction, if anything. */
+  private @Nullable String receipt;
 
   BatchSession(SweepSettings settings, BatchHandler handler, SweepContext context, RunContext run) {
     this.settings = settings;
@@ -65,6 +73,14 @@ public final class BatchSession {
     return advanced;
   }
 
+  /** Puts the SQL on record, before this attempt's first batch. */
+  void recordVersion() {
+    if (!versionRecorded && handler instanceof OpenBatch.SqlOnly only) {
+      context.recordVersion(only.sql().source());
+      versionRecorded = true;
+    }
+  }
+
   /** Reads keys in the open transaction, or in a new one that its first query sets up. */
   RangeReader reader() throws SQLException {
     BoundSql opening = settings.opening(assignment.table());
@@ -91,12 +107,19 @@ public final class BatchSession {
   OpenBatch handle(BatchKeys keys) throws Exception {
     OpenBatch batch = new OpenBatch(settings, run, assignment.table(), keys, connection());
     if (keys.rows() > 0) {
-      if (!settings.readOnly() && !(handler instanceof OpenBatch.SqlOnly)) {
+      if (!settings.readOnly()
+          && !(handler instanceof OpenBatch.SqlOnly || handler instanceof RowMover)) {
         context.task().transaction(); // from here on, a framework may use the connection too
       }
       SqlTemplate sql = handler instanceof OpenBatch.SqlOnly only ? only.sql() : null;
-      FilterExit exit = FilterExit.before(batch, sql);
-      batch.runWith(handler);
+      FilterExit exit =
+          FilterExit.before(batch, handler instanceof RowMover ? RowMover.DELETE : sql);
+      if (handler instanceof RowMover mover) {
+        receipt = UUID.randomUUID().toString();
+        mover.move(batch, standing(), receipt);
+      } else {
+        batch.runWith(handler);
+      }
       exit.require();
       if (settings.maxBadRows() > 0 || settings.walk().untilDone()) {
         new BoundSql(CHECK_DEFERRED).execute(connection());
@@ -105,22 +128,56 @@ public final class BatchSession {
     return batch;
   }
 
+  /**
+   * Has a mover keep or take back its last copy. After a commit whose outcome is unknown that is
+   * left to the next owner, who can read it.
+   */
+  void settle() throws SQLException {
+    if (handler instanceof RowMover mover && !inDoubt) {
+      mover.settle(standing());
+    }
+  }
+
+  private RowMover.Standing standing() {
+    String task = context.transactionLabel();
+    return new RowMover.Standing(task.split(" ", -1)[1], context.task().token(), cursor.receipt());
+  }
+
   /** Commits what was written together with a cursor past those keys. */
   void commit(BatchKeys keys, long changed) throws SQLException {
     if (settings.readOnly() && open != null) {
       // Throws if the handler has swallowed an error, as a checkpoint in the transaction would.
       new BoundSql("SELECT").execute(open);
-      rollback();
+      endTransaction();
     }
     long visited = cursor.visited() + keys.rows();
-    SweepCursor next = new SweepCursor(keys.range().high(), visited, cursor.changed() + changed);
-    context.commitBatch(next.checkpoint());
+    SweepCursor next =
+        new SweepCursor(
+            keys.range().high(),
+            visited,
+            cursor.changed() + changed,
+            Objects.requireNonNullElse(receipt, cursor.receipt()));
+    inDoubt = true;
+    try {
+      context.commitBatch(next.checkpoint());
+    } catch (RuntimeException e) {
+      inDoubt =
+          Errors.sqlState(e).isEmpty() || Errors.isConnectionLoss(e); // or else it was refused
+      throw e;
+    }
+    inDoubt = false;
     open = null;
+    receipt = null;
     cursor = next;
     advanced = true;
   }
 
   void rollback() throws SQLException {
+    receipt = null;
+    endTransaction();
+  }
+
+  private void endTransaction() throws SQLException {
     Connection connection = open;
     open = null;
     if (!settings.readOnly()) {

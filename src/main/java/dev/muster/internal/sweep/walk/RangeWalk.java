@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.execute.SweepContext;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyRange;
@@ -8,11 +9,15 @@ import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.Route;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.text.SqlStates;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.TaskHandler;
 import dev.muster.sweep.BatchHandler;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
 
 /** One attempt at a sweep's task: walks its range from the cursor, a batch at a time. */
@@ -21,6 +26,7 @@ public final class RangeWalk {
   private final SweepContext context;
   private final BatchSession session;
   private final Pacer pacer;
+  private final BatchSizer sizer;
   private final Splitter splitter;
   private final Recovery recovery;
   private boolean nothingToVisit;
@@ -31,17 +37,20 @@ public final class RangeWalk {
     this.context = context;
     this.session = session;
     this.pacer = pacer;
-    splitter = new Splitter(settings.batchSize(), context, session);
-    recovery = new Recovery(settings, context, session, pacer);
+    sizer = new BatchSizer(settings.batchSize(), settings.regulation().batchTime());
+    splitter = new Splitter(sizer, context, session);
+    recovery = new Recovery(settings, context, session, pacer, sizer);
   }
 
-  public static TaskHandler handler(SweepSettings settings, BatchHandler handler, ReplicaLag lag) {
+  public static TaskHandler handler(
+      SweepSettings settings, BatchHandler handler, Readings readings) {
     return task -> {
       SweepContext context = SweepContext.of(task);
       context.walk(
           () -> {
             BatchSession session = new BatchSession(settings, handler, context, task);
-            Pacer pacer = new Pacer(settings, context, task, session, lag);
+            Brakes brakes = new Brakes(settings, context, session, readings.of(task.runId()));
+            Pacer pacer = new Pacer(settings, context, task, session, brakes);
             return new RangeWalk(settings, context, session, pacer).walk();
           });
     };
@@ -49,6 +58,7 @@ public final class RangeWalk {
 
   /** Returns whether nothing is left to do. */
   private boolean walk() throws SQLException {
+    session.settle();
     report();
     boolean goOn = true;
     while (goOn && !isOver()) {
@@ -56,11 +66,25 @@ public final class RangeWalk {
       try {
         goOn = session.assignment().isChecked() ? nextBatch(step) : checkTable();
       } catch (Exception e) {
-        goOn = recovery.after(BatchFailure.withoutRow(e), step);
+        goOn = recover(BatchFailure.withoutRow(e), step);
       }
       report();
     }
+    session.settle();
     return isOver();
+  }
+
+  private boolean recover(Exception error, Step step) throws SQLException {
+    try {
+      return recovery.after(error, step);
+    } catch (SQLException | RuntimeException failure) {
+      try {
+        session.settle();
+      } catch (SQLException | RuntimeException e) {
+        failure.addSuppressed(e);
+      }
+      throw failure;
+    }
   }
 
   private boolean checkTable() throws SQLException {
@@ -83,15 +107,17 @@ public final class RangeWalk {
     if (session.assignment().range().equals(KeyRange.UNKNOWN)) {
       return findKeys();
     }
+    sizer.limit(pacer.steeredSize(), pacer.mostRows());
+    session.recordVersion();
     while (!pacer.throttled() && splitter.split()) {
       report();
     }
-    if (!pacer.awaitRate(recovery.nextSize())) {
+    if (!pacer.awaitRate(sizer.next())) {
       return false;
     }
     RangeReader reader = session.reader();
     step.beganAt = System.nanoTime();
-    BatchKeys keys = reader.next(session.rest(), recovery.nextSize());
+    BatchKeys keys = reader.next(session.rest(), sizer.next());
     step.keys = keys;
     OpenBatch batch = session.handle(keys);
     if (step.isOutOfTime(session.assignment().table())) {
@@ -99,10 +125,25 @@ public final class RangeWalk {
       throw new SQLException(
           "the batch used up the database's transaction_timeout", SqlStates.TRANSACTION_TIMEOUT);
     }
+    int mostWaiters = settings.regulation().lockWaiters();
+    int waiters = mostWaiters < 0 ? mostWaiters : LockWatch.waiters(session.connection());
     step.committing = true;
     session.commit(keys, batch.changed());
+    Duration took = Duration.ofNanos(System.nanoTime() - step.beganAt);
+    sizer.took(keys.rows(), took);
     recovery.succeeded(keys, batch.gaveWork());
-    return true;
+    return waiters <= mostWaiters || yieldTo(waiters, keys, took);
+  }
+
+  /** Holds fewer locks next time, and none for a while. */
+  private boolean yieldTo(int waiters, BatchKeys keys, Duration took) {
+    sizer.timedOut(Math.min(sizer.next(), keys.rows()));
+    Duration rest = Collections.max(List.of(took.multipliedBy(4), Pacer.SLICE));
+    pacer.say(
+        new SweepRunStore.Wait(
+            "waiters", Wording.count(waiters, "session") + " waited for its locks", false),
+        rest);
+    return pacer.pause(rest);
   }
 
   /** Does what planning could not while the table was locked. */

@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.execute.SweepContext;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.SweepSettings;
@@ -37,17 +38,18 @@ final class Recovery {
   /** The batch that failed, or null if the step had read no keys. */
   private @Nullable BatchKeys batch;
 
-  Recovery(SweepSettings settings, SweepContext context, BatchSession session, Pacer pacer) {
+  Recovery(
+      SweepSettings settings,
+      SweepContext context,
+      BatchSession session,
+      Pacer pacer,
+      BatchSizer sizer) {
     this.settings = settings;
     this.context = context;
     this.session = session;
     this.pacer = pacer;
-    sizer = new BatchSizer(settings.batchSize());
+    this.sizer = sizer;
     outages = new OutageCheck(session, settings.batchSize(), this::failed);
-  }
-
-  int nextSize() {
-    return sizer.next();
   }
 
   void succeeded(BatchKeys keys, boolean gaveWork) {
@@ -71,7 +73,7 @@ final class Recovery {
     session.rollback();
     return switch (failure) {
       case CONFLICT -> again(error);
-      case LOCK_TIMEOUT -> batch == null ? awaitTable() : halve(error);
+      case LOCK_TIMEOUT -> locked(error);
       case STATEMENT_TIMEOUT -> halve(error);
       case TABLE_CHANGED, DEFINITION -> checkAgain(error, failure);
       case DATA -> narrow(error);
@@ -92,9 +94,20 @@ final class Recovery {
   }
 
   /** No smaller batch gets past a lock on the whole table, so the thread goes to other work. */
-  private boolean awaitTable() {
-    LOG.warn("Task {} waits, because another session has locked its table", name());
-    context.task().suspendFor(Duration.ofMillis(Math.min(250 * context.task().token(), 30_000)));
+  private boolean locked(Exception error) throws SQLException {
+    SweepRunStore.Wait why =
+        new SweepRunStore.Wait("lock", LockWatch.blocker(session, batch), true);
+    if (batch != null) {
+      pacer.say(why, settings.lockTimeout());
+      return halve(
+          new SQLException(
+              Errors.message(error) + "; " + why.reason(), Errors.sqlState(error), error));
+    }
+    LOG.warn(
+        "Task {} waits, because another session has locked its table: {}", name(), why.reason());
+    Duration rest = Duration.ofMillis(Math.min(250 * context.task().token(), 30_000));
+    pacer.say(why, rest.plus(settings.lockTimeout()));
+    context.task().suspendFor(rest);
     return false;
   }
 

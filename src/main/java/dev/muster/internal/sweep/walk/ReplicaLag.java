@@ -10,14 +10,11 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentSkipListMap;
 
-/** Reads how far each database's replicas have come, once for all of a node's tasks of a run. */
+/** Reads how far a database's replicas have come. */
 public final class ReplicaLag {
-  private static final int MAX_RUNS = 100;
 
   private static final String VISIBLE = "SELECT pg_has_role('pg_read_all_stats', 'USAGE')";
 
@@ -36,15 +33,12 @@ public final class ReplicaLag {
 
   private record Server(boolean visible, String timeline, long written) {}
 
-  private final Set<String> names;
+  private final String database;
+  private final ReplicaWatch watch;
 
-  // By run, so that a replica that was retired holds up no later one.
-  private final ConcurrentSkipListMap<Long, Map<String, ReplicaWatch>> watches =
-      new ConcurrentSkipListMap<>();
-
-  /** With no names, every replica counts. */
-  public ReplicaLag(Set<String> names) {
-    this.names = names;
+  ReplicaLag(String database, Set<String> names) {
+    this.database = database;
+    watch = new ReplicaWatch(database, names, Duration.ZERO);
   }
 
   /** Without the role, the view shows no lag at all, and the bound would silently never hold. */
@@ -54,16 +48,9 @@ public final class ReplicaLag {
     }
   }
 
-  /** Whether a replica that counts is further behind than the bound. */
-  boolean exceeds(Duration bound, long run, String database, BatchSession session)
-      throws SQLException {
-    ReplicaWatch watch =
-        watches
-            .computeIfAbsent(run, id -> new ConcurrentHashMap<>())
-            .computeIfAbsent(database, name -> new ReplicaWatch(name, names, bound));
-    if (watches.size() > MAX_RUNS) {
-      watches.pollFirstEntry();
-    }
+  /** Which replica that counts is further behind than the bound, if any. */
+  Optional<String> beyond(Duration bound, BatchSession session) throws SQLException {
+    watch.bound(bound);
     long now = System.nanoTime();
     if (watch.isStale(now)) {
       List<ReplicaWatch.Replica> replicas = new ArrayList<>();
@@ -74,7 +61,7 @@ public final class ReplicaLag {
       }
       watch.observe(now, server.timeline(), server.written(), replicas);
     }
-    return watch.isBehind();
+    return watch.reason();
   }
 
   private static Server read(ResultSet row, List<ReplicaWatch.Replica> replicas)

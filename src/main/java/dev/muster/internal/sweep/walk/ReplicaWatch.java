@@ -1,6 +1,7 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -35,7 +36,7 @@ final class ReplicaWatch {
 
   private final String database;
   private final Set<String> names;
-  private final Duration bound;
+
   private final ArrayDeque<Mark> marks = new ArrayDeque<>();
   private final Map<Integer, Known> known = new HashMap<>();
   private String timeline = "";
@@ -43,7 +44,8 @@ final class ReplicaWatch {
   private long readAt;
   private long warnedAt;
   private boolean read;
-  private boolean behind;
+  private Duration bound;
+  private Optional<String> reason = Optional.empty();
 
   ReplicaWatch(String database, Set<String> names, Duration bound) {
     this.database = database;
@@ -55,8 +57,18 @@ final class ReplicaWatch {
     return !read || now - readAt > FRESH_NANOS;
   }
 
-  synchronized boolean isBehind() {
-    return behind;
+  /** Why the sweep must wait, if it must. */
+  synchronized Optional<String> reason() {
+    return reason;
+  }
+
+  /** What was overdue under another bound need not be under this one. */
+  synchronized void bound(Duration now) {
+    if (!now.equals(bound)) {
+      bound = now;
+      due = 0;
+      readAt -= FRESH_NANOS;
+    }
   }
 
   synchronized void observe(long now, String timeline, long written, List<Replica> connected) {
@@ -76,7 +88,15 @@ final class ReplicaWatch {
     readAt = now;
     mark(now, written);
     Optional<String> absent = names.isEmpty() ? lost(now, connected) : missing(connected);
-    behind = absent.isPresent() || connected.stream().anyMatch(this::lags);
+    reason =
+        absent
+            .map(name -> "replica " + Texts.quote(name) + " is not streaming")
+            .or(
+                () ->
+                    connected.stream()
+                        .filter(this::lags)
+                        .findFirst()
+                        .map(slow -> describe(slow, written)));
     if (absent.isPresent() && now - warnedAt >= WARNING_GAP_NANOS) {
       warnedAt = now;
       LOG.warn(
@@ -85,6 +105,19 @@ final class ReplicaWatch {
           Texts.quote(absent.get()),
           connected.stream().map(replica -> Texts.quote(replica.name())).toList());
     }
+  }
+
+  private String describe(Replica slow, long written) {
+    String lag =
+        slow.lag().compareTo(bound) > 0
+            ? Wording.duration(slow.lag())
+            : "over " + Wording.duration(bound);
+    return "replica %s is %s behind, by %s; the bound is %s"
+        .formatted(
+            Texts.quote(slow.name()),
+            lag,
+            Wording.bytes(Math.max(0, written - slow.replayed())),
+            Wording.duration(bound));
   }
 
   private void mark(long now, long written) {

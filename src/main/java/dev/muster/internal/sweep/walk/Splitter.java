@@ -21,16 +21,18 @@ final class Splitter {
    */
   private static final int WORK_PER_LOOK = 20;
 
-  private final int batch;
+  private final BatchSizer sizer;
   private final SweepContext context;
   private final BatchSession session;
   private long notBefore = System.nanoTime();
   private long lookAgainAtRow;
   private int mostKept = MAX_KEPT_ROWS;
-  private boolean tooShort;
 
-  Splitter(int batchSize, SweepContext context, BatchSession session) {
-    this.batch = batchSize;
+  /** The batch size at which the range was found too short to split, or 0. */
+  private int tooShortAt;
+
+  Splitter(BatchSizer sizer, SweepContext context, BatchSession session) {
+    this.sizer = sizer;
     this.context = context;
     this.session = session;
   }
@@ -39,7 +41,7 @@ final class Splitter {
   boolean split() throws SQLException {
     long start = System.nanoTime();
     boolean resting = start - notBefore < 0 && session.cursor().visited() < lookAgainAtRow;
-    if (tooShort || resting || !context.idleThreads()) {
+    if ((tooShortAt > 0 && sizer.full() > tooShortAt / 2) || resting || !context.idleThreads()) {
       return false;
     }
     boolean split = false;
@@ -59,6 +61,7 @@ final class Splitter {
   }
 
   private boolean trySplit(Assignment whole, long visited) throws SQLException {
+    int batch = sizer.full();
     int most = 2 * Math.max(mostKept, batch);
     RangeReader reader = session.reader();
     int rows = reader.count(session.rest(), most);
@@ -68,7 +71,7 @@ final class Splitter {
         rows > kept ? reader.keyAt(session.rest(), kept) : Optional.empty();
     session.rollback();
     if (point.isEmpty()) {
-      tooShort = true;
+      tooShortAt = batch;
       return false;
     }
     long left = rows < most ? rows : Math.max(rows, whole.rows() - visited);

@@ -1,5 +1,6 @@
 package dev.muster.internal.sweep.walk;
 
+import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.StoredFields;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -9,14 +10,18 @@ import java.util.List;
  * A sweep task's checkpoint.
  *
  * @param key the last key that is done, or empty before the first batch
+ * @param receipt names the last batch that a {@link RowMover} did and that was committed, if any
  */
-record SweepCursor(List<String> key, long visited, long changed) {
-  static final SweepCursor START = new SweepCursor(List.of(), 0, 0);
+public record SweepCursor(List<String> key, long visited, long changed, String receipt) {
+  static final SweepCursor START = new SweepCursor(List.of(), 0, 0, "");
 
-  static SweepCursor read(String checkpoint) {
+  public static SweepCursor read(String checkpoint) {
     StoredFields fields = new StoredFields(checkpoint);
     return new SweepCursor(
-        fields.next((int) fields.nextLong()), fields.nextLong(), fields.nextLong());
+        fields.nextList(),
+        fields.nextLong(),
+        fields.nextLong(),
+        fields.hasNext() ? fields.next() : "");
   }
 
   String checkpoint() {
@@ -24,6 +29,7 @@ record SweepCursor(List<String> key, long visited, long changed) {
     fields.add(key.size());
     fields.addAll(key);
     Collections.addAll(fields, visited, changed);
-    return StoredFields.write(fields, true);
+    fields.addAll(receipt.isEmpty() ? List.of() : List.of(receipt));
+    return StoredFields.write(fields, !key.contains(KeyRange.NULL));
   }
 }

@@ -81,6 +81,6 @@ class ReplicaWatchTest {
 
   private boolean behindAt(int second, Replica... connected) {
     watch.observe(Duration.ofSeconds(second).toNanos(), timeline, second, List.of(connected));
-    return watch.isBehind();
+    return watch.reason().isPresent();
   }
 }
