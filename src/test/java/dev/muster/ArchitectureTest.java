@@ -35,7 +35,7 @@ class ArchitectureTest {
           Set.of("dashboard", "metrics", "internal.wiring"),
           Set.of(""),
           Set.of("sweep", "internal.admin"),
-          Set.of("internal.sweep.plan"),
+          Set.of("internal.sweep.plan", "internal.sweep.archive"),
           Set.of("internal.sweep.walk"),
           Set.of("internal.sweep.key"),
           Set.of("internal.sweep.template"),

@@ -2,6 +2,7 @@ package dev.muster.sweep;
 
 import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.Selection;
+import dev.muster.internal.sweep.archive.Archiver;
 import dev.muster.internal.sweep.key.Regulation;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.key.Walk;
@@ -344,21 +345,36 @@ public final class Sweep {
 
   /** A job that gives each batch to the handler. Add a schedule or policies, then build it. */
   public Job.Builder job(String name, BatchHandler handler) {
-    return job(name, Checks.given("handler", handler), null);
+    return job(name, settings(readOnly), Checks.given("handler", handler));
   }
 
   /** A job that runs the SQL on each batch, as {@link SweepBatch#execute(String)} does. */
   public Job.Builder job(String name, String sql) {
-    SqlTemplate parsed = SqlTemplate.ofStatements(sql);
-    return job(name, new OpenBatch.SqlOnly(parsed), parsed);
+    BatchHandler handler = new OpenBatch.SqlOnly(SqlTemplate.ofStatements(sql));
+    return job(name, settings(readOnly), handler);
   }
 
-  private Job.Builder job(String name, BatchHandler handler, @Nullable SqlTemplate sql) {
-    SweepSettings settings = settings();
+  /**
+   * A job that moves the rows which pass the filter to the archive. A copy to another database or
+   * to files is {@link #readOnly} by itself.
+   */
+  public Job.Builder job(String name, Archive archive) {
+    Archiver archiver = Checks.given("archive", archive).archiver();
+    SweepSettings settings =
+        settings(
+            readOnly
+                || (archiver.copyOnly()
+                    && archiver.destination().isOutside()
+                    && maxPasses == 0
+                    && !byPosition));
+    return job(name, settings, archiver.fitting(settings));
+  }
+
+  private Job.Builder job(String name, SweepSettings settings, BatchHandler handler) {
     Readings readings = new Readings(Set.copyOf(replicas));
     Job.Builder job =
         Job.named(name)
-            .tasks(new SweepPlanner(settings, sql))
+            .tasks(new SweepPlanner(settings, handler))
             .handler(PassCheck.around(settings, RangeWalk.handler(settings, handler, readings)));
     return maxBatches == 0 ? job : job.maxRunningPerDatabase(maxBatches);
   }
@@ -370,7 +386,7 @@ public final class Sweep {
    *     is refused
    */
   public SweepPreview preview() {
-    return SweepPreview.of(settings());
+    return SweepPreview.of(settings(readOnly));
   }
 
   /**
@@ -380,7 +396,8 @@ public final class Sweep {
    * @throws dev.muster.job.MusterException if a table cannot be counted
    */
   public Map<String, Long> remaining() {
-    return SweepPreview.reading(new Remainder(settings(), TrialRun.with(Map.of()))::everywhere);
+    return SweepPreview.reading(
+        new Remainder(settings(readOnly), TrialRun.with(Map.of()))::everywhere);
   }
 
   /**
@@ -400,7 +417,7 @@ public final class Sweep {
     }
   }
 
-  private SweepSettings settings() {
+  private SweepSettings settings(boolean onlyReads) {
     if (patterns.isEmpty()) {
       throw new IllegalStateException("the sweep has no tables; call tables(...) first");
     }
@@ -413,7 +430,7 @@ public final class Sweep {
             .excluding(exclusions.toArray(String[]::new));
     return new SweepSettings(
         // With a progress table, even a checkpoint would be a write to the swept database.
-        readOnly ? databases.withAtLeastOnce() : databases,
+        onlyReads ? databases.withAtLeastOnce() : databases,
         noMatchAllowed ? selection.allowingNoMatch() : selection,
         skipKeyless,
         rowSecurityAllowed,
@@ -423,7 +440,7 @@ public final class Sweep {
         columns,
         filter,
         Map.copyOf(values),
-        readOnly,
+        onlyReads,
         rowsPerSecond,
         maxReplicaLag,
         backOff,

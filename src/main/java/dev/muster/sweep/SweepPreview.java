@@ -6,6 +6,8 @@ import dev.muster.internal.sweep.plan.DatabasePlan;
 import dev.muster.internal.sweep.plan.PlannedTable;
 import dev.muster.internal.sweep.plan.Trial;
 import dev.muster.internal.sweep.plan.TrialRun;
+import dev.muster.internal.sweep.walk.RowMover;
+import dev.muster.internal.text.Checks;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
 import java.sql.SQLException;
@@ -79,8 +81,24 @@ public final class SweepPreview {
    *     table, or reaches outside its batch as a forgotten join does
    */
   public Optional<BatchTrial> tryBatch(String sql, Map<String, String> parameters) {
-    return Trial.of(settings, sql, parameters)
-        .onFirstOf(planned)
-        .map(result -> new BatchTrial(tables.get(planned.indexOf(result.table())), result));
+    return Trial.of(settings, sql, parameters).onFirstOf(planned).map(this::shown);
+  }
+
+  /**
+   * Checks the archive's columns against every table, then moves the first batch of the largest and
+   * takes that back at both ends.
+   *
+   * @param parameters stand in for the run's
+   * @return empty if every table is empty or locked
+   * @throws MusterException if a value could be lost, or the batch fails
+   */
+  public Optional<BatchTrial> tryBatch(Archive archive, Map<String, String> parameters) {
+    return new Trial(settings, TrialRun.with(parameters), RowMover.DELETE)
+        .onFirstOf(planned, Checks.given("archive", archive).archiver().fitting(settings))
+        .map(this::shown);
+  }
+
+  private BatchTrial shown(Trial.Result result) {
+    return new BatchTrial(tables.get(planned.indexOf(result.table())), result);
   }
 }

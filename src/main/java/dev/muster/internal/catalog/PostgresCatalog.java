@@ -23,7 +23,7 @@ public final class PostgresCatalog {
         FROM pg_catalog.pg_class c JOIN schemas s ON s.oid = c.relnamespace
         WHERE (c.relkind IN ('r', 'p')
                OR c.relkind = 'f' AND c.oid IN (SELECT inhrelid FROM pg_catalog.pg_inherits))
-          AND c.relname <> 'muster_progress' AND NOT (s.has_muster AND c.relname ~ '^muster_'))
+          AND c.relname NOT IN ('muster_progress', 'muster_archived') AND NOT (s.has_muster AND c.relname ~ '^muster_'))
       """;
 
   private static final String TABLES =

@@ -14,6 +14,7 @@ import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -71,6 +72,11 @@ final class ClaimedRange implements SweepContext {
   @Override
   public Connection unlabelledTransaction() {
     return task.commits().transaction(false);
+  }
+
+  @Override
+  public UUID taskId() {
+    return claim.taskUuid();
   }
 
   @Override

@@ -8,6 +8,7 @@ import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 
 /** What a sweep needs of its claim, beyond what any handler has. */
@@ -44,6 +45,9 @@ public interface SweepContext {
    * the transaction's {@code application_name} to {@link #transactionLabel}.
    */
   Connection unlabelledTransaction();
+
+  /** An id that no other task of any cluster has. */
+  UUID taskId();
 
   /** The name by which this task's next owner finds a transaction that this one left open. */
   String transactionLabel();

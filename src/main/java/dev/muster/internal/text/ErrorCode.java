@@ -24,7 +24,9 @@ public enum ErrorCode {
   NO_VALUE,
   LAG_HIDDEN,
   BAD_ROW_LIMIT,
-  TABLE_REPLACED;
+  TABLE_REPLACED,
+  CHILDREN_LOST,
+  OTHER_SCHEMA;
 
   private static final Pattern MARKED =
       Pattern.compile(

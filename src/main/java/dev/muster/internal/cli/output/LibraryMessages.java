@@ -29,6 +29,8 @@ public final class LibraryMessages {
       case NO_FENCE -> "grant what 'muster doctor' prints, or use --state-url";
       case DASHBOARD_OPEN -> "give --user and set MUSTER_DASHBOARD_PASSWORD, or use 127.0.0.1";
       case NO_MATCH -> "correct it, or use --allow-no-match if that is normal";
+      case CHILDREN_LOST -> "add --with-children";
+      case OTHER_SCHEMA -> "add --in-table-schema";
       case NO_KEY -> "use --by-position or --skip-keyless";
       case ROW_SECURITY -> "use --allow-row-security";
       case BOUNDS_REVERSED -> "--from-key sorts after --to-key, so correct them";

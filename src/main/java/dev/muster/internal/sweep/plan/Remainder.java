@@ -12,6 +12,7 @@ import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.Rollback;
 import dev.muster.internal.sweep.template.SqlTemplate;
+import dev.muster.internal.sweep.walk.SchemaSlip;
 import dev.muster.internal.sweep.walk.StatementTarget;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
@@ -88,7 +89,15 @@ public record Remainder(SweepSettings settings, RunContext run) {
         SweepSettings.timeouts(settings.statementTimeout(), Duration.ZERO)
             .add(settings.meaning(routed));
     sql.add(routed.guard()).add(target.fill(COUNT, Map.of()));
-    return Rollback.after(connection, open -> sql.one(open, row -> row.getLong(1)));
+    return Rollback.after(
+        connection,
+        open -> {
+          long rows = sql.one(open, row -> row.getLong(1));
+          if (settings.inTableSchema()) {
+            SchemaSlip.refuse(settings, routed, COUNT, open);
+          }
+          return rows;
+        });
   }
 
   /** The keys within the bounds, which are read under settings of their own. */

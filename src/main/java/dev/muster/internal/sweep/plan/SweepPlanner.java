@@ -6,6 +6,8 @@ import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.SqlTemplate;
+import dev.muster.internal.sweep.walk.OpenBatch;
+import dev.muster.internal.sweep.walk.RowMover;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.Databases;
@@ -13,6 +15,7 @@ import dev.muster.job.DoNotRetryException;
 import dev.muster.job.RunContext;
 import dev.muster.job.TaskPlan;
 import dev.muster.job.TaskSource;
+import dev.muster.sweep.BatchHandler;
 import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -24,13 +27,11 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A sweep's task source: a task for each range of each table that has rows. */
-public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
-    implements TaskSource {
+public record SweepPlanner(SweepSettings settings, BatchHandler handler) implements TaskSource {
   private static final Logger LOG = LoggerFactory.getLogger(SweepPlanner.class);
   private static final int MAX_NAMED = 20;
 
@@ -45,6 +46,7 @@ public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
       throw new DoNotRetryException(
           "a sweep must be planned by a node; add its job to a TaskSchedulerManager");
     }
+    SqlTemplate sql = handler instanceof OpenBatch.SqlOnly only ? only.sql() : null;
     Set<String> values = settings.valuesWith(plan.parameters()).keySet();
     Stream.of(sql, settings.filter())
         .filter(Objects::nonNull)
@@ -64,6 +66,11 @@ public record SweepPlanner(SweepSettings settings, @Nullable SqlTemplate sql)
     }
     DatabasePlan.requireMatches(settings, all.keySet(), survey, deferred.isPresent());
     checkKeys(DatabasePlan.keyless(survey));
+    if (handler instanceof RowMover mover) {
+      List<PlannedTable> tables = DatabasePlan.tables(survey);
+      Trial.checkAll(settings, mover, tables);
+      mover.prepare(tables.stream().map(PlannedTable::record).toList());
+    }
     TableRecords records = ranges.newRecords();
     survey.answers().forEach((database, found) -> record(database, found, ranges, records));
     if (deferred.isPresent() && !settings.readOnly()) {

@@ -4,6 +4,7 @@ import dev.muster.internal.pool.Borrowing;
 import dev.muster.internal.sql.Connections;
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyRange;
+import dev.muster.internal.sweep.key.KeyedTable;
 import dev.muster.internal.sweep.key.RangeReader;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
@@ -13,6 +14,8 @@ import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.BatchSession;
 import dev.muster.internal.sweep.walk.FilterExit;
 import dev.muster.internal.sweep.walk.OpenBatch;
+import dev.muster.internal.sweep.walk.RowMover;
+import dev.muster.internal.sweep.walk.SchemaSlip;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
@@ -56,6 +59,68 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
     return ready.stream().findFirst().map(table -> rolledBack(table, open -> measure(table, open)));
   }
 
+  /** Checks the mover's destination for every table, then tries it on the first that has rows. */
+  public Optional<Result> onFirstOf(List<PlannedTable> tables, RowMover mover) {
+    try {
+      checkAll(settings, mover, tables);
+    } catch (SQLException | DoNotRetryException e) {
+      throw new MusterException(String.valueOf(e.getMessage()), e);
+    }
+    return tables.stream()
+        .filter(table -> table.hasRows() && table.table().checked() != null)
+        .findFirst()
+        .map(table -> rolledBack(table, open -> move(table, mover, open)));
+  }
+
+  /** A table that was locked at planning is checked by its first batch. */
+  static void checkAll(SweepSettings settings, RowMover mover, List<PlannedTable> tables)
+      throws SQLException {
+    for (PlannedTable planned : tables) {
+      KeyedTable table = planned.table();
+      if (table.checked() != null) {
+        try (Connection connection =
+            Borrowing.briefly(settings.databases().dataSource(table.name().database()))) {
+          Rollback.after(
+              connection,
+              open -> {
+                settings.opening(table).execute(open);
+                mover.check(table, open);
+                return true;
+              });
+        }
+      }
+    }
+  }
+
+  private Result move(PlannedTable table, RowMover mover, Connection connection)
+      throws SQLException {
+    RangeReader reader = table.table().reader(connection, settings.opening(table.table()));
+    BatchKeys keys = reader.next(table.ranges().get(0), settings.batchSize());
+    OpenBatch batch = new OpenBatch(settings, run, table.table(), keys, connection);
+    SchemaSlip.refuse(settings, table.table(), sql, connection);
+    Optional<String> index = IndexAdvice.of(this, table, connection);
+    long start = System.nanoTime();
+    try {
+      mover.handle(batch);
+    } catch (SQLException e) {
+      requireLeftToNextPass(e);
+    }
+    return new Result(
+        table,
+        keys,
+        batch.changed(),
+        Duration.ofNanos(System.nanoTime() - start),
+        List.of(),
+        index);
+  }
+
+  /** A run that passes again leaves the rows that are still referred to for later. */
+  private void requireLeftToNextPass(SQLException e) throws SQLException {
+    if (!settings.walk().untilDone() || !Errors.hasState(e, SqlStates.FOREIGN_KEY_VIOLATION)) {
+      throw e;
+    }
+  }
+
   private <T> T rolledBack(PlannedTable table, Connections.Work<T> work) {
     DataSource database = settings.databases().dataSource(table.table().name().database());
     try (Connection connection = Borrowing.briefly(database)) {
@@ -95,10 +160,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
       start = System.nanoTime();
       new BoundSql(BatchSession.CHECK_DEFERRED).execute(connection);
     } catch (SQLException e) {
-      if (!settings.walk().untilDone() || !Errors.hasState(e, SqlStates.FOREIGN_KEY_VIOLATION)) {
-        throw e;
-      }
-      // The run would leave the rows that are still referred to for a later pass.
+      requireLeftToNextPass(e);
       return new Result(table, keys, 0, Duration.ofNanos(nanos), List.copyOf(queryPlan), index);
     }
     Duration spent = Duration.ofNanos(nanos + System.nanoTime() - start);

@@ -7,6 +7,7 @@ import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.walk.BatchFailure;
+import dev.muster.internal.sweep.walk.SchemaSlip;
 import dev.muster.internal.sweep.walk.StatementTarget;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
@@ -57,6 +58,7 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
       SweepSettings.timeouts(LOCK_WAIT, settings.statementTimeout())
           .add(settings.meaning(swept.table()))
           .execute(connection);
+      SchemaSlip.refuse(settings, swept.table(), sql, connection);
       if (explain(swept.table(), connection) && !sql.uses().hasTable()) {
         requireSameKeys(swept.table(), connection);
       }

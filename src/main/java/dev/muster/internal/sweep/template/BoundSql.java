@@ -57,6 +57,21 @@ public final class BoundSql {
     return check;
   }
 
+  /** The SQL with each value as a literal, for COPY, which takes no parameters. */
+  public String withLiterals() {
+    StringBuilder sql = new StringBuilder();
+    Iterator<@Nullable Object> value = values.iterator();
+    List<SqlLexer.Token> tokens = SqlLexer.tokens(text());
+    int at = 0;
+    while (at < tokens.size()) {
+      SqlLexer.Token token = tokens.get(at++);
+      boolean escaped = token.is("?") && at < tokens.size() && tokens.get(at).is("?");
+      sql.append(token.is("?") && !escaped ? SqlValues.literal(value.next()) : token.text());
+      at += escaped ? 1 : 0;
+    }
+    return sql.toString();
+  }
+
   String text() {
     return text.toString();
   }

@@ -208,6 +208,14 @@ public final class SqlTemplate {
     return parts.isEmpty() ? Optional.empty() : Optional.of(sql);
   }
 
+  /** The tables that it plainly names without a schema, as they are written. */
+  public List<String> unqualifiedTables() {
+    return SqlStatement.split(tokens).stream()
+        .flatMap(one -> NamedTables.in(one).stream())
+        .distinct()
+        .toList();
+  }
+
   /** Whether all that it writes is to delete. */
   public boolean onlyDeletes() {
     return SqlStatement.split(tokens).stream()

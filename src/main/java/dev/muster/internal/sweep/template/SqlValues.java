@@ -1,18 +1,27 @@
 package dev.muster.internal.sweep.template;
 
 import dev.muster.internal.catalog.KeyColumn;
+import dev.muster.internal.text.Checks;
+import java.lang.reflect.Array;
+import java.math.BigDecimal;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.OffsetDateTime;
 import java.time.Period;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.Collection;
 import java.util.HexFormat;
+import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PGobject;
 
@@ -32,6 +41,23 @@ public final class SqlValues {
           "date",
           "timestamp",
           "timestamptz");
+
+  private static final Map<Class<?>, String> TYPES =
+      Map.ofEntries(
+          Map.entry(Short.class, "int2"),
+          Map.entry(Integer.class, "int4"),
+          Map.entry(Long.class, "int8"),
+          Map.entry(Float.class, "float4"),
+          Map.entry(Double.class, "float8"),
+          Map.entry(BigDecimal.class, "numeric"),
+          Map.entry(Boolean.class, "bool"),
+          Map.entry(UUID.class, "uuid"),
+          Map.entry(byte[].class, "bytea"),
+          Map.entry(LocalDate.class, "date"),
+          Map.entry(LocalDateTime.class, "timestamp"),
+          Map.entry(Instant.class, "timestamptz"),
+          Map.entry(OffsetDateTime.class, "timestamptz"),
+          Map.entry(ZonedDateTime.class, "timestamptz"));
 
   private SqlValues() {}
 
@@ -77,6 +103,17 @@ public final class SqlValues {
     }
   }
 
+  /** A literal that the server reads as it would the value that {@link #set} sends. */
+  static String literal(@Nullable Object value) {
+    if (value == null) {
+      return "NULL";
+    }
+    String text = Checks.text("a value of the sweep", text(value));
+    String quoted = " E'" + text.replace("\\", "\\\\").replace("'", "''") + "' ";
+    String type = value instanceof PGobject typed ? typed.getType() : TYPES.get(value.getClass());
+    return type == null ? quoted : "CAST(" + quoted + "AS " + type + ")";
+  }
+
   /** What would stand between the quotes of a literal. A collection is an array. */
   public static String text(Object value) {
     if (value instanceof byte[] bytes) {
@@ -85,6 +122,9 @@ public final class SqlValues {
       return constant.name();
     } else if (value instanceof ZonedDateTime time) {
       return time.toOffsetDateTime().toString();
+    } else if (value.getClass().isArray()) {
+      return text(
+          IntStream.range(0, Array.getLength(value)).mapToObj(i -> Array.get(value, i)).toList());
     } else if (value instanceof Collection<?> elements) {
       return elements.stream().map(SqlValues::element).collect(Collectors.joining(",", "{", "}"));
     }

@@ -11,11 +11,17 @@ import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.template.SqlValues;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.RunContext;
+import dev.muster.job.Task;
 import dev.muster.sweep.BatchHandler;
+import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.HexFormat;
+import java.util.Locale;
 import java.util.Objects;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +32,12 @@ import org.jspecify.annotations.Nullable;
 public final class BatchSession {
   /** Makes a deferred constraint fail while the batch can still be told apart from its commit. */
   public static final String CHECK_DEFERRED = "SET CONSTRAINTS ALL IMMEDIATE";
+
+  /** A receipt names a batch's file, so receipts sort by time. */
+  private static final DateTimeFormatter RECEIPT_TIME =
+      DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmssSSS'Z'", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+  private static final SecureRandom RANDOM = new SecureRandom();
 
   private final SweepSettings settings;
   private final BatchHandler handler;
@@ -38,6 +50,7 @@ public final class BatchSession {
   private boolean advanced;
   private boolean versionRecorded;
   private boolean inDoubt;
+  private @Nullable String source;
 
   /** Names what a mover has done in the open transaction, if anything. */
   private @Nullable String receipt;
@@ -115,7 +128,10 @@ public final class BatchSession {
       FilterExit exit =
           FilterExit.before(batch, handler instanceof RowMover ? RowMover.DELETE : sql);
       if (handler instanceof RowMover mover) {
-        receipt = UUID.randomUUID().toString();
+        receipt =
+            RECEIPT_TIME.format(Instant.now())
+                + "-"
+                + HexFormat.of().toHexDigits(RANDOM.nextLong());
         mover.move(batch, standing(), receipt);
       } else {
         batch.runWith(handler);
@@ -139,8 +155,13 @@ public final class BatchSession {
   }
 
   private RowMover.Standing standing() {
-    String task = context.transactionLabel();
-    return new RowMover.Standing(task.split(" ", -1)[1], context.task().token(), cursor.receipt());
+    Task task = context.task();
+    if (source == null) {
+      source =
+          context.records().find(task.table()).record().map(RowMover.Standing::sourceOf).orElse("");
+    }
+    return new RowMover.Standing(
+        context.taskId().toString(), task.token(), cursor.receipt(), task.runId(), source);
   }
 
   /** Commits what was written together with a cursor past those keys. */

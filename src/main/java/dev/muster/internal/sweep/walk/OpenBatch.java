@@ -79,7 +79,7 @@ public final class OpenBatch implements SweepBatch {
     return connection;
   }
 
-  long changed() {
+  public long changed() {
     return changed;
   }
 
@@ -212,6 +212,9 @@ public final class OpenBatch implements SweepBatch {
 
   /** Sends the statements together with a check that they reached the planned table. */
   private <T> T send(SqlTemplate sql, Map<String, ?> values, Sender<T> sender) throws SQLException {
+    if (settings.inTableSchema()) {
+      SchemaSlip.refuse(settings, table, sql, open());
+    }
     StatementTarget target = target(sql);
     BoundSql filled = target.fill(sql, values).add("\n; ").add(table.checkAfterStatement());
     Optional<Parent> parent = target.movesRowsIn();

@@ -2,9 +2,7 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.KeyedTable;
-import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.SqlTemplate;
-import dev.muster.job.RunContext;
 import dev.muster.sweep.BatchHandler;
 import dev.muster.sweep.SweepBatch;
 import java.sql.Connection;
@@ -25,13 +23,18 @@ public interface RowMover extends BatchHandler {
    *
    * @param task an id that no other task of any cluster has
    */
-  record Standing(String task, long token, String committed) {}
+  record Standing(String task, long token, String committed, long run, String source) {
+    /** Names a swept table among all that any cluster might move to one destination. */
+    public static String sourceOf(TableRecord table) {
+      return table.place() + "/" + table.oid();
+    }
+  }
 
   /** Throws unless the table's rows can be moved. The connection has an open transaction. */
-  void check(SweepSettings settings, KeyedTable table, Connection connection) throws SQLException;
+  void check(KeyedTable table, Connection connection) throws SQLException;
 
   /** Readies the destination for a run over these tables. */
-  void prepare(RunContext run, List<TableRecord> tables) throws SQLException;
+  void prepare(List<TableRecord> tables) throws SQLException;
 
   /** Settles the task's last copy, and moves this batch. */
   void move(OpenBatch batch, Standing standing, String receipt) throws SQLException;

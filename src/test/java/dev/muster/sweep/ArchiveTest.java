@@ -1,0 +1,316 @@
+package dev.muster.sweep;
+
+import static dev.muster.sweep.SweepRig.error;
+import static dev.muster.sweep.SweepRig.succeeded;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.fixture.CommonTypes;
+import dev.muster.fixture.TestDatabase;
+import dev.muster.job.RetryPolicy;
+import dev.muster.job.RunResult;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGConnection;
+
+/** Moving rows to a table, another database and files. */
+@Tag("ci")
+class ArchiveTest extends SweepCase {
+  private static final String LOSE_COMMITS =
+      """
+      CREATE OR REPLACE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$
+      BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); PERFORM pg_sleep(10); RETURN NULL; END $$;
+      CREATE OR REPLACE TRIGGER die BEFORE UPDATE ON muster.muster_checkpoints FOR EACH ROW EXECUTE FUNCTION die()""";
+
+  private TestDatabase other;
+  private DataSource target;
+
+  @BeforeAll
+  void createTarget() {
+    other = TestDatabase.create();
+    target =
+        other.pool(
+            4,
+            pool ->
+                pool.setConnectionInitSql(
+                    "SET IntervalStyle = sql_standard; SET array_nulls = off; SET xmloption = document"));
+  }
+
+  @AfterAll
+  void dropTarget() {
+    other.close();
+  }
+
+  private String twin(int rows) {
+    String table = rig.table(rows);
+    other.execute(
+        "CREATE TABLE "
+            + table
+            + " (id int, n bigint, archived_at timestamptz NOT NULL DEFAULT now())");
+    return table;
+  }
+
+  private static long count(TestDatabase database, String rows) {
+    return database.queryLong("SELECT count(*) FROM " + rows);
+  }
+
+  private static List<Path> files(Path directory) throws IOException {
+    try (Stream<Path> all = Files.walk(directory)) {
+      return all.filter(Files::isRegularFile).sorted().toList();
+    }
+  }
+
+  @Test
+  void everyTypeArrivesIntactAtEachDestination(@TempDir Path directory) throws Exception {
+    rig.database.execute(
+        CommonTypes.CREATE
+            + "; CREATE TABLE things_old (LIKE things); "
+            + CommonTypes.FILL.formatted(84));
+    other.execute(CommonTypes.CREATE);
+    String expected = CommonTypes.fingerprint(rig.database, "things");
+    Sweep sweep =
+        rig.sweep("things")
+            .setting("extra_float_digits", "-5")
+            .setting("IntervalStyle", "iso_8601");
+
+    succeeded(rig.run(2, sweep.job("table", Archive.toTable("{table}_old").copyOnly())));
+    succeeded(rig.run(2, sweep.job("json", Archive.toJsonLines(directory).copyOnly())));
+    List<String> lines = new ArrayList<>();
+    for (Path file : files(directory)) {
+      lines.addAll(Files.readAllLines(file));
+      Files.delete(file);
+    }
+    succeeded(rig.run(2, sweep.job("csv", Archive.toCsv(directory).gzip().copyOnly())));
+    succeeded(rig.run(2, sweep.job("database", Archive.toDatabase(target, "{table}"))));
+
+    assertThat(count(rig.database, "things")).isZero();
+    assertThat(CommonTypes.fingerprint(other, "things")).isEqualTo(expected);
+    assertThat(CommonTypes.fingerprint(rig.database, "things_old")).isEqualTo(expected);
+    String plain =
+        "SELECT id, exact::text, dbl::text, word, bytes, at, span, docb, list, two FROM ";
+    String read =
+        "unnest(string_to_array($j$%s$j$, E'\\n')) line, json_populate_record(NULL::things, line::json))"
+            .formatted(String.join("\n", lines));
+    assertThat(CommonTypes.fingerprint(rig.database, "(" + plain + read))
+        .isEqualTo(CommonTypes.fingerprint(rig.database, "(" + plain + "things_old)"));
+    rig.database.execute("TRUNCATE things_old");
+    try (Connection connection = rig.database.dataSource().getConnection()) {
+      for (Path file : files(directory)) {
+        try (InputStream in = new GZIPInputStream(Files.newInputStream(file))) {
+          connection
+              .unwrap(PGConnection.class)
+              .getCopyAPI()
+              .copyIn("COPY things_old FROM STDIN (FORMAT csv, HEADER)", in);
+        }
+      }
+    }
+    assertThat(CommonTypes.fingerprint(rig.database, "things_old")).isEqualTo(expected);
+  }
+
+  @Test
+  void aFiltersValuesStayValues() {
+    String table = twin(30);
+    Sweep sweep =
+        rig.sweep(table)
+            .value("odd", "'\\'); --?")
+            .value("ids", List.of(3, 4, 25))
+            .value("least", -4)
+            .where(
+                "id = ANY ({ids}) AND id > -{least} AND length({odd}) = 9 AND '{\"?\": 1}'::jsonb ? '?' AND {fire_time} > '2000-01-01'");
+
+    succeeded(rig.run(1, sweep.job("job", Archive.toDatabase(target, "{table}"))));
+
+    assertThat(other.queryStrings("SELECT id FROM " + table)).containsExactly("25");
+    assertThat(count(rig.database, table)).isEqualTo(29);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      TABLE %s (id int)                            | lacks the column 'n' integer
+      TABLE %s (id int, n smallint)                | 'n' is smallint, not integer
+      TABLE %s (id int, n int, more int NOT NULL)  | 'more' needs a default
+      UNLOGGED TABLE %s (id int, n int)            | not a logged table
+      TABLE %s_not (id int)                        | the destination has no table
+      """)
+  void columnsAreCheckedBeforeWorkStarts(String definition, String message) {
+    String table = rig.table(5);
+    other.execute("CREATE " + definition.formatted(table));
+
+    RunResult result =
+        rig.run(1, rig.sweep(table).job("job", Archive.toDatabase(target, "{table}")));
+
+    assertThat(error(result)).contains(message);
+    assertThat(result.failures().get(0).task()).isEqualTo("(plan)");
+    assertThat(count(rig.database, table)).isEqualTo(5);
+  }
+
+  @Test
+  void refusesWhatWouldLoseRows() {
+    String table = twin(5);
+    SweepPreview preview = rig.sweep(table).preview();
+    Archive archive = Archive.toDatabase(target, "{table}");
+    assertThat(preview.tryBatch(archive, Map.of()).orElseThrow().changedRows()).isEqualTo(5);
+    assertThat(count(other, table)).isZero();
+
+    assertThatThrownBy(
+            () ->
+                preview.tryBatch(
+                    Archive.toDatabase(rig.database.dataSource(), "{table}"), Map.of()))
+        .hasMessageContaining("into itself");
+    assertThatThrownBy(
+            () -> Sweep.over(rig.databases.withAtLeastOnce()).tables(table).job("job", archive))
+        .hasMessageContaining("progress table");
+    other.execute(
+        "CREATE FUNCTION drop_it() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'; CREATE TRIGGER drop_it BEFORE INSERT ON "
+            + table
+            + " FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION drop_it()");
+    assertThatThrownBy(() -> preview.tryBatch(archive, Map.of()))
+        .hasMessageContaining("took 4 of 5 rows");
+    rig.database.execute(
+        "CREATE TABLE %1$s_child (id int REFERENCES %1$s ON DELETE CASCADE)".formatted(table));
+    assertThatThrownBy(() -> preview.tryBatch(archive, Map.of()))
+        .hasMessageContaining("withChildren()");
+    assertThat(count(rig.database, table)).isEqualTo(5);
+  }
+
+  @Test
+  void aColumnThatIsAddedHalfWayStopsTheArchiveUntilTheTargetHasIt() {
+    String table = twin(30);
+    AtomicInteger batches = new AtomicInteger();
+    Sweep sweep =
+        rig.sweep(table)
+            .backOffWhile(
+                database ->
+                    batches.incrementAndGet() == 2
+                        && rig.database.execute("ALTER TABLE " + table + " ADD late int DEFAULT 7")
+                            < 0);
+
+    RunResult failed = rig.run(1, sweep.job("job", Archive.toDatabase(target, "{table}")));
+    assertThat(error(failed)).contains("lacks the column 'late'");
+    other.execute("ALTER TABLE " + table + " ADD late int");
+    succeeded(rig.retry(failed));
+
+    assertThat(other.queryString("SELECT count(*) || ' ' || count(late) FROM " + table))
+        .isEqualTo("30 20");
+  }
+
+  @Test
+  void aRowThatTheTargetRefusesStaysInTheSourceAndOutOfTheError() {
+    String table = twin(30);
+    rig.database.execute("UPDATE " + table + " SET n = 987654 WHERE id = 17");
+    other.execute("ALTER TABLE " + table + " ADD CHECK (n = 0)");
+
+    RunResult result =
+        succeeded(
+            rig.run(
+                1,
+                rig.sweep(table).skipBadRows(1).job("job", Archive.toDatabase(target, "{table}"))));
+
+    assertThat(rig.database.queryStrings("SELECT id FROM " + table)).containsExactly("17");
+    assertThat(count(other, table)).isEqualTo(29);
+    assertThat(rig.admin().badRows(result.runId(), 1).get(0).error())
+        .contains("at the destination")
+        .doesNotContain("987654");
+  }
+
+  /** The source's session dies between the copy's commit and its own. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aCopyThatACrashLeftIsTakenBackAndNoOtherRunDoublesIt(
+      boolean toFiles, @TempDir Path directory) throws IOException {
+    String table = twin(30);
+    Archive archive = toFiles ? Archive.toCsv(directory) : Archive.toDatabase(target, "{table}");
+    rig.database.execute(LOSE_COMMITS);
+    RunResult cutOff = rig.run(1, rig.sweep(table).job("job", archive).retry(RetryPolicy.NONE));
+    rig.database.execute("DROP TRIGGER die ON muster.muster_checkpoints");
+    assertThat(cutOff.succeeded()).isFalse();
+    assertThat(count(rig.database, table)).isEqualTo(20);
+    assertThat(toFiles ? files(directory).size() * 10L : count(other, table)).isEqualTo(20);
+    rig.database.execute("UPDATE %1$s SET n = 1; DELETE FROM %1$s WHERE id = 15".formatted(table));
+
+    assertThat(error(rig.run(1, rig.sweep(table).job("another", archive))))
+        .contains("run " + cutOff.runId(), "archived twice");
+    succeeded(rig.retry(cutOff));
+
+    List<String> rows = new ArrayList<>(other.queryStrings("SELECT id || ',' || n FROM " + table));
+    for (Path file : files(directory)) {
+      assertThat(file.getParent()).hasFileName("db.public." + table);
+      Files.readAllLines(file, UTF_8).stream().skip(1).forEach(rows::add);
+    }
+    assertThat(rows)
+        .containsExactlyInAnyOrderElementsOf(
+            IntStream.rangeClosed(1, 30)
+                .filter(id -> id != 15)
+                .mapToObj(id -> id + (id > 10 ? ",1" : ",0"))
+                .toList());
+    assertThat(count(rig.database, table)).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"purge", "table", "database"})
+  void childrenGoWithTheirParents(String to) {
+    String schema = TestDatabase.uniqueName("s");
+    String tables =
+        """
+        CREATE SCHEMA %1$s;
+        CREATE TABLE %1$s.orders (id int PRIMARY KEY, follows int REFERENCES %1$s.orders) PARTITION BY HASH (id);
+        CREATE TABLE %1$s.o0 PARTITION OF %1$s.orders FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE %1$s.o1 PARTITION OF %1$s.orders FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        CREATE TABLE %1$s.refunds (id int REFERENCES %1$s.orders ON DELETE CASCADE, line int);
+        CREATE TABLE %1$s."Order Lines" (line int, id int REFERENCES %1$s.orders ON DELETE RESTRICT, PRIMARY KEY (id, line));
+        ALTER TABLE %1$s.refunds ADD FOREIGN KEY (line, id) REFERENCES %1$s."Order Lines" (line, id);
+        CREATE TABLE %1$s.notes (id int REFERENCES %1$s.orders ON DELETE SET NULL);
+        """;
+    rig.database.execute(
+        (tables
+                + """
+        INSERT INTO %1$s.orders SELECT i, CASE i WHEN 39 THEN 5 WHEN 40 THEN 39 END FROM generate_series(1, 40) i;
+        INSERT INTO %1$s."Order Lines" SELECT l, id FROM %1$s.orders, generate_series(1, 3) l;
+        INSERT INTO %1$s.refunds SELECT id, 2 FROM %1$s.orders; INSERT INTO %1$s.notes VALUES (1)""")
+            .formatted(schema));
+    TestDatabase home = to.equals("table") ? rig.database : other;
+    home.execute(tables.formatted(schema + "_old"));
+    Archive archive =
+        to.equals("purge")
+            ? Archive.discard()
+            : to.equals("table")
+                ? Archive.toTable("{schema}_old.{table}")
+                : Archive.toDatabase(target, "{schema}_old.{table}");
+
+    succeeded(
+        rig.run(
+            2,
+            rig.sweep("*." + schema + ".orders")
+                .where("id <= 30")
+                .job("job", archive.withChildren())));
+
+    String counts =
+        "SELECT concat_ws(' ', (SELECT count(*) FROM %1$s.orders), (SELECT count(*) FROM %1$s.\"Order Lines\"), (SELECT count(*) FROM %1$s.refunds), (SELECT count(*) FROM %1$s.notes))";
+    assertThat(rig.database.queryString(counts.formatted(schema))).isEqualTo("8 24 8 1");
+    assertThat(home.queryString(counts.formatted(schema + "_old")))
+        .isEqualTo(to.equals("purge") ? "0 0 0 0" : "32 96 32 0");
+  }
+}
