@@ -73,6 +73,20 @@
 
     <!-- Optional -->
     <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-common</artifactId>
+      <version>2.10.1</version>
+      <scope>runtime</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-native-common</artifactId>
+      <version>2.10.1</version>
+      <scope>runtime</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
@@ -390,6 +404,7 @@
                 <includes>
                   <include>com.fasterxml.jackson.core:*</include>
                   <include>com.fasterxml.jackson.datatype:jackson-datatype-jsr310</include>
+                  <include>com.kohlschutter.junixsocket:*</include>
                   <include>com.samskivert:jmustache</include>
                   <include>com.zaxxer:HikariCP</include>
                   <include>info.picocli:picocli</include>

@@ -3,22 +3,28 @@ package dev.muster.cli;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.CheckCommand;
+import dev.muster.internal.cli.command.ArchiveCommand;
 import dev.muster.internal.cli.command.ControlCommands;
 import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
+import dev.muster.internal.cli.command.DatabaseCommand;
 import dev.muster.internal.cli.command.DoctorCommand;
+import dev.muster.internal.cli.command.EachCommand;
 import dev.muster.internal.cli.command.ErrorReport;
 import dev.muster.internal.cli.command.HistoryCommand;
 import dev.muster.internal.cli.command.JobsCommand;
 import dev.muster.internal.cli.command.LogCommand;
 import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
+import dev.muster.internal.cli.command.PurgeCommand;
 import dev.muster.internal.cli.command.RunsCommand;
 import dev.muster.internal.cli.command.ScheduleCommand;
 import dev.muster.internal.cli.command.StatusCommand;
+import dev.muster.internal.cli.command.SteerCommand;
 import dev.muster.internal.cli.command.SweepCommand;
 import dev.muster.internal.cli.command.TasksCommand;
 import dev.muster.internal.cli.command.TriggerCommand;
+import dev.muster.internal.cli.command.VerifyCommand;
 import dev.muster.internal.cli.connect.DatabaseUrl;
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
@@ -41,7 +47,7 @@ import picocli.CommandLine.ScopeType;
     commandListHeading = "%nCommands:%n",
     footer = {
       "",
-      "Give the database with --url, MUSTER_JDBC_URL, or PGHOST and its kin.",
+      "Give the database with -d, --url, MUSTER_JDBC_URL, or PGHOST and its kin.",
       "Run 'muster COMMAND --help' for a command's options.",
       "",
       "Exit codes: 0 done, 1 a run failed, or check or doctor found a problem,",
@@ -67,6 +73,11 @@ import picocli.CommandLine.ScopeType;
       CalendarsCommand.class,
       CalendarCommand.class,
       SweepCommand.class,
+      ArchiveCommand.class,
+      PurgeCommand.class,
+      EachCommand.class,
+      VerifyCommand.class,
+      SteerCommand.class,
       DashboardCommand.class,
       DoctorCommand.class,
       MigrateCommand.class,
@@ -116,6 +127,7 @@ public final class MusterCli {
             .setParameterExceptionHandler((error, ignored) -> errors.usage(error))
             .setExecutionExceptionHandler((error, command, parsed) -> errors.failure(error));
     TypedValues.register(line);
+    DatabaseCommand.addPortOption(line);
     String release = MusterCli.class.getPackage().getImplementationVersion();
     line.getCommandSpec().version("Muster " + Objects.requireNonNullElse(release, "(unpackaged)"));
     if (args.length == 0) {
@@ -142,7 +154,7 @@ public final class MusterCli {
             .dropWhile(w -> !w.matches("(?s)-v?h.*"))
             .allMatch(fits)) {
       throw new ParameterException(
-          last, "-h shows help and takes no host; give the host with --url or PGHOST");
+          last, "-h shows help and takes no host; give the host with --host");
     }
     return new CommandLine.RunLast().execute(parsed);
   }
@@ -155,7 +167,8 @@ public final class MusterCli {
             "argument %s has characters that this locale cannot read; set LC_ALL=C.UTF-8, or put SQL in a file"
                 .formatted(i + 1));
       }
-      if (DatabaseUrl.looksLikeOne(args[i]) && (i == 0 || !args[i - 1].endsWith("-url"))) {
+      if (DatabaseUrl.looksLikeOne(args[i])
+          && (i == 0 || !args[i - 1].matches(".*-url|-d|--dbname"))) {
         throw new IllegalArgumentException(
             "argument %s is a database URL; put --url before it".formatted(i + 1));
       }

@@ -46,13 +46,13 @@ public final class CatalogSource implements TaskSource {
     Optional<String> deferred = plan.deferredDatabase();
     Map<String, DataSource> asked =
         deferred.map(name -> Map.of(name, databases.dataSource(name))).orElse(all);
+    Selection meant = selection.among(all.keySet());
     Survey<Listing> survey =
-        Survey.of(asked, selection::reaches, databases.planningTimeout(), selection::list);
+        Survey.of(asked, meant::reaches, databases.planningTimeout(), meant::list);
     if (deferred.isPresent()) {
       survey.requireAll();
     }
-    Optional<String> refusal =
-        selection.refusal(all.keySet(), survey.answers(), deferred.isPresent());
+    Optional<String> refusal = meant.refusal(all.keySet(), survey.answers(), deferred.isPresent());
     if (refusal.isPresent()) {
       throw new DoNotRetryException(refusal.get());
     }

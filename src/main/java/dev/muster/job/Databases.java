@@ -66,8 +66,9 @@ public final class Databases {
   /**
    * A task for each table that a pattern matches. A pattern is {@code table} (in every database),
    * {@code db.table} or {@code db.schema.table}; the first two mean the {@code public} schema.
-   * {@code *} matches within one part. As in {@code psql}, names are folded to lower case unless
-   * they are in double quotes. A partitioned table stands for its leaves.
+   * Where no database has the name, {@code a.table} means the schema {@code a}. {@code *} matches
+   * within one part. As in {@code psql}, names are folded to lower case unless they are in double
+   * quotes. A partitioned table stands for its leaves.
    */
   public CatalogSource tables(String... patterns) {
     return new CatalogSource(this, Selection.of(Selection.Target.TABLES, patterns));

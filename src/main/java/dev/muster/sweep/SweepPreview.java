@@ -30,10 +30,11 @@ public final class SweepPreview {
     this.keyless = DatabasePlan.keyless(survey);
   }
 
-  static SweepPreview of(SweepSettings settings) {
+  static SweepPreview of(SweepSettings given) {
     return reading(
         () -> {
-          Map<String, DataSource> databases = settings.databases().current();
+          Map<String, DataSource> databases = given.databases().current();
+          SweepSettings settings = given.among(databases.keySet());
           Survey<DatabasePlan> survey =
               DatabasePlan.survey(settings, TrialRun.with(Map.of()), databases, 1);
           survey.requireAll();

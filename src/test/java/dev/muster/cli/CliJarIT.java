@@ -79,7 +79,10 @@ class CliJarIT {
       delimiter = '|',
       textBlock =
           """
-      status                                                | no database given
+      purge -t orders                                       | --where true
+      archive -t orders --where true                        | --to-dir
+      archive -t orders --where true --to-table t --gzip    | go with --to-dir
+      each -t orders --sql VACUUM                           | {table}
       status postgres://me:hunter2@db.invalid/shop          | put --url before it
       status --url postgres://me:hun/ter2@db.invalid/shop   | percent-encode
       status --urll=postgres://me:hunter2@db.invalid/shop   | did you mean --url?

@@ -133,13 +133,13 @@ class PublicationIT {
         publisher.execute("CREATE PUBLICATION by_schema FOR TABLES IN SCHEMA ops");
         assertThatThrownBy(() -> option.check(session)).hasMessageContaining("'by_schema'");
       }
-      option.checkProgressTable(session, "public");
+      option.checkTable(session.pool(), "public", "muster_progress");
 
       publisher.execute("CREATE PUBLICATION everything FOR ALL TABLES");
-      assertThatThrownBy(() -> option.checkProgressTable(session, "public"))
+      assertThatThrownBy(() -> option.checkTable(session.pool(), "public", "muster_progress"))
           .hasMessageContainingAll("muster_progress", "'everything'");
       publisher.execute("CREATE TABLE public.muster_progress ()");
-      option.checkProgressTable(session, "public");
+      option.checkTable(session.pool(), "public", "muster_progress");
     }
   }
 

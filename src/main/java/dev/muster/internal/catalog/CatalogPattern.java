@@ -3,7 +3,10 @@ package dev.muster.internal.catalog;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A table pattern, or a schema pattern. Without a schema, it means the default one. */
@@ -48,6 +51,30 @@ public record CatalogPattern(
   /** Whether the entry is what a common slip was aiming at: another case, or a schema left out. */
   boolean nearlyMatches(CatalogEntry entry) {
     return matches(entry, true) || (schema == null && table.matches(entry.table(), true));
+  }
+
+  /** The entry that a slip of the finger in the table's name may have missed. */
+  Optional<CatalogEntry> nearest(List<CatalogEntry> entries) {
+    return entries.stream()
+        .filter(
+            entry -> table.distance(entry.table()) <= table.tolerance() && !entry.table().isEmpty())
+        .filter(
+            entry ->
+                matchesDatabase(entry.database())
+                    && (schema == null || schema.matches(entry.schema(), true)))
+        .min(Comparator.comparingInt(entry -> table.distance(entry.table())));
+  }
+
+  /**
+   * Reads a table pattern's {@code a.b} as {@code schema.table}, if no database is called {@code
+   * a}.
+   */
+  CatalogPattern among(Set<String> databases) {
+    boolean namesSchema =
+        schema == null
+            && !databases.isEmpty()
+            && databases.stream().noneMatch(this::matchesDatabase);
+    return namesSchema ? new CatalogPattern(text, NamePart.ANY, database, table) : this;
   }
 
   @Override

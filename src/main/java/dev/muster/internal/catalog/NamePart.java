@@ -1,5 +1,7 @@
 package dev.muster.internal.catalog;
 
+import java.util.stream.IntStream;
+
 /**
  * One dot-separated part of a pattern.
  *
@@ -40,5 +42,26 @@ record NamePart(String text, String kinds) {
     return anyCase
         ? Character.toLowerCase(wanted) == Character.toLowerCase(c)
         : Identifiers.fold(wanted) == c;
+  }
+
+  /** How many characters must be added, dropped or changed for this part to match the name. */
+  int distance(String name) {
+    int[] above = IntStream.rangeClosed(0, name.length()).toArray();
+    for (int at = 0; at < text.length(); at++) {
+      int cost = kinds.charAt(at) == '*' ? 0 : 1;
+      int[] row = new int[above.length];
+      row[0] = above[0] + cost;
+      for (int read = 1; read < row.length; read++) {
+        int changed = above[read - 1] + (same(at, name.charAt(read - 1), true) ? 0 : cost);
+        row[read] = Math.min(changed, Math.min(above[read], row[read - 1]) + cost);
+      }
+      above = row;
+    }
+    return above[name.length()];
+  }
+
+  /** The greatest {@link #distance} that still looks like a slip of the finger. */
+  int tolerance() {
+    return (int) Math.min(2, kinds.chars().filter(kind -> kind != '*').count() / 3);
   }
 }

@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,6 +55,14 @@ public record Selection(
   /** Without the rule that every pattern must match. */
   public Selection allowingNoMatch() {
     return new Selection(target, patterns, exclusions, true);
+  }
+
+  /** As it is meant where there are these databases. */
+  public Selection among(Set<String> databases) {
+    UnaryOperator<List<CatalogPattern>> resolved =
+        all -> all.stream().map(one -> one.among(databases)).toList();
+    return new Selection(
+        target, resolved.apply(patterns), resolved.apply(exclusions), noMatchAllowed);
   }
 
   /** Whether any pattern can match in that database. */
@@ -123,26 +132,48 @@ public record Selection(
     }
     for (CatalogPattern exclusion : exclusions) {
       if (!deferred && !matched.contains(exclusion)) {
-        LOG.warn("The exclusion {} leaves out no {}", Texts.quote(exclusion.toString()), noun);
+        LOG.warn(
+            "The exclusion {} leaves out no {}{}",
+            Texts.quote(exclusion.toString()),
+            noun,
+            suggestion(exclusion, listings).map(near -> "; " + near).orElse(""));
       }
     }
     return Optional.empty();
   }
 
-  private static String advice(
-      CatalogPattern pattern, Set<String> databases, Map<String, Listing> listings) {
-    if (databases.isEmpty()) {
-      return "there are no databases; use allowingNoMatch() if that is normal";
-    }
-    if (databases.stream().noneMatch(pattern::matchesDatabase)) {
-      return "its first part must be a database, one of %s (a table outside public is *.schema.table)"
-          .formatted(Texts.quote(String.join(", ", databases)));
-    }
+  /** Names an exclusion that leaves out nothing, but nearly matches a table that is picked. */
+  public Optional<String> mistypedExclusion(Map<String, Listing> listings) {
+    return exclusions.stream()
+        .filter(
+            one -> listings.values().stream().noneMatch(listing -> listing.matched().contains(one)))
+        .flatMap(
+            one ->
+                suggestion(one, listings)
+                    .map(near -> Texts.quote(one.toString()) + " leaves out no table; " + near)
+                    .stream())
+        .findFirst();
+  }
+
+  private static Optional<String> suggestion(
+      CatalogPattern pattern, Map<String, Listing> listings) {
     return listings.values().stream()
         .map(listing -> listing.nearMisses().get(pattern))
         .filter(Objects::nonNull)
         .findFirst()
-        .map(near -> "did you mean " + Texts.oneLine(near) + "?")
+        .map(near -> "did you mean " + Texts.oneLine(near) + "?");
+  }
+
+  private String advice(
+      CatalogPattern pattern, Set<String> databases, Map<String, Listing> listings) {
+    if (databases.isEmpty()) {
+      return "there are no databases; use allowingNoMatch() if that is normal";
+    }
+    if (databases.stream().noneMatch(read(target, pattern.text()).get(0)::matchesDatabase)) {
+      return "its first part must be a database, one of %s, or else the table's schema"
+          .formatted(Texts.quote(String.join(", ", databases)));
+    }
+    return suggestion(pattern, listings)
         .orElse(
             pattern.toString().matches("(?s).*[%,?].*")
                 ? "the only wildcard is *, and each pattern is given on its own"
@@ -170,6 +201,13 @@ public record Selection(
             .filter(pattern::nearlyMatches)
             .findFirst()
             .ifPresent(near -> nearMisses.put(pattern, near.pattern()));
+      }
+    }
+    for (CatalogPattern exclusion : exclusions) {
+      if (!matched.contains(exclusion)) {
+        exclusion
+            .nearest(picked.stream().flatMap(entry -> lineage(entry, byOid).stream()).toList())
+            .ifPresent(near -> nearMisses.put(exclusion, near.pattern()));
       }
     }
     return new Listing(picked, matched, nearMisses);

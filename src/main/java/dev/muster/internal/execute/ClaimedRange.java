@@ -10,10 +10,12 @@ import dev.muster.internal.store.task.TaskStores;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.TableRecords;
+import dev.muster.job.TableName;
 import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -72,6 +74,11 @@ final class ClaimedRange implements SweepContext {
   @Override
   public Connection unlabelledTransaction() {
     return task.commits().transaction(false);
+  }
+
+  @Override
+  public Optional<TableName> table() {
+    return claim.row().table() == null ? Optional.empty() : Optional.of(task.table());
   }
 
   @Override

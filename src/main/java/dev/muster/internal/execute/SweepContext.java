@@ -4,10 +4,12 @@ import dev.muster.admin.SweepLimits;
 import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.TableName;
 import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 
@@ -45,6 +47,9 @@ public interface SweepContext {
    * the transaction's {@code application_name} to {@link #transactionLabel}.
    */
   Connection unlabelledTransaction();
+
+  /** The task's table, if it is a table task. */
+  Optional<TableName> table();
 
   /** An id that no other task of any cluster has. */
   UUID taskId();

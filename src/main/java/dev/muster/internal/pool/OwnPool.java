@@ -19,6 +19,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import javax.net.ssl.SSLException;
+import javax.sql.DataSource;
 import org.postgresql.Driver;
 import org.postgresql.ds.PGSimpleDataSource;
 
@@ -81,6 +82,13 @@ public final class OwnPool {
       Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
       throw failure.apply(refusal(source, cause), cause);
     }
+  }
+
+  /** A source that makes a connection as that pool would, each time it is asked. */
+  public static DataSource unpooled(String jdbcUrl, Map<String, String> settings, Setup setup) {
+    Properties all = parse(jdbcUrl, settings);
+    DEFAULTS.forEach(all::putIfAbsent);
+    return new RedialingDataSource(all, setup);
   }
 
   private static Properties parse(String url, Map<String, String> settings) {

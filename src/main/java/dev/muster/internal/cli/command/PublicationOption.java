@@ -6,6 +6,7 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.util.List;
+import javax.sql.DataSource;
 import picocli.CommandLine.Option;
 
 /** Stops a command before it creates tables that would halt logical replication. */
@@ -25,11 +26,11 @@ public final class PublicationOption {
         "prepare each subscriber as 'muster doctor' says");
   }
 
-  /** Call before a sweep that keeps its progress in that schema of the swept database. */
-  public void checkProgressTable(Session swept, String schema) {
+  /** Call before work that keeps a table of its own in that schema of another database. */
+  public void checkTable(DataSource database, String schema, String table) {
     refuse(
-        new Publications(new Sql(swept.pool(), schema)).ofMissingTable("muster_progress"),
-        "a new table muster_progress in schema " + Texts.quote(schema),
+        new Publications(new Sql(database, schema)).ofMissingTable(table),
+        "a new table " + table + " in schema " + Texts.quote(schema),
         "be ready to give each subscriber its definition");
   }
 

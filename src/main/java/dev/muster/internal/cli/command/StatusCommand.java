@@ -15,6 +15,7 @@ import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.RunReport;
 import dev.muster.internal.cli.output.Span;
+import dev.muster.internal.cli.output.SweepReport;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
@@ -133,5 +134,11 @@ public final class StatusCommand extends ClusterCommand {
           run.waitReason().map(WaitReason::text).orElse(""));
     }
     runs.printSection();
+    Grid waits = new Grid("RUN>", "WAITING");
+    for (RunProgress progress : snapshot.openRuns()) {
+      SweepReport.waits(snapshot.admin(), progress.run().id())
+          .forEach(why -> waits.row(progress.run().id(), why));
+    }
+    waits.printSection();
   }
 }

@@ -5,15 +5,19 @@ import static java.util.stream.Collectors.joining;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.muster.internal.pool.OwnPool;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +34,7 @@ public final class DatabaseUrl {
   private final String database;
   private final Map<String, String> properties;
   private final SessionDefaults defaults;
+  private final Optional<Path> socket;
 
   /** The server did not answer, or refused the login. */
   public static final class Unreachable extends MusterException {
@@ -44,7 +49,12 @@ public final class DatabaseUrl {
   private record Server(String name, String address, String port) {}
 
   private DatabaseUrl(
-      String addresses, String database, Map<String, String> properties, SessionDefaults defaults) {
+      String addresses,
+      String database,
+      Map<String, String> properties,
+      SessionDefaults defaults,
+      Optional<Path> socket) {
+    this.socket = socket;
     this.addresses = addresses;
     this.database = database;
     this.properties = properties;
@@ -54,16 +64,32 @@ public final class DatabaseUrl {
   /** Reads the URL that came from {@code source}, which names it in messages. */
   public static DatabaseUrl of(
       String source, @Nullable String url, Map<String, String> environment) {
-    Map<String, String> given = url == null ? Map.of() : UrlText.settings(source, url);
+    return of(source, url, Map.of(), environment);
+  }
+
+  /** With settings, under libpq's keywords, that win over the URL's. */
+  public static DatabaseUrl of(
+      String source,
+      @Nullable String url,
+      Map<String, String> options,
+      Map<String, String> environment) {
+    Map<String, String> given =
+        new HashMap<>(url == null ? Map.of() : UrlText.settings(source, url));
+    given.putAll(options);
     Map<String, String> settings = LibpqSettings.merge(given, environment);
-    if (!settings.containsKey("host") && !settings.containsKey("hostaddr")) {
-      throw new IllegalArgumentException(
-          url == null
-              ? "no database given; pass --url postgres://USER@HOST/DATABASE, or set MUSTER_JDBC_URL or PGHOST"
-              : source + " has no host; add one, or set PGHOST");
+    if (options.containsKey("host")) {
+      settings.remove("hostaddr");
     }
+    Optional<Path> socket = UnixSocket.resolve(settings);
     TlsSettings.resolve(settings, given, environment);
-    List<Server> servers = takeServers(settings);
+    List<Server> servers =
+        socket.isEmpty()
+            ? takeServers(settings)
+            : List.of(
+                new Server(
+                    take(settings, "host", ""),
+                    "localhost",
+                    checkedPort(take(settings, "port", ""))));
     String user = settings.computeIfAbsent("user", name -> System.getProperty("user.name"));
     String database = take(settings, "dbname", user);
     Path ownFile = LibpqSettings.userFile(environment, ".pgpass", "pgpass.conf");
@@ -76,7 +102,8 @@ public final class DatabaseUrl {
             .collect(joining(",")),
         database,
         DriverSettings.of(settings),
-        new SessionDefaults(settings.getOrDefault("options", ""), environment));
+        new SessionDefaults(settings.getOrDefault("options", ""), environment),
+        socket);
   }
 
   public static boolean looksLikeOne(String text) {
@@ -99,7 +126,20 @@ public final class DatabaseUrl {
 
   /** Connects, and returns a pool that grows to that size as needed. */
   HikariDataSource open(int size) {
-    return OwnPool.open(jdbcUrl(), properties, defaults, size, Unreachable::new);
+    return OwnPool.open(jdbcUrl(), properties, defaults, size, this::unreachable);
+  }
+
+  /** Makes a new connection each time. */
+  DataSource unpooled() {
+    return OwnPool.unpooled(jdbcUrl(), properties, defaults);
+  }
+
+  private Unreachable unreachable(String message, Throwable cause) {
+    String place =
+        Matcher.quoteReplacement(
+            "socket " + socket.map(Path::toString).map(Texts::quote).orElse(""));
+    return new Unreachable(
+        socket.isEmpty() ? message : message.replaceFirst("'localhost', port \\d+", place), cause);
   }
 
   /** How an open pool's dates and times differ from psql's. */
@@ -140,7 +180,7 @@ public final class DatabaseUrl {
   private static String checkedHost(String host) {
     if (host.startsWith("/") || host.startsWith("@")) {
       throw new IllegalArgumentException(
-          "the host is a Unix socket's directory, which Java's driver cannot use; give a host name or address");
+          "a Unix socket must be a directory, and the only host; give that alone, or host names");
     }
     if (host.matches("\\[?[\\p{XDigit}.]*:[\\p{XDigit}.]*:[\\p{XDigit}:.]*\\]?")) {
       return "[" + host.replaceAll("[\\[\\]]", "") + "]";
@@ -152,7 +192,7 @@ public final class DatabaseUrl {
     return host;
   }
 
-  private static String checkedPort(String port) {
+  static String checkedPort(String port) {
     if (!port.isEmpty() && !(port.matches("[1-9]\\d{0,4}") && Integer.parseInt(port) <= 65_535)) {
       throw new IllegalArgumentException(
           "the port is not a number from 1 to 65535; check the URL, its service and PGPORT");

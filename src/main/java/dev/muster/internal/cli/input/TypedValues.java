@@ -1,5 +1,7 @@
 package dev.muster.internal.cli.input;
 
+import java.math.BigDecimal;
+import java.util.regex.Matcher;
 import dev.muster.admin.TaskState;
 import dev.muster.internal.cron.TypedText;
 import dev.muster.internal.cron.TypedTimes;
@@ -27,7 +29,10 @@ public final class TypedValues {
 
   private static final Pattern WHOLE_NUMBER =
       Pattern.compile("\\d{1,18}|\\d{1,3}(?:[,_]\\d{3}){1,5}");
-
+  private static final Pattern SCALED_NUMBER =
+      Pattern.compile("(\\d{1,9}(?:\\.\\d{1,6})?) ?([kKmM])");
+  private static final Pattern BYTES =
+      Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,6})?) ?(b|[kmg](?:i?b)?)(?:/s)?");
   private TypedValues() {}
 
   /** Makes every command read its options' values this way. */
@@ -65,9 +70,16 @@ public final class TypedValues {
 
   public static long number(String text) {
     String digits = bare(text);
+    Matcher scaled = SCALED_NUMBER.matcher(digits);
+    if (scaled.matches()) {
+      BigDecimal value =
+          new BigDecimal(scaled.group(1))
+              .movePointRight(scaled.group(2).equalsIgnoreCase("k") ? 3 : 6);
+      digits = value.toPlainString();
+    }
     if (!WHOLE_NUMBER.matcher(digits).matches()) {
       throw new IllegalArgumentException(
-          Texts.quote(text) + " is not a whole number, such as 5000");
+          Texts.quote(text) + " is not a whole number, such as 5000 or 5k");
     }
     return Long.parseLong(digits.replaceAll("[,_]", ""));
   }
@@ -81,6 +93,25 @@ public final class TypedValues {
     return (int) number;
   }
 
+  /** Reads 512kB, 20MB and 1.5GB, in PostgreSQL's units of 1024. */
+  public static long bytes(String option, String text) {
+    Matcher size = BYTES.matcher(bare(text));
+    long bytes = 0;
+    if (size.matches()) {
+      int power = "bkmg".indexOf(Character.toLowerCase(size.group(2).charAt(0)));
+      bytes = (long) (Double.parseDouble(size.group(1)) * (1L << (10 * power)));
+    }
+    if (bytes == 0) {
+      throw new IllegalArgumentException(
+          option
+              + " "
+              + Texts.quote(text)
+              + " is not a size; write a number and a unit, such as 20MB");
+    }
+    return bytes;
+  }
+
+  
   public static Duration duration(String text) {
     return TypedTimes.duration(bare(text));
   }

@@ -72,6 +72,18 @@ public final class ProgressBar implements AutoCloseable {
                 pace(
                     byRows ? progress.rowsPerSecond() : progress.tasksPerSecond(),
                     progress.timeLeft()));
+    Optional<String> why =
+        standstill.isPresent()
+            ? Optional.empty()
+            : SweepReport.waits(admin, run.id()).stream().findFirst();
+    if (why.isPresent()) {
+      // There is no room for the bar, and a rate from before a halt would mislead.
+      return "%4s  %s%s"
+          .formatted(
+              Wording.percent(progress.fraction()),
+              progress.timeLeft().isPresent() ? counts + "  " + pace + "  " : "waiting: ",
+              why.get());
+    }
     return "%s %4s  %s  %s%s"
         .formatted(
             Terminal.isInteractive() ? bar(progress.fraction()) : "",

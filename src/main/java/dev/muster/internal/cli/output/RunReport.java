@@ -6,6 +6,7 @@ import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
+import dev.muster.admin.SweepInfo;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
@@ -25,7 +26,8 @@ public record RunReport(
     boolean ofCommandLine,
     List<TableProgress> tables,
     List<FailureGroup> failures,
-    List<BadRowInfo> badRows) {
+    List<BadRowInfo> badRows,
+    Optional<SweepInfo> sweep) {
   private static final int MAX_READ = 10_000;
   private static final int MAX_SHOWN = 20;
 
@@ -39,7 +41,8 @@ public record RunReport(
         ofCommandLine.test(progress.run().job()),
         admin.tables(run, MAX_READ),
         admin.failures(run),
-        admin.badRows(run, MAX_READ));
+        admin.badRows(run, MAX_READ),
+        admin.findSweep(run));
   }
 
   /** What a command that waited for this run exits with. */
@@ -52,6 +55,7 @@ public record RunReport(
     return JsonShapes.withProgress(scheduler, progress)
         .<ObjectNode>set("tables", JsonShapes.array(tables, JsonShapes::table))
         .<ObjectNode>set("failures", JsonShapes.array(failures, JsonShapes::failure))
+        .<ObjectNode>set("sweep", sweep.map(SweepReport::json).orElse(null))
         .set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
   }
 
@@ -94,6 +98,7 @@ public record RunReport(
                     why.kind() == WaitReason.Kind.NO_NODE
                         ? new Span(why.text(), Span.Tone.BAD)
                         : why.text()));
+    sweep.ifPresent(found -> SweepReport.addFacts(found, facts));
     facts.print();
     section(
         tables,
@@ -122,6 +127,7 @@ public record RunReport(
         badRows,
         new Grid("BAD ROW IN", "KEY", "ERROR"),
         row -> List.of(row.task(), row.key(), LibraryMessages.plain(row.error(), ofCommandLine)));
+    sweep.ifPresent(SweepReport::printVersions);
   }
 
   private String tasks() {

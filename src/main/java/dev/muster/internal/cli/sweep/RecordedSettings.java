@@ -1,8 +1,6 @@
 package dev.muster.internal.cli.sweep;
 
 import dev.muster.internal.cli.connect.Session;
-import dev.muster.sweep.BatchHandler;
-import java.sql.PreparedStatement;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -52,22 +50,6 @@ public record RecordedSettings(Map<String, String> settings) {
     missing.keySet().retainAll(own.keySet());
     missing.entrySet().removeAll(own.entrySet());
     return new RecordedSettings(missing);
-  }
-
-  /** Runs the SQL on each batch under these settings. */
-  public BatchHandler handler(String sql) {
-    return batch -> {
-      try (PreparedStatement set =
-          batch
-              .connection()
-              .prepareStatement(
-                  "SELECT set_config(name, value, true) FROM unnest(?::text[], ?::text[]) s (name, value)")) {
-        set.setObject(1, settings.keySet().toArray(String[]::new));
-        set.setObject(2, settings.values().toArray(String[]::new));
-        set.execute();
-      }
-      batch.execute(sql);
-    };
   }
 
   public String describe() {

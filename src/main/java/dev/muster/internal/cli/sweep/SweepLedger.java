@@ -34,6 +34,9 @@ public final class SweepLedger {
   /** Apart from the application's, so that a passing process never leads those nodes. */
   public static final String SCHEDULER = "sweeps";
 
+  public static final String SQL = "--sql";
+  public static final String SCHEDULE = "--schedule";
+
   private static final String KEY = "muster.sweeps";
 
   private final Session session;
@@ -54,7 +57,12 @@ public final class SweepLedger {
       JsonNode identity,
       RecordedSettings recorded,
       Instant firing,
-      Optional<Instant> finishedAt) {}
+      Optional<Instant> finishedAt) {
+    /** What it has on record for the option, or the empty string. */
+    public String option(String name) {
+      return identity.path(name).asText("");
+    }
+  }
 
   public SweepLedger(Session session, String name) {
     this.session = session;
@@ -121,6 +129,27 @@ public final class SweepLedger {
     write(entry.stored(), entry.identity(), entry.recorded(), entry.firing(), finishedAt);
   }
 
+  /** Gives the rest of an application other SQL. */
+  public Entry amendSql(Entry entry, Map<String, String> identity) {
+    Entry amended = amend(entry, Map.of(SQL, identity.getOrDefault(SQL, "")));
+    requireSame(amended, identity);
+    return amended;
+  }
+
+  /** Whether another process has given the application other SQL than the entry has. */
+  boolean isAmended(Entry entry) {
+    return read()
+        .filter(
+            now ->
+                now.firing().equals(entry.firing()) && !now.option(SQL).equals(entry.option(SQL)))
+        .isPresent();
+  }
+
+  /** Whether the job has a run that is not over. */
+  public boolean hasOpenRun() {
+    return admin.runs(RunQuery.all().job(name)).stream().anyMatch(run -> !run.state().isOver());
+  }
+
   /** Records these entries of the identity, unless another process has changed the record. */
   Entry amend(Entry entry, Map<String, String> changes) {
     ObjectNode identity = entry.identity().deepCopy();
@@ -156,6 +185,7 @@ public final class SweepLedger {
                     ? "no " + option
                     : switch (option) {
                       case "--param" -> "other --param values";
+                      case SCHEDULE -> "a " + option;
                       case "--allow-row-security" -> option + " as role " + Texts.quote(before);
                       default -> option + " " + Texts.quote(before);
                     });
@@ -163,9 +193,11 @@ public final class SweepLedger {
         });
     if (!differences.isEmpty()) {
       throw new MusterException(
-          (settled(entry).finishedAt().isPresent()
-                  ? "sweep %s has finished, and had %s. For a new sweep, add --name NAME"
-                  : "sweep %s is unfinished, and was started with %s. Repeat that to resume it. Or add --name NAME for a new sweep, which will visit all its rows, changed or not")
+          (!entry.option(SCHEDULE).isEmpty()
+                  ? "sweep %s runs on a schedule, with %s. To change it, let its run end, stop its processes, and start it with --schedule again. Or add --name NAME for another sweep"
+                  : settled(entry).finishedAt().isPresent()
+                      ? "sweep %s has finished, and had %s. For a new sweep, add --name NAME"
+                      : "sweep %s is unfinished, and was started with %s. Repeat that to resume it, or correct its SQL with --amend. Or add --name NAME for a new sweep, which will visit all its rows, changed or not")
               .formatted(Texts.quote(name), String.join(" and ", differences)));
     }
   }

@@ -9,7 +9,6 @@ import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.RunReport;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Wording;
-import dev.muster.job.Job;
 import dev.muster.job.RunResult;
 import java.time.Instant;
 import java.util.List;
@@ -25,8 +24,8 @@ public record SweepOutcome(RunResult result, RunReport report) {
     return new SweepOutcome(result, RunReport.read(admin, result.runId(), job -> true));
   }
 
-  public JsonNode json(Job job) {
-    return shape(job, Wording.word(result.state()), report.progress().run().finishedAt())
+  public JsonNode json(String name) {
+    return shape(name, Wording.word(result.state()), report.progress().run().finishedAt())
         .set("run", report.json());
   }
 
@@ -46,13 +45,13 @@ public record SweepOutcome(RunResult result, RunReport report) {
     return Exit.FAILED;
   }
 
-  public static JsonNode alreadyDoneJson(Job job, Instant finishedAt) {
-    return shape(job, "already_done", Optional.of(finishedAt)).putNull("run");
+  public static JsonNode alreadyDoneJson(String name, Instant finishedAt) {
+    return shape(name, "already_done", Optional.of(finishedAt)).putNull("run");
   }
 
-  private static ObjectNode shape(Job job, String outcome, Optional<Instant> finishedAt) {
+  private static ObjectNode shape(String name, String outcome, Optional<Instant> finishedAt) {
     return JsonShapes.object()
-        .put("name", job.name())
+        .put("name", name)
         .put("outcome", outcome)
         .put("finishedAt", finishedAt.map(Instant::toString).orElse(null));
   }

@@ -1,9 +1,7 @@
 package dev.muster.internal.cli.sweep;
 
+import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.text.Checks;
-import dev.muster.job.DailyWindow;
-import dev.muster.job.Job;
-import dev.muster.job.RetryPolicy;
 import dev.muster.sweep.Sweep;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,12 +19,6 @@ public final class SweepPace {
   int batchSize = 1_000;
 
   @Option(
-      names = "--threads",
-      paramLabel = "N",
-      description = "Batches at once in this process. Default: 4.")
-  int threads = 4;
-
-  @Option(
       names = "--max-batches",
       paramLabel = "N",
       description = "Batches at once in all processes together.")
@@ -42,7 +34,7 @@ public final class SweepPace {
       names = "--max-replica-lag",
       paramLabel = "DURATION",
       description = "Wait while a replica is further behind, such as 10s.")
-  public @Nullable Duration maxReplicaLag;
+  @Nullable Duration maxReplicaLag;
 
   @Option(
       names = "--replica",
@@ -51,10 +43,28 @@ public final class SweepPace {
   List<String> replicas = new ArrayList<>();
 
   @Option(
-      names = "--window",
-      paramLabel = "HOURS",
-      description = "Work only then, such as '22:00-05:00 Europe/Berlin'.")
-  @Nullable DailyWindow window;
+      names = "--target-batch-time",
+      paramLabel = "DURATION",
+      description = "Size batches to take about this long, such as 200ms.")
+  @Nullable Duration batchTime;
+
+  @Option(
+      names = "--max-wal-rate",
+      paramLabel = "SIZE",
+      description = "Wait while the server writes more WAL a second, such as 20MB.")
+  @Nullable String walRate;
+
+  @Option(
+      names = "--max-archive-backlog",
+      paramLabel = "FILES",
+      description = "Wait while more WAL files are yet to be archived.")
+  @Nullable Integer archiveBacklog;
+
+  @Option(
+      names = "--max-lock-waiters",
+      paramLabel = "N",
+      description = "Back off when more sessions wait for a batch's locks.")
+  @Nullable Integer lockWaiters;
 
   @Option(
       names = "--lock-timeout",
@@ -69,19 +79,14 @@ public final class SweepPace {
   @Nullable Duration statementTimeout;
 
   @Option(
-      names = "--attempts",
-      paramLabel = "N",
-      description = "Tries before a failing range is given up. Default: 5.")
-  int attempts = 5;
-
-  @Option(
       names = "--skip-bad-rows",
       paramLabel = "N",
       description = "Record and pass over up to N rows on which the statement fails.")
   @Nullable Integer skipBadRows;
 
-  public int threads() {
-    return Checks.between("--threads", threads, 1, 1_000);
+  /** Whether it reads something that not every role may. */
+  public boolean readsSignals() {
+    return maxReplicaLag != null || walRate != null || archiveBacklog != null;
   }
 
   public Sweep apply(Sweep sweep) {
@@ -97,14 +102,14 @@ public final class SweepPace {
       }
       sweep.replicas(replicas.toArray(String[]::new));
     }
+    Optional.ofNullable(batchTime).ifPresent(sweep::targetBatchTime);
+    Optional.ofNullable(walRate)
+        .ifPresent(rate -> sweep.maxWalBytesPerSecond(TypedValues.bytes("--max-wal-rate", rate)));
+    Optional.ofNullable(archiveBacklog).ifPresent(sweep::maxArchiveBacklog);
+    Optional.ofNullable(lockWaiters).ifPresent(sweep::maxLockWaiters);
     Optional.ofNullable(lockTimeout).ifPresent(sweep::lockTimeout);
     Optional.ofNullable(statementTimeout).ifPresent(sweep::statementTimeout);
     return sweep;
-  }
-
-  public Job build(Job.Builder job) {
-    job.retry(RetryPolicy.attempts(attempts));
-    return (window == null ? job : job.window(window)).build();
   }
 
   private static Optional<Integer> limit(String option, @Nullable Integer value, int most) {

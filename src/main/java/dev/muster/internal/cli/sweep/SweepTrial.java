@@ -2,6 +2,7 @@ package dev.muster.internal.cli.sweep;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.muster.internal.catalog.Identifiers;
 import dev.muster.internal.catalog.TableKeys;
 import dev.muster.internal.cli.output.Grid;
 import dev.muster.internal.cli.output.JsonShapes;
@@ -10,6 +11,7 @@ import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Wording;
+import dev.muster.job.Databases;
 import dev.muster.job.MusterException;
 import dev.muster.sweep.BatchTrial;
 import dev.muster.sweep.Sweep;
@@ -18,7 +20,6 @@ import dev.muster.sweep.SweptTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -28,33 +29,40 @@ public record SweepTrial(
     List<SweptTable> tables, List<String> keyless, Optional<BatchTrial> batch) {
   private static final int ENOUGH_ROWS = 1_000;
 
-  public static SweepTrial of(Sweep sweep, SweepChange change) {
-    SweepPreview preview = sweep.preview();
-    if (!preview.keylessTables().isEmpty() && !change.skipKeyless) {
-      throw new MusterException(
-          "no key to sweep by in %s; add a primary key or a unique index on NOT NULL columns, or use --exclude or --skip-keyless"
-              .formatted(Wording.names(preview.keylessTables())));
-    }
-    return new SweepTrial(
-        preview.tables(), preview.keylessTables(), preview.tryBatch(change.statement(), Map.of()));
+  /** Tries a batch on a preview of the tables. */
+  public interface Attempt {
+    Optional<BatchTrial> on(SweepPreview preview);
   }
 
-  /** Catches a mistake before the sweep is recorded, after which its SQL could not be corrected. */
-  public static void checkFirstRows(Supplier<Sweep> sweep, SweepChange change, SweepPace pace) {
+  public static SweepTrial of(Sweep sweep, Attempt attempt) {
+    SweepPreview preview = sweep.preview();
+    return new SweepTrial(preview.tables(), preview.keylessTables(), attempt.on(preview));
+  }
+
+  /**
+   * Catches a mistake before the SQL is recorded. If the sweep has begun, its first rows may fail
+   * for having been changed.
+   */
+  public static void checkFirstRows(
+      Supplier<Sweep> sweep, Attempt attempt, SweepPace pace, boolean begun) {
     // One row shows a forgotten join soonest, where a whole batch of it would only time out.
-    Optional<MusterException> row = dataError(sweep.get().batchSize(1), change);
+    Optional<MusterException> row = dataError(sweep.get().batchSize(1), attempt, false);
     // A row may fail for being alone, as a parent does that is deleted without its child.
     int rows = row.isPresent() ? pace.batchSize : Math.min(pace.batchSize, ENOUGH_ROWS);
-    Optional<MusterException> batch = dataError(sweep.get().batchSize(rows), change);
-    if (row.isPresent() && batch.isPresent() && pace.skipBadRows == null) {
+    Optional<MusterException> batch = dataError(sweep.get().batchSize(rows), attempt, !begun);
+    if (row.isPresent() && batch.isPresent() && pace.skipBadRows == null && !begun) {
       throw batch.get();
     }
   }
 
   /** Returns an error that the rows may have caused, and throws one that is the SQL's own. */
-  private static Optional<MusterException> dataError(Sweep sweep, SweepChange change) {
+  private static Optional<MusterException> dataError(Sweep sweep, Attempt attempt, boolean advise) {
     try {
-      of(sweep, change);
+      of(sweep, attempt)
+          .batch()
+          .filter(tried -> advise)
+          .flatMap(SweepTrial::advice)
+          .ifPresent(Terminal::note);
     } catch (MusterException e) {
       String state = Errors.sqlState(e);
       if (SqlStates.mayBeCausedByRow(state) || state.startsWith(SqlStates.NO_CASE_CLASS)) {
@@ -72,8 +80,8 @@ public record SweepTrial(
    * Repeats the plan's checks of the role, for a process that does not plan. It would otherwise
    * pass over the rows that are hidden from it, or see no replica lag, and still succeed.
    */
-  public static void checkRole(Sweep sweep, DataSource swept, boolean watchesReplicas) {
-    if (watchesReplicas || hasRowSecurity(swept)) {
+  public static void checkRole(Sweep sweep, Databases swept, boolean readsSignals) {
+    if (readsSignals || swept.current().values().stream().anyMatch(SweepTrial::hasRowSecurity)) {
       // A table may have been dropped since the plan.
       sweep.allowingNoMatch().preview();
     }
@@ -111,6 +119,7 @@ public record SweepTrial(
         .put("keys", tried.keys())
         .put("visitedRows", tried.visitedRows())
         .put("changedRows", tried.changedRows())
+        .put("betterIndex", tried.betterIndex().orElse(null))
         .put("durationMillis", tried.duration().toMillis())
         .set("plan", JsonShapes.strings(tried.queryPlan()));
   }
@@ -145,6 +154,19 @@ public record SweepTrial(
     }
     Terminal.print("");
     Terminal.print("The batch was rolled back.");
+    advice(tried).ifPresent(Terminal::print);
+  }
+
+  private static Optional<String> advice(BatchTrial tried) {
+    return tried
+        .betterIndex()
+        .map(
+            column ->
+                column.matches("[a-z_][a-z0-9_]*") ? column : "'" + Identifiers.quote(column) + "'")
+        .map(
+            column ->
+                "An index would spare most of %s: add --by %s, with the condition on it in --where."
+                    .formatted(tried.table().name(), column));
   }
 
   private long rows() {

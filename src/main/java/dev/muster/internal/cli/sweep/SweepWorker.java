@@ -98,6 +98,10 @@ public final class SweepWorker {
       throw new DoNotRetryException(
           "this run would apply the sweep again; use 'muster sweep --again' for that");
     }
+    if (task.token() > 1 && ledger.isAmended(entry)) {
+      task.suspendFor(ProgressBar.TICK); // this process is about to stop
+      return;
+    }
     next.handle(task);
   }
 
@@ -125,6 +129,10 @@ public final class SweepWorker {
         try {
           return running.get(ProgressBar.TICK.toMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException e) {
+          if (isAmended()) {
+            throw new MusterException(
+                "another process has amended the SQL and goes on with it, so this one stops; to help, repeat the command with the new SQL");
+          }
           run = run.or(this::findRun);
           run.filter(found -> !signalled)
               .ifPresent(found -> bar.update(found.id(), closedWindow()));
@@ -136,6 +144,14 @@ public final class SweepWorker {
         new CountDownLatch(1).await();
       }
       throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
+    }
+  }
+
+  private boolean isAmended() {
+    try {
+      return ledger.isAmended(entry);
+    } catch (MusterException e) {
+      return false; // the node waits out an outage
     }
   }
 

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -96,6 +97,32 @@ public record SweepSettings(
   public static BoundSql timeouts(Duration lock, Duration statement) {
     String sql = "SET LOCAL lock_timeout = %s; SET LOCAL statement_timeout = %s; ";
     return new BoundSql(sql.formatted(millis(lock), millis(statement)));
+  }
+
+  /** With its patterns as they are meant where there are these databases. */
+  public SweepSettings among(Set<String> names) {
+    return new SweepSettings(
+        databases,
+        selection.among(names),
+        skipKeyless,
+        rowSecurityAllowed,
+        fromKey,
+        toKey,
+        batchSize,
+        columns,
+        filter,
+        values,
+        readOnly,
+        rowsPerSecond,
+        maxReplicaLag,
+        backOff,
+        lockTimeout,
+        statementTimeout,
+        maxBadRows,
+        regulation,
+        walk,
+        session,
+        inTableSchema);
   }
 
   public boolean hasKeyBounds() {

@@ -84,12 +84,13 @@ public final class PassCheck {
     }
     String database = task.database().orElseThrow();
     DataSource pool = settings.databases().dataSource(database);
-    Survey<DatabasePlan> survey = DatabasePlan.survey(settings, task, Map.of(database, pool), 1);
+    SweepSettings meant = settings.among(settings.databases().current().keySet());
+    Survey<DatabasePlan> survey = DatabasePlan.survey(meant, task, Map.of(database, pool), 1);
     survey.requireAll();
     DatabasePlan plan = Objects.requireNonNull(survey.answers().get(database));
     Map<String, Long> counts;
     try (Connection connection = task.connection()) {
-      counts = new Remainder(settings, task).in(plan, connection);
+      counts = new Remainder(meant, task).in(plan, connection);
     }
     counts.values().removeIf(count -> count == 0);
     if (!counts.isEmpty()) {

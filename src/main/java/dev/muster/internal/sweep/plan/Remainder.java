@@ -38,6 +38,11 @@ public record Remainder(SweepSettings settings, RunContext run) {
   /** By table, in every database. */
   public Map<String, Long> everywhere() throws SQLException, InterruptedException {
     Map<String, DataSource> databases = settings.databases().current();
+    return new Remainder(settings.among(databases.keySet()), run).in(databases);
+  }
+
+  private Map<String, Long> in(Map<String, DataSource> databases)
+      throws SQLException, InterruptedException {
     Survey<DatabasePlan> survey = DatabasePlan.survey(settings, run, databases, 1);
     survey.requireAll();
     DatabasePlan.requireMatches(settings, databases.keySet(), survey, false);

@@ -56,11 +56,15 @@ public record SweepPlanner(SweepSettings settings, BatchHandler handler) impleme
     }
 
     Map<String, DataSource> all = settings.databases().current();
+    new SweepPlanner(settings.among(all.keySet()), handler).plan(ranges, all);
+  }
+
+  private void plan(RangePlan plan, Map<String, DataSource> all)
+      throws SQLException, InterruptedException {
     Optional<String> deferred = plan.deferredDatabase();
     Map<String, DataSource> asked =
         deferred.map(name -> Map.of(name, settings.databases().dataSource(name))).orElse(all);
-    Survey<DatabasePlan> survey =
-        DatabasePlan.survey(settings, plan, asked, ranges.clusterThreads());
+    Survey<DatabasePlan> survey = DatabasePlan.survey(settings, plan, asked, plan.clusterThreads());
     if (deferred.isPresent()) {
       survey.requireAll();
     }
@@ -71,8 +75,8 @@ public record SweepPlanner(SweepSettings settings, BatchHandler handler) impleme
       Trial.checkAll(settings, mover, tables);
       mover.prepare(tables.stream().map(PlannedTable::record).toList());
     }
-    TableRecords records = ranges.newRecords();
-    survey.answers().forEach((database, found) -> record(database, found, ranges, records));
+    TableRecords records = plan.newRecords();
+    survey.answers().forEach((database, found) -> record(database, found, plan, records));
     if (deferred.isPresent() && !settings.readOnly()) {
       refuseNamesakes(deferred.get(), plan, records);
     }
@@ -80,9 +84,9 @@ public record SweepPlanner(SweepSettings settings, BatchHandler handler) impleme
     DatabasePlan.tables(survey).stream()
         .flatMap(table -> table.tasks().stream())
         .sorted(Comparator.comparingLong(Assignment::rows).reversed())
-        .forEachOrdered(range -> ranges.add(range.task(range.label()), range.rows()));
+        .forEachOrdered(range -> plan.add(range.task(range.label()), range.rows()));
     if (settings.walk().untilDone()) {
-      survey.answers().keySet().forEach(database -> ranges.add(PassCheck.first(database), 0));
+      survey.answers().keySet().forEach(database -> plan.add(PassCheck.first(database), 0));
     }
   }
 

@@ -69,8 +69,7 @@ class DatabaseUrlTest {
         "postgres://me:hunter",
         "mysql://me:hunter@db/shop",
         "postgres://me:hunter@db:99999/shop",
-        "postgres://me:hunter@/shop",
-        "postgres://me:hunter@%2Ftmp/shop",
+        "postgres://me:hunter@%2Ftmp,db/shop",
         "host=db password=my hunter",
         "hunter",
         ""

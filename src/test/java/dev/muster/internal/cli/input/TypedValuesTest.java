@@ -77,4 +77,14 @@ class TypedValuesTest {
     assertThatThrownBy(() -> SqlFile.decode("a.sql", new byte[SqlFile.MAX_BYTES + 1]))
         .hasMessageContaining("256 KiB");
   }
+
+  @Test
+  void readsThousandsMillionsAndSizes() {
+    assertThat(Stream.of("10k", "1.5K", "2M").map(TypedValues::number))
+        .containsExactly(10_000L, 1_500L, 2_000_000L);
+    assertThatThrownBy(() -> TypedValues.number("1.0005k")).hasMessageContaining("whole number");
+    assertThat(Stream.of("20MB", "0.5 GiB/s", "8kB").map(size -> TypedValues.bytes("--rate", size)))
+        .containsExactly(20L << 20, 1L << 29, 8_192L);
+    assertThatThrownBy(() -> TypedValues.bytes("--rate", "20")).hasMessageContaining("20MB");
+  }
 }

@@ -1,7 +1,5 @@
 package dev.muster.internal.cli.sweep;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.internal.cli.input.SqlFile;
 import dev.muster.internal.cli.input.TypedValues;
@@ -9,42 +7,23 @@ import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.job.Databases;
 import dev.muster.sweep.Sweep;
+import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.HexFormat;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that say what a sweep changes. They are its identity, and fixed once it starts. */
-public final class SweepChange {
-  private static final Pattern PATTERN = Pattern.compile("(?:\"[^\"]*+\"?|[^,\"]++)++");
-
+/** The options that say which rows of the tables count. */
+public final class RowChoice {
   @Option(
-      names = {"-t", "--tables"},
-      paramLabel = "PATTERN",
-      required = true,
-      description = "The tables, such as 'orders_*'. Repeat, or separate with commas.")
-  List<String> tables = new ArrayList<>();
-
-  @Option(
-      names = "--sql",
-      paramLabel = "SQL",
-      description = "The statement for each batch, with {table} and {range}.")
-  @Nullable String sql;
-
-  @Option(
-      names = {"-f", "--sql-file"},
-      paramLabel = "FILE",
-      description = "Read it from a file, or with - from standard input.")
-  @Nullable String file;
-
-  @Option(names = "--exclude", paramLabel = "PATTERN", description = "Tables to leave out.")
-  List<String> exclusions = new ArrayList<>();
+      names = "--where",
+      paramLabel = "CONDITION",
+      description = "Only the rows that meet this.")
+  @Nullable String where;
 
   @Option(
       names = {"-p", "--param"},
@@ -65,38 +44,24 @@ public final class SweepChange {
   List<String> toKey = new ArrayList<>();
 
   @Option(names = "--skip-keyless", description = "Leave out tables that have no key to walk by.")
-  boolean skipKeyless;
-
-  @Option(names = "--allow-no-match", description = "Accept a pattern that matches no table.")
-  boolean allowNoMatch;
+  public boolean skipKeyless;
 
   @Option(
       names = "--allow-row-security",
       description = "Visit only the rows that row-level security lets this role see.")
   public boolean allowRowSecurity;
 
-  private @Nullable String statement;
-
-  public String statement() {
-    if (statement == null) {
-      if (sql != null && file == null) {
-        statement = SqlFile.clean(sql);
-      } else if (file != null && sql == null) {
-        statement = SqlFile.read(file);
-      } else {
-        throw new IllegalArgumentException(
-            "give the statement once, with either --sql or --sql-file");
-      }
-    }
-    return statement;
+  /** Whether any option leaves a row out. */
+  public boolean narrows() {
+    return where != null || !fromKey.isEmpty() || !toKey.isEmpty();
   }
 
-  public Sweep over(Databases databases) {
-    Sweep sweep =
-        Sweep.over(databases)
-            .tables(patterns(tables).toArray(String[]::new))
-            .excluding(patterns(exclusions).toArray(String[]::new));
+  public Sweep over(Databases databases, TableChoice tables) {
+    Sweep sweep = Sweep.over(databases).tables(tables.tables()).excluding(tables.exclusions());
     TypedValues.parameters(parameters).forEach(sweep::value);
+    if (where != null) {
+      sweep.where(filter());
+    }
     if (!fromKey.isEmpty()) {
       sweep.fromKey(fromKey.toArray());
     }
@@ -109,10 +74,14 @@ public final class SweepChange {
     if (allowRowSecurity) {
       sweep.allowingRowSecurity();
     }
-    return allowNoMatch ? sweep.allowingNoMatch() : sweep;
+    if (tables.inTableSchema) {
+      sweep.inTableSchema();
+    }
+    return tables.allowNoMatch ? sweep.allowingNoMatch() : sweep;
   }
 
-  public void warnOfUnusedParameters(SweepSql sql) {
+  public void warnOfUnusedParameters(String statement) {
+    SweepSql sql = SweepSql.of(statement + "\n;" + filter());
     for (String name : TypedValues.parameters(parameters).keySet()) {
       if (!sql.uses(name)) {
         Terminal.note(
@@ -123,34 +92,24 @@ public final class SweepChange {
   }
 
   /** Each option's value in one form. Parameters may be secrets, so only their digest is kept. */
-  public Map<String, String> identity() {
-    Map<String, String> identity = new LinkedHashMap<>();
-    identity.put("--sql", statement());
-    identity.put("--tables", String.join(",", patterns(tables)));
-    identity.put("--exclude", String.join(",", patterns(exclusions)));
+  public void identify(Map<String, String> identity) {
+    identity.put("--where", filter());
     identity.put("--from-key", fromKey.isEmpty() ? "" : JsonShapes.strings(fromKey).toString());
     identity.put("--to-key", toKey.isEmpty() ? "" : JsonShapes.strings(toKey).toString());
     ObjectNode values = JsonShapes.object();
     TypedValues.parameters(parameters).forEach(values::put);
     identity.put("--param", values.isEmpty() ? "" : "sha256:" + digest(values.toString()));
-    return identity;
   }
 
-  /** Splits at commas outside quotes. Order and repeats do not change what is swept. */
-  private static List<String> patterns(List<String> given) {
-    return given.stream()
-        .flatMap(text -> PATTERN.matcher(text).results())
-        .map(match -> match.group().strip())
-        .filter(pattern -> !pattern.isEmpty())
-        .distinct()
-        .sorted()
-        .toList();
+  private String filter() {
+    return where == null ? "" : SqlFile.clean(where);
   }
 
   private static String digest(String text) {
     try {
       return HexFormat.of()
-          .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
+          .formatHex(
+              MessageDigest.getInstance("SHA-256").digest(text.getBytes(StandardCharsets.UTF_8)));
     } catch (NoSuchAlgorithmException e) {
       throw new IllegalStateException(e);
     }
