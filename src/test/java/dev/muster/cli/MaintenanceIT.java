@@ -154,7 +154,7 @@ class MaintenanceIT {
             "* * * * * *",
             "--max-run-time=2s",
             "--max-rows-per-second=200")) {
-      node.await("a first run", () -> node.out().contains("succeeded"));
+      node.await("a first run", () -> node.out().contains(": succeeded"));
       assertThat(database.queryLong("SELECT count(*) FROM t")).isZero();
       database.execute("INSERT INTO t SELECT generate_series(1, 50000)");
       node.await("a run that is cut short", () -> node.out().contains("deadline"));

@@ -193,7 +193,8 @@ public record SingleStatement(
         String message = Errors.message(next);
         if (String.valueOf(next.getSQLState()).startsWith("00")) {
           continue; // a notice
-        } else if (message.contains("skipping")) {
+        } else if (message.contains("skipping")
+            && (has("vacuum") || has("analyze") || has("analyse") || has("cluster"))) {
           throw new DoNotRetryException("PostgreSQL passed over the table: " + message);
         }
         LOG.warn("PostgreSQL warns: {}", message);
