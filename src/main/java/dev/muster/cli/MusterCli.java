@@ -1,9 +1,9 @@
 package dev.muster.cli;
 
+import dev.muster.internal.cli.command.ArchiveCommand;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.CheckCommand;
-import dev.muster.internal.cli.command.ArchiveCommand;
 import dev.muster.internal.cli.command.ControlCommands;
 import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;

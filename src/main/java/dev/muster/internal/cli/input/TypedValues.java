@@ -1,7 +1,5 @@
 package dev.muster.internal.cli.input;
 
-import java.math.BigDecimal;
-import java.util.regex.Matcher;
 import dev.muster.admin.TaskState;
 import dev.muster.internal.cron.TypedText;
 import dev.muster.internal.cron.TypedTimes;
@@ -10,6 +8,7 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.CronDialect;
 import dev.muster.job.DailyWindow;
 import dev.muster.job.RunState;
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -19,6 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
 import picocli.CommandLine.ITypeConverter;
@@ -33,6 +33,7 @@ public final class TypedValues {
       Pattern.compile("(\\d{1,9}(?:\\.\\d{1,6})?) ?([kKmM])");
   private static final Pattern BYTES =
       Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,6})?) ?(b|[kmg](?:i?b)?)(?:/s)?");
+
   private TypedValues() {}
 
   /** Makes every command read its options' values this way. */
@@ -111,7 +112,6 @@ public final class TypedValues {
     return bytes;
   }
 
-  
   public static Duration duration(String text) {
     return TypedTimes.duration(bare(text));
   }

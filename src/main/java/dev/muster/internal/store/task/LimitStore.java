@@ -52,7 +52,8 @@ public record LimitStore(Sql sql) {
                  SELECT jsonb_object_agg(line, tasks) FROM (
                    SELECT line, count(*) AS tasks FROM running WHERE line IS NOT NULL GROUP BY line) c) ->> g.line)::integer, 0)) AS slots
         FROM unnest(:groups, :floors) WITH ORDINALITY g (line, floor, turn), LATERAL (
-          SELECT CASE WHEN ascii(g.line) = 1 THEN 1 ELSE :maxPerGroup END AS most,
+          SELECT CASE WHEN ascii(g.line) = 1 THEN 1
+                      ELSE coalesce((SELECT max_batches FROM muster_sweep_limits WHERE run_id = :run), :maxPerGroup) END AS most,
                  (SELECT jsonb_object_agg(line, ARRAY[behind, starts]) FROM paces) -> g.line AS pace OFFSET 0) own
         WHERE (SELECT tasks FROM room) > 0),
       heads AS MATERIALIZED ( -- one more than each group may give, to learn whether it has more

@@ -24,7 +24,7 @@ public record SplitStore(Sql sql) {
           AND m.heartbeat_at > now() - 2.5 * m.heartbeat),
       full_databases AS (
         SELECT database_name FROM running WHERE job = :job AND database_name IS NOT NULL
-        GROUP BY database_name HAVING count(*) >= :maxPerGroup),
+        GROUP BY database_name HAVING count(*) >= coalesce((SELECT max_batches FROM muster_sweep_limits WHERE run_id = :run), :maxPerGroup)),
       waiting AS MATERIALIZED (
         (SELECT database_name FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
            AND database_name NOT IN (SELECT database_name FROM full_databases) LIMIT (SELECT threads FROM idle))
@@ -38,7 +38,8 @@ public record SplitStore(Sql sql) {
       SELECT (SELECT count(*) FROM waiting)
                < least((SELECT threads FROM idle), :maxRunning - (SELECT count(*) FROM running WHERE job = :job))
          AND (SELECT count(*) FROM waiting WHERE database_name = :database)
-               + (SELECT count(*) FROM running WHERE job = :job AND database_name = :database) < :maxPerGroup AS room""";
+               + (SELECT count(*) FROM running WHERE job = :job AND database_name = :database)
+               < coalesce((SELECT max_batches FROM muster_sweep_limits WHERE run_id = :run), :maxPerGroup) AS room""";
 
   private static final String ROOM = IDLE + HAS_ROOM;
 
