@@ -10,7 +10,8 @@ public interface SweepInfo {
 
   /**
    * What holds it back now, or did in the last few seconds, for people to read: a replica, a lock,
-   * the window, a limit. At most 20.
+   * a limit of its own. At most 20. {@link RunInfo#waitReason} has what can hold any run, such as a
+   * window.
    */
   List<String> waits();
 

@@ -24,6 +24,7 @@ enum Action {
       "Its dates are lost. A calendar that a schedule names cannot be removed."),
   PAUSE_RUN("Pause", "The run was paused."),
   RESUME_RUN("Resume", "The run was resumed."),
+  STEER("Steer", "The sweep follows the new limits."),
   CANCEL(
       "Cancel run",
       "The run was cancelled.",

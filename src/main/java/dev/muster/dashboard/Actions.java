@@ -103,6 +103,7 @@ final class Actions {
         }
         case PAUSE_RUN -> admin.pauseRun(query.number("target"));
         case RESUME_RUN -> admin.resumeRun(query.number("target"));
+        case STEER -> admin.steer(query.number("target"), SteeringForm.read(form));
         case CANCEL -> admin.cancel(query.number("target"));
         case RETRY -> admin.retry(query.number("target"));
         case DRAIN -> admin.drain(target);
@@ -157,7 +158,8 @@ final class Actions {
       case SAVE_CALENDAR, REMOVE_CALENDAR -> Links.to("calendar", "name", target, "done", done);
       case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE ->
           Links.to("job", "name", target, "done", done);
-      case PAUSE_RUN, RESUME_RUN, CANCEL, RETRY -> Links.to("run", "id", target, "done", done);
+      case PAUSE_RUN, RESUME_RUN, STEER, CANCEL, RETRY ->
+          Links.to("run", "id", target, "done", done);
       case DRAIN -> Links.to("./", "done", done);
     };
   }

@@ -12,7 +12,7 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
 
   /** A live update would undo what is being typed. */
-  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar");
+  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "steer");
 
   Response show(String route, Fields query) {
     Function<Visit, Model> page =
@@ -21,7 +21,8 @@ record Pages(Admin admin, Viewer viewer) {
           case "jobs" -> JobPages::jobs;
           case "job" -> JobPages::job;
           case "runs" -> RunPages::runs;
-          case "run" -> RunPages::run;
+          case "run" -> SteeringForm::run;
+          case "steer" -> this::steer;
           case "tasks" -> TaskPages::tasks;
           case "task" -> TaskPages::task;
           case "schedule" -> this::editSchedule;
@@ -91,6 +92,11 @@ record Pages(Admin admin, Viewer viewer) {
   private Model editSchedule(Visit visit) {
     checkWritable();
     return ScheduleForm.page(visit);
+  }
+
+  private Model steer(Visit visit) {
+    checkWritable();
+    return SteeringForm.page(visit);
   }
 
   private void checkWritable() {

@@ -11,10 +11,13 @@ import dev.muster.admin.StagedCluster;
 import dev.muster.fixture.FaultProxy;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
+import dev.muster.job.Run;
 import dev.muster.job.Schedule;
 import dev.muster.job.TaskSource;
+import dev.muster.sweep.Sweep;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.ZoneId;
@@ -52,6 +55,36 @@ class DashboardBrowserTest {
   @AfterEach
   void quit() {
     browser.quit();
+  }
+
+  @Test
+  void showsWhyASweepWaitsAndSpeedsItUp() {
+    try (TestCluster cluster = new TestCluster()) {
+      cluster
+          .database()
+          .execute(
+              "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 5000)");
+      Sweep sweep =
+          Sweep.over(Databases.of("db", cluster.database().pool(4)))
+              .tables("t")
+              .maxRowsPerSecond(5);
+      Run run =
+          cluster
+              .start("web-1", sweep.job("purge", "DELETE FROM {table} WHERE {range}").build())
+              .trigger("purge");
+      try (Dashboard dashboard = Dashboard.builder(cluster.admin()).port(0).start()) {
+        browser.get(dashboard.uri().resolve("run?id=" + run.id()).toString());
+        see("main", "The sweep waits: throttled to 5 rows a second");
+
+        press(By.linkText("Change the pace"));
+        see("h1", "Steer purge");
+        browser.findElement(By.id("rate")).sendKeys("100000", Keys.ENTER);
+
+        see("h1", "succeeded");
+        assertThat(cluster.admin().findSweep(run.id()).orElseThrow().limits().maxRowsPerSecond())
+            .hasValue(100_000);
+      }
+    }
   }
 
   @Test

@@ -119,7 +119,7 @@ class CatalogSourceTest {
           nothing     | allowingNoMatch()
           Order Lines | did you mean eu."Order Lines"?
           one         | did you mean eu.odd.one?
-          odd.one     | its first part must be a database, one of 'US, eu'
+          asia.one    | its first part must be a database, one of 'US, eu'
           orders_%    | the only wildcard is *
           """)
   void namesAPatternThatMatchesNothing(String pattern, String advice) throws Exception {
@@ -128,6 +128,13 @@ class CatalogSourceTest {
         .isInstanceOf(DoNotRetryException.class)
         .hasMessageContainingAll("'" + pattern + "' matches no table", advice);
     assertThat(names(source.allowingNoMatch())).containsExactly("eu.star");
+  }
+
+  @Test
+  void aFirstPartThatIsNoDatabaseIsASchema() throws Exception {
+    assertThat(names(databases.tables("odd.one"))).containsExactly("eu.odd.one");
+    assertThat(names(databases.tables("star", "*.odd.one").excluding("odd.*")))
+        .containsExactly("eu.star");
   }
 
   @Test

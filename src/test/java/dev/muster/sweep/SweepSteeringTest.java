@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
+import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.SweepInfo;
 import dev.muster.admin.SweepLimits;
 import dev.muster.fixture.PostgresServer;
@@ -102,6 +103,13 @@ class SweepSteeringTest extends SweepCase {
     assertThat(rig.admin().findSweep(run.id()).orElseThrow().limits().batchSize()).hasValue(77);
     assertThatThrownBy(() -> rig.admin().steer(run.id(), SweepLimits.none()))
         .hasMessageContaining("only a sweep");
+    assertThat(
+            rig.admin()
+                .history(HistoryQuery.all().run(run.id()).limit(1))
+                .get(0)
+                .detail()
+                .orElseThrow())
+        .startsWith("steered it to batches of 77 rows");
   }
 
   @Test

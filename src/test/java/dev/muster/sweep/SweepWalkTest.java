@@ -154,7 +154,8 @@ class SweepWalkTest extends SweepCase {
     Sweep sweep = rig.sweep(table).batchSize(200).byPosition();
     sweep.backOffWhile(
         database ->
-            asked.incrementAndGet() == 5 && rig.database.execute("VACUUM FULL " + table) < 0);
+            asked.incrementAndGet() == 5
+                && rig.database.execute("ALTER TABLE " + table + " ALTER n TYPE bigint") < 0);
 
     RunResult result = succeeded(rig.run(1, sweep.job("purge", DELETE)));
 

@@ -192,8 +192,13 @@ abstract class Controls implements Admin {
 
   @Override
   public void steer(long run, SweepLimits limits) {
-    if (!new SweepRunStore(sql.forScheduler(scheduler))
-        .steer(run, Checks.given("limits", limits))) {
+    String words = Checks.given("limits", limits).toString();
+    String detail = words.isEmpty() ? "reset the steering" : "steered it to " + words;
+    // Asked first, since the history would take a refused change down too.
+    boolean open =
+        findSweep(run).isPresent()
+            && !runControls.state(run).equals(Optional.of(RunState.SUCCEEDED));
+    if (!open || !new SweepRunStore(history.aboutRun("edited", run, detail)).steer(run, limits)) {
       throw refusal(run, "only a sweep that is planned and has not succeeded can be steered");
     }
   }

@@ -173,9 +173,10 @@ record ProgressView(Sql sql) {
   }
 
   /** A run that is held has no pace to go by. One that waits for a thread or a retry still has. */
-  private static boolean advances(RunInfo run) {
+  private boolean advances(RunInfo run) {
     return run.state() == RunState.RUNNING
         && !run.stopping()
-        && run.waitReason().map(WaitReason::kind).filter(HOLDS::contains).isEmpty();
+        && run.waitReason().map(WaitReason::kind).filter(HOLDS::contains).isEmpty()
+        && !new SweepView(sql).isHalted(run.id());
   }
 }

@@ -8,8 +8,6 @@ import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.sweep.key.Assignment;
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.walk.SweepCursor;
-import dev.muster.internal.text.Wording;
-import dev.muster.job.DailyWindow;
 import dev.muster.job.TableName;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -18,18 +16,21 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Reads a sweep's limits, its reasons to wait, and what each version of its SQL did. */
 record SweepView(Sql sql) {
   private static final String RUN =
       """
-      SELECT now(), r.finished_at IS NULL, j.policies ->> 'window',
-             ARRAY(SELECT CASE WHEN EXISTS (SELECT FROM muster_swept_tables WHERE run_id = :run AND database_name <> w.database_name)
-                               THEN database_name || ': ' ELSE '' END || reason
-                   FROM muster_sweep_waits w WHERE run_id = :run AND until > now() ORDER BY NOT halts, database_name, kind LIMIT 19)
-      FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
+      SELECT ARRAY(
+        SELECT CASE WHEN EXISTS (SELECT FROM muster_swept_tables WHERE run_id = :run AND database_name <> w.database_name)
+                    THEN database_name || ': ' ELSE '' END || reason
+        FROM muster_sweep_waits w WHERE run_id = :run AND until > now() AND r.finished_at IS NULL
+        ORDER BY NOT halts, database_name, kind LIMIT 20)
+      FROM muster_runs r
       WHERE r.scheduler = :scheduler AND r.id = :run AND EXISTS (SELECT FROM muster_swept_tables WHERE run_id = :run)""";
+
+  private static final String HALTED =
+      "SELECT FROM muster_sweep_waits WHERE run_id = :run AND halts AND until > now() LIMIT 1";
 
   private static final String VERSIONS =
       "SELECT digest, statement, since FROM muster_sweep_versions WHERE run_id = :run ORDER BY since LIMIT 100";
@@ -51,22 +52,13 @@ record SweepView(Sql sql) {
   Optional<SweepInfo> find(long run) {
     return sql.statement(RUN)
         .bind("run", run)
-        .readFirst(SweepView::waits)
+        .readFirst(row -> List.of((String[]) row.getArray(1).getArray()))
         .map(waits -> new Found(new SweepRunStore(sql).limits(run), waits, versions(run)));
   }
 
-  private static List<String> waits(ResultSet row) throws SQLException {
-    Instant now = Columns.instant(row, "now");
-    Stream<String> closed =
-        Stream.ofNullable(row.getString(3))
-            .map(DailyWindow::parse)
-            .filter(window -> !window.contains(now))
-            .map(
-                window ->
-                    "the window %s opens %s"
-                        .formatted(window, Wording.relative(window.nextOpening(now), now)));
-    Stream<String> reported = Stream.of((String[]) row.getArray(4).getArray());
-    return row.getBoolean(2) ? Stream.concat(closed, reported).toList() : List.of();
+  /** Whether some of its work stands still, so that its pace says nothing of when it will end. */
+  boolean isHalted(long run) {
+    return sql.statement(HALTED).bind("run", run).read();
   }
 
   private List<SweepInfo.Version> versions(long run) {

@@ -77,7 +77,7 @@ final class ClaimedRange implements SweepContext {
   }
 
   @Override
-  public Optional<TableName> table() {
+  public Optional<TableName> tableIfAny() {
     return claim.row().table() == null ? Optional.empty() : Optional.of(task.table());
   }
 

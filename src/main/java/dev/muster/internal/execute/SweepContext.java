@@ -49,7 +49,7 @@ public interface SweepContext {
   Connection unlabelledTransaction();
 
   /** The task's table, if it is a table task. */
-  Optional<TableName> table();
+  Optional<TableName> tableIfAny();
 
   /** An id that no other task of any cluster has. */
   UUID taskId();

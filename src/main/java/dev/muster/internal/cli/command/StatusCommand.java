@@ -134,7 +134,7 @@ public final class StatusCommand extends ClusterCommand {
           run.waitReason().map(WaitReason::text).orElse(""));
     }
     runs.printSection();
-    Grid waits = new Grid("RUN>", "WAITING");
+    Grid waits = new Grid("RUN>", "THE SWEEP WAITS BECAUSE");
     for (RunProgress progress : snapshot.openRuns()) {
       SweepReport.waits(snapshot.admin(), progress.run().id())
           .forEach(why -> waits.row(progress.run().id(), why));

@@ -9,12 +9,15 @@ import dev.muster.job.MusterException;
 import dev.muster.job.RunState;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** A run's progress on standard error: a bar on a terminal, and otherwise a line now and then. */
 public final class ProgressBar implements AutoCloseable {
   public static final Duration TICK = Duration.ofMillis(500);
 
+  private static final Set<WaitReason.Kind> HOLDS =
+      Set.of(WaitReason.Kind.PAUSE, WaitReason.Kind.NO_NODE, WaitReason.Kind.WINDOW);
   private static final int WIDTH = 20;
   private static final long LOG_NANOS = TimeUnit.SECONDS.toNanos(10);
   private final Admin admin;
@@ -72,10 +75,10 @@ public final class ProgressBar implements AutoCloseable {
                 pace(
                     byRows ? progress.rowsPerSecond() : progress.tasksPerSecond(),
                     progress.timeLeft()));
+    // A task that backs off suspends itself, and its own reason says more than that.
+    boolean held = run.waitReason().filter(reason -> HOLDS.contains(reason.kind())).isPresent();
     Optional<String> why =
-        standstill.isPresent()
-            ? Optional.empty()
-            : SweepReport.waits(admin, run.id()).stream().findFirst();
+        held ? Optional.empty() : SweepReport.waits(admin, run.id()).stream().findFirst();
     if (why.isPresent()) {
       // There is no room for the bar, and a rate from before a halt would mislead.
       return "%4s  %s%s"

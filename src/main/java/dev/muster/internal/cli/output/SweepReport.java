@@ -24,7 +24,7 @@ public final class SweepReport {
   }
 
   static void addFacts(SweepInfo sweep, Grid facts) {
-    sweep.waits().forEach(why -> facts.row("  Waiting", new Span(why, Span.Tone.WARNING)));
+    sweep.waits().forEach(why -> facts.row("  Waits", new Span(why, Span.Tone.WARNING)));
     Optional.of(sweep.limits().toString())
         .filter(words -> !words.isEmpty())
         .ifPresent(words -> facts.row("  Steered", words));

@@ -94,7 +94,7 @@ public record SingleStatement(
   public void run(Task task) throws SQLException {
     SweepContext context = SweepContext.of(task);
     String schema = task.schema().map(Identifiers::quote).orElse("");
-    String table = context.table().map(TableName::quoted).orElse("");
+    String table = context.tableIfAny().map(TableName::quoted).orElse("");
     try {
       if (has("vacuum")
           || (has("concurrently") && !has("refresh"))

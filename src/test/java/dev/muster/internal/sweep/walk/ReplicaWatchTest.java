@@ -18,6 +18,8 @@ class ReplicaWatchTest {
     assertThat(behindAt(1, physical(1, "a", 0))).isFalse();
     assertThat(behindAt(3, physical(1, "a", 0))).isFalse();
     assertThat(behindAt(4, physical(1, "a", 0))).isTrue();
+    assertThat(watch.reason())
+        .contains("replica 'a' is over 2.0s behind, by 4 bytes; the bound is 2.0s");
     assertThat(behindAt(5, physical(1, "a", 3))).isFalse();
   }
 
@@ -26,6 +28,14 @@ class ReplicaWatchTest {
     behindAt(1, physical(1, "a", 0), physical(2, "a", 1));
     assertThat(behindAt(4, physical(2, "a", 4))).isTrue();
     assertThat(behindAt(5, physical(2, "a", 5), physical(3, "a", 5))).isFalse();
+  }
+
+  @Test
+  void aWiderBoundFreesTheSweepAtOnce() {
+    behindAt(1, physical(1, "a", 0));
+    assertThat(behindAt(4, physical(1, "a", 0))).isTrue();
+    watch.bound(Duration.ofMinutes(1));
+    assertThat(behindAt(5, physical(1, "a", 0))).isFalse();
   }
 
   @Test
