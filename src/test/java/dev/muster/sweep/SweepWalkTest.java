@@ -13,6 +13,7 @@ import dev.muster.admin.TaskState;
 import dev.muster.fixture.TestDatabase;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.RunResult;
+import dev.muster.job.TaskFailure;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -218,7 +219,11 @@ class SweepWalkTest extends SweepCase {
                 .untilDone(3)
                 .job("fill", INCREMENT)
                 .retry(RetryPolicy.NONE));
-    assertThat(error(failed)).contains("stuck");
+    assertThat(failed.failures())
+        .map(TaskFailure::error)
+        .hasSize(2)
+        .anyMatch(error -> error.contains("stuck"))
+        .anyMatch(error -> error.contains("not checked"));
     rig.database.execute(
         "ALTER TABLE %1$s DROP CONSTRAINT stuck; INSERT INTO %1$s VALUES (-1)".formatted(table));
 
