@@ -51,6 +51,11 @@ public final class Sweep {
   private static final int MAX_BAD_ROWS = 1_000_000;
   private static final int MAX_KEY_COLUMNS = 32;
   private static final int USUAL_PASSES = 20;
+  private static final int USUAL_BATCH = 1_000;
+
+  /** Such a batch pays for a second commit, or a file. */
+  private static final int USUAL_BATCH_SENT_AWAY = 10_000;
+
   private static final Duration SHORTEST = Duration.ofMillis(1);
 
   private final Databases databases;
@@ -63,7 +68,7 @@ public final class Sweep {
   private boolean rowSecurityAllowed;
   private List<String> fromKey = List.of();
   private List<String> toKey = List.of();
-  private int batchSize = 1_000;
+  private int batchSize;
   private String columns = "*";
   private @Nullable SqlTemplate filter;
   private boolean readOnly;
@@ -198,7 +203,10 @@ public final class Sweep {
     return this;
   }
 
-  /** How many rows a batch covers, before any filter. The default is 1,000. */
+  /**
+   * How many rows a batch covers, before any filter. The default is 1,000; for an archive to
+   * another database or to files, without children, it is 10,000.
+   */
   public Sweep batchSize(int rows) {
     batchSize = Checks.between("batchSize", rows, 1, MAX_BATCH);
     return this;
@@ -345,13 +353,13 @@ public final class Sweep {
 
   /** A job that gives each batch to the handler. Add a schedule or policies, then build it. */
   public Job.Builder job(String name, BatchHandler handler) {
-    return job(name, settings(readOnly), Checks.given("handler", handler));
+    return job(name, settings(), Checks.given("handler", handler));
   }
 
   /** A job that runs the SQL on each batch, as {@link SweepBatch#execute(String)} does. */
   public Job.Builder job(String name, String sql) {
     BatchHandler handler = new OpenBatch.SqlOnly(SqlTemplate.ofStatements(sql));
-    return job(name, settings(readOnly), handler);
+    return job(name, settings(), handler);
   }
 
   /**
@@ -360,13 +368,12 @@ public final class Sweep {
    */
   public Job.Builder job(String name, Archive archive) {
     Archiver archiver = Checks.given("archive", archive).archiver();
+    boolean outside = archiver.destination().isOutside();
+    boolean onlyReads = outside && archiver.copyOnly() && maxPasses == 0 && !byPosition;
     SweepSettings settings =
         settings(
-            readOnly
-                || (archiver.copyOnly()
-                    && archiver.destination().isOutside()
-                    && maxPasses == 0
-                    && !byPosition));
+            readOnly || onlyReads,
+            outside && !archiver.children() ? USUAL_BATCH_SENT_AWAY : USUAL_BATCH);
     return job(name, settings, archiver.fitting(settings));
   }
 
@@ -386,7 +393,7 @@ public final class Sweep {
    *     is refused
    */
   public SweepPreview preview() {
-    return SweepPreview.of(settings(readOnly));
+    return SweepPreview.of(settings());
   }
 
   /**
@@ -396,8 +403,7 @@ public final class Sweep {
    * @throws dev.muster.job.MusterException if a table cannot be counted
    */
   public Map<String, Long> remaining() {
-    return SweepPreview.reading(
-        new Remainder(settings(readOnly), TrialRun.with(Map.of()))::everywhere);
+    return SweepPreview.reading(new Remainder(settings(), TrialRun.with(Map.of()))::everywhere);
   }
 
   /**
@@ -417,7 +423,11 @@ public final class Sweep {
     }
   }
 
-  private SweepSettings settings(boolean onlyReads) {
+  private SweepSettings settings() {
+    return settings(readOnly, USUAL_BATCH);
+  }
+
+  private SweepSettings settings(boolean onlyReads, int usualBatch) {
     if (patterns.isEmpty()) {
       throw new IllegalStateException("the sweep has no tables; call tables(...) first");
     }
@@ -436,7 +446,7 @@ public final class Sweep {
         rowSecurityAllowed,
         fromKey,
         toKey,
-        batchSize,
+        batchSize == 0 ? usualBatch : batchSize,
         columns,
         filter,
         Map.copyOf(values),

@@ -15,8 +15,8 @@ public final class SweepPace {
   @Option(
       names = "--batch-size",
       paramLabel = "ROWS",
-      description = "Rows in a transaction. Default: 1000.")
-  int batchSize = 1_000;
+      description = "Rows in a transaction. Default: 1000, or 10k to another database or files.")
+  @Nullable Integer batchSize;
 
   @Option(
       names = "--max-batches",
@@ -90,7 +90,7 @@ public final class SweepPace {
   }
 
   public Sweep apply(Sweep sweep) {
-    sweep.batchSize(Checks.between("--batch-size", batchSize, 1, 1_000_000));
+    limit("--batch-size", batchSize, 1_000_000).ifPresent(sweep::batchSize);
     limit("--max-batches", maxBatches, 100_000).ifPresent(sweep::maxConcurrentBatches);
     limit("--max-rows-per-second", maxRowsPerSecond, Integer.MAX_VALUE)
         .ifPresent(sweep::maxRowsPerSecond);

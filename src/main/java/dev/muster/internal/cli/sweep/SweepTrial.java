@@ -20,6 +20,7 @@ import dev.muster.sweep.SweptTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -48,7 +49,8 @@ public record SweepTrial(
     // One row shows a forgotten join soonest, where a whole batch of it would only time out.
     Optional<MusterException> row = dataError(sweep.get().batchSize(1), attempt, false);
     // A row may fail for being alone, as a parent does that is deleted without its child.
-    int rows = row.isPresent() ? pace.batchSize : Math.min(pace.batchSize, ENOUGH_ROWS);
+    int size = Objects.requireNonNullElse(pace.batchSize, ENOUGH_ROWS);
+    int rows = row.isPresent() ? size : Math.min(size, ENOUGH_ROWS);
     Optional<MusterException> batch = dataError(sweep.get().batchSize(rows), attempt, !begun);
     if (row.isPresent() && batch.isPresent() && pace.skipBadRows == null && !begun) {
       throw batch.get();

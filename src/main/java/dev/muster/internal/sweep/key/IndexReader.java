@@ -73,13 +73,12 @@ final class IndexReader implements RangeReader {
     if (range.low().size() > indexed) {
       return withinTie(range, range, size);
     }
-    String select =
-        "SELECT %s, upto, read FROM (SELECT *, count(*) OVER (ORDER BY %s) AS upto, count(*) OVER () AS read FROM ("
-            .formatted(
-                text("k.", indexed), each(indexed, i -> "c" + i + table.sorting().get(i).sql()));
-    BoundSql sql = new BoundSql(select).add(keys(range, size + 1));
-    sql.add(") k) k ORDER BY upto > " + size + ", upto DESC LIMIT 1");
-    List<End> ends = queries.ordered(sql, row -> end(row, indexed));
+    // Most batches end where they would if the index were unique, which two rows show.
+    List<End> ends = lastWhole(range, size - 1, size);
+    if (!ends.isEmpty() && ends.get(0).upTo() == 1) {
+      return new BatchKeys(ends.get(0).read() == 1 ? range : range.upTo(ends.get(0).key()), size);
+    }
+    ends = lastWhole(range, 0, size);
     if (ends.isEmpty() || ends.get(0).read() <= size) {
       return new BatchKeys(range, ends.isEmpty() ? 0 : ends.get(0).read());
     }
@@ -92,6 +91,22 @@ final class IndexReader implements RangeReader {
     }
     KeyRange tie = range.upTo(end.key());
     return new BatchKeys(tie, count(tie, Integer.MAX_VALUE));
+  }
+
+  /**
+   * The last value whose rows all lie within the range's first {@code size}, or else the first
+   * value. Its counts leave out the rows that are skipped.
+   */
+  private List<End> lastWhole(KeyRange range, int skipped, int size) throws SQLException {
+    String select =
+        "SELECT %s, upto, read FROM (SELECT *, count(*) OVER (ORDER BY %s) AS upto, count(*) OVER () AS read FROM (SELECT * FROM ("
+            .formatted(
+                text("k.", indexed), each(indexed, i -> "c" + i + table.sorting().get(i).sql()));
+    BoundSql sql = new BoundSql(select).add(keys(range, size + 1));
+    sql.add(
+        ") k OFFSET %s) k) k ORDER BY upto > %s, upto DESC LIMIT 1"
+            .formatted(skipped, size - skipped));
+    return queries.ordered(sql, row -> end(row, indexed));
   }
 
   /** The planner chooses between reading the key's index and sorting the tie. */
