@@ -197,7 +197,7 @@ abstract class Controls implements Admin {
     // Asked first, since the history would take a refused change down too.
     boolean open =
         findSweep(run).isPresent()
-            && !runControls.state(run).equals(Optional.of(RunState.SUCCEEDED));
+            && findRun(run).filter(found -> found.state() == RunState.SUCCEEDED).isEmpty();
     if (!open || !new SweepRunStore(history.aboutRun("edited", run, detail)).steer(run, limits)) {
       throw refusal(run, "only a sweep that is planned and has not succeeded can be steered");
     }
