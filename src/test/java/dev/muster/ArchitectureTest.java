@@ -37,7 +37,7 @@ class ArchitectureTest {
           Set.of("internal.alert"),
           Set.of("alert"),
           Set.of("sweep", "internal.admin"),
-          Set.of("internal.sweep.plan"),
+          Set.of("internal.sweep.plan", "internal.sweep.archive"),
           Set.of("internal.sweep.walk"),
           Set.of("internal.sweep.key"),
           Set.of("internal.sweep.template"),

@@ -111,6 +111,7 @@ final class Actions {
         }
         case PAUSE_RUN -> admin.pauseRun(query.number("target"));
         case RESUME_RUN -> admin.resumeRun(query.number("target"));
+        case STEER -> admin.steer(query.number("target"), SteeringForm.read(form));
         case CANCEL -> admin.cancel(query.number("target"));
         case RETRY -> admin.retry(query.number("target"));
         case DRAIN -> admin.drain(target);
@@ -168,7 +169,8 @@ final class Actions {
       case SAVE_CALENDAR, REMOVE_CALENDAR -> Links.to("calendar", "name", target, "done", done);
       case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE ->
           Links.to("job", "name", target, "done", done);
-      case PAUSE_RUN, RESUME_RUN, CANCEL, RETRY -> Links.to("run", "id", target, "done", done);
+      case PAUSE_RUN, RESUME_RUN, STEER, CANCEL, RETRY ->
+          Links.to("run", "id", target, "done", done);
       case DRAIN -> Links.to("./", "done", done);
       case RETRY_TASK, DISCARD_TASK -> QueuePages.pageOf(target, done);
       case RETRY_ALL, DISCARD_ALL -> Links.to("queue", "name", target, "done", done);

@@ -12,7 +12,7 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
 
   /** A live update would undo what is being typed. */
-  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar");
+  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "steer");
 
   Response show(String route, Fields query) {
     Optional<String> queue = QueuePages.inPlaceOf(admin, route, query);
@@ -27,7 +27,8 @@ record Pages(Admin admin, Viewer viewer) {
           case "queues" -> QueuePages::queues;
           case "queue" -> QueuePages::queue;
           case "runs" -> RunPages::runs;
-          case "run" -> RunPages::run;
+          case "run" -> SteeringForm::run;
+          case "steer" -> this::steer;
           case "tasks" -> TaskPages::tasks;
           case "task" -> TaskPages::task;
           case "schedule" -> this::editSchedule;
@@ -97,6 +98,11 @@ record Pages(Admin admin, Viewer viewer) {
   private Model editSchedule(Visit visit) {
     checkWritable();
     return ScheduleForm.page(visit);
+  }
+
+  private Model steer(Visit visit) {
+    checkWritable();
+    return SteeringForm.page(visit);
   }
 
   private void checkWritable() {

@@ -5,6 +5,9 @@ import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.plan.DatabasePlan;
 import dev.muster.internal.sweep.plan.PlannedTable;
 import dev.muster.internal.sweep.plan.Trial;
+import dev.muster.internal.sweep.plan.TrialRun;
+import dev.muster.internal.sweep.walk.RowMover;
+import dev.muster.internal.text.Checks;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
 import java.sql.SQLException;
@@ -27,13 +30,27 @@ public final class SweepPreview {
     this.keyless = DatabasePlan.keyless(survey);
   }
 
-  static SweepPreview of(SweepSettings settings) {
+  static SweepPreview of(SweepSettings given) {
+    return reading(
+        () -> {
+          Map<String, DataSource> databases = given.databases().current();
+          SweepSettings settings = given.among(databases.keySet());
+          Survey<DatabasePlan> survey =
+              DatabasePlan.survey(settings, TrialRun.with(Map.of()), databases, 1);
+          survey.requireAll();
+          DatabasePlan.requireMatches(settings, databases.keySet(), survey, false);
+          return new SweepPreview(settings, survey);
+        });
+  }
+
+  interface Read<T> {
+    T get() throws SQLException, InterruptedException;
+  }
+
+  /** Turns whatever goes wrong in reading a sweep's tables into a {@link MusterException}. */
+  static <T> T reading(Read<T> read) {
     try {
-      Map<String, DataSource> databases = settings.databases().current();
-      Survey<DatabasePlan> survey = DatabasePlan.survey(settings, databases, 1);
-      survey.requireAll();
-      DatabasePlan.requireMatches(settings, databases.keySet(), survey, false);
-      return new SweepPreview(settings, survey);
+      return read.get();
     } catch (SQLException | DoNotRetryException e) {
       throw new MusterException(String.valueOf(e.getMessage()), e);
     } catch (InterruptedException e) {
@@ -65,8 +82,24 @@ public final class SweepPreview {
    *     table, or reaches outside its batch as a forgotten join does
    */
   public Optional<BatchTrial> tryBatch(String sql, Map<String, String> parameters) {
-    return Trial.of(settings, sql, parameters)
-        .onFirstOf(planned)
-        .map(result -> new BatchTrial(tables.get(planned.indexOf(result.table())), result));
+    return Trial.of(settings, sql, parameters).onFirstOf(planned).map(this::shown);
+  }
+
+  /**
+   * Checks the archive's columns against every table, then moves the first batch of the largest and
+   * takes that back at both ends.
+   *
+   * @param parameters stand in for the run's
+   * @return empty if every table is empty or locked
+   * @throws MusterException if a value could be lost, or the batch fails
+   */
+  public Optional<BatchTrial> tryBatch(Archive archive, Map<String, String> parameters) {
+    return new Trial(settings, TrialRun.with(parameters), RowMover.DELETE)
+        .onFirstOf(planned, Checks.given("archive", archive).archiver().fitting(settings))
+        .map(this::shown);
+  }
+
+  private BatchTrial shown(Trial.Result result) {
+    return new BatchTrial(tables.get(planned.indexOf(result.table())), result);
   }
 }

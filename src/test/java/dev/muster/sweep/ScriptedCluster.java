@@ -1,5 +1,6 @@
 package dev.muster.sweep;
 
+import dev.muster.admin.SweepLimits;
 import dev.muster.internal.execute.RangePlan;
 import dev.muster.internal.execute.SweepContext;
 import dev.muster.internal.store.task.SweptTableStore;
@@ -66,6 +67,7 @@ final class ScriptedCluster {
                       case "clusterThreads" -> 1 + random.nextInt(6);
                       case "deferredDatabase" -> Optional.empty();
                       case "parameters" -> Map.of();
+                      case "fireTime" -> Instant.EPOCH;
                       case "checkTransactions" -> null;
                       case "newRecords" -> records();
                       default -> throw new AssertionError(method);
@@ -152,7 +154,9 @@ final class ScriptedCluster {
       case "shouldStop", "shouldGiveWay" -> false;
       case "parameters" -> Map.of();
       case "fireTime" -> Instant.EPOCH;
-      case "report" -> null;
+      case "runId" -> 1L;
+      case "limits" -> SweepLimits.none();
+      case "report", "recordVersion" -> null;
       default -> throw new AssertionError(call);
     };
   }

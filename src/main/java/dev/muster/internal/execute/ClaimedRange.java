@@ -1,17 +1,22 @@
 package dev.muster.internal.execute;
 
+import dev.muster.admin.SweepLimits;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.OpenRun;
 import dev.muster.internal.claim.ThreadTurns;
 import dev.muster.internal.store.task.BackendStore;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.store.task.TaskStores;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.TableRecords;
+import dev.muster.job.TableName;
 import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -72,6 +77,16 @@ final class ClaimedRange implements SweepContext {
   }
 
   @Override
+  public Optional<TableName> tableIfAny() {
+    return claim.row().table() == null ? Optional.empty() : Optional.of(task.table());
+  }
+
+  @Override
+  public UUID taskId() {
+    return claim.taskUuid();
+  }
+
+  @Override
   public String transactionLabel() {
     return BackendStore.label(claim.taskUuid(), claim.key().token());
   }
@@ -117,6 +132,37 @@ final class ClaimedRange implements SweepContext {
     }
     rememberRoom(known != null && known.room()); // so that the other threads do not all ask too
     return rememberRoom(stores().splits().hasRoom(task.runId(), claim.run().limits(), database()));
+  }
+
+  @Override
+  public SweepRunStore.Peers peers() {
+    return runStore().peers(claim.key(), database());
+  }
+
+  @Override
+  public int peersAhead() {
+    return runStore().ahead(claim.key(), database());
+  }
+
+  @Override
+  public SweepLimits limits() {
+    return runStore().limits(task.runId());
+  }
+
+  @Override
+  public void waiting(SweepRunStore.Wait wait, Duration shown) {
+    runStore().waiting(task.runId(), database(), wait, shown);
+  }
+
+  @Override
+  public void recordVersion(String sql) {
+    task.commits()
+        .ownership()
+        .require(runStore().version(claim.key(), sql, task.lastCheckpoint().orElse("")));
+  }
+
+  private SweepRunStore runStore() {
+    return new SweepRunStore(stores().ranges().sql());
   }
 
   @Override

@@ -1,11 +1,16 @@
 package dev.muster.internal.execute;
 
+import dev.muster.admin.SweepLimits;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.TableName;
 import dev.muster.job.Task;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 
 /** What a sweep needs of its claim, beyond what any handler has. */
@@ -43,6 +48,12 @@ public interface SweepContext {
    */
   Connection unlabelledTransaction();
 
+  /** The task's table, if it is a table task. */
+  Optional<TableName> tableIfAny();
+
+  /** An id that no other task of any cluster has. */
+  UUID taskId();
+
   /** The name by which this task's next owner finds a transaction that this one left open. */
   String transactionLabel();
 
@@ -66,6 +77,21 @@ public interface SweepContext {
 
   /** A cheap hint that {@link #split} would succeed. */
   boolean idleThreads();
+
+  /** How the run's other tasks in this task's database stand. */
+  SweepRunStore.Peers peers();
+
+  /** How many of those are running, and were claimed before this one. */
+  int peersAhead();
+
+  /** What an operator has set for the run. */
+  SweepLimits limits();
+
+  /** Says for that long why the task waits. */
+  void waiting(SweepRunStore.Wait wait, Duration shown);
+
+  /** Puts on record that the task goes on from its last checkpoint with this SQL. */
+  void recordVersion(String sql);
 
   /** Whether another run is waiting for this thread. It answers true to one task at a time. */
   boolean shouldGiveWay();

@@ -7,6 +7,7 @@ import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.internal.sweep.walk.BatchFailure;
+import dev.muster.internal.sweep.walk.SchemaSlip;
 import dev.muster.internal.sweep.walk.StatementTarget;
 import dev.muster.internal.text.Errors;
 import dev.muster.internal.text.SqlStates;
@@ -54,7 +55,10 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
       return true;
     }
     try {
-      SweepSettings.timeouts(LOCK_WAIT, settings.statementTimeout()).execute(connection);
+      SweepSettings.timeouts(LOCK_WAIT, settings.statementTimeout())
+          .add(settings.meaning(swept.table()))
+          .execute(connection);
+      SchemaSlip.refuse(settings, swept.table(), sql, connection);
       if (explain(swept.table(), connection) && !sql.uses().hasTable()) {
         requireSameKeys(swept.table(), connection);
       }
@@ -89,6 +93,10 @@ record TrialPlans(SweepSettings settings, RunContext run, SqlTemplate sql) {
   private void requireSameKeys(KeyedTable table, Connection connection) throws SQLException {
     if (new BoundSql(LOCKED + " AND relation = " + table.oid() + "::oid").execute(connection) > 0) {
       return;
+    }
+    if (!table.isByKey()) {
+      throw new DoNotRetryException(
+          "the SQL never uses this table, whose index or positions say nothing of another's rows; sweep that table, or write {table}");
     }
     String siblings = SIBLINGS.formatted(LOCKED, table.oid(), table.key().size());
     List<String> others =

@@ -1,11 +1,13 @@
 package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.execute.SweepContext;
+import dev.muster.internal.store.task.SweepRunStore;
 import dev.muster.internal.sweep.key.BatchKeys;
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.text.ErrorCode;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
@@ -36,17 +38,18 @@ final class Recovery {
   /** The batch that failed, or null if the step had read no keys. */
   private @Nullable BatchKeys batch;
 
-  Recovery(SweepSettings settings, SweepContext context, BatchSession session, Pacer pacer) {
+  Recovery(
+      SweepSettings settings,
+      SweepContext context,
+      BatchSession session,
+      Pacer pacer,
+      BatchSizer sizer) {
     this.settings = settings;
     this.context = context;
     this.session = session;
     this.pacer = pacer;
-    sizer = new BatchSizer(settings.batchSize());
+    this.sizer = sizer;
     outages = new OutageCheck(session, settings.batchSize(), this::failed);
-  }
-
-  int nextSize() {
-    return sizer.next();
   }
 
   void succeeded(BatchKeys keys, boolean gaveWork) {
@@ -70,7 +73,7 @@ final class Recovery {
     session.rollback();
     return switch (failure) {
       case CONFLICT -> again(error);
-      case LOCK_TIMEOUT -> batch == null ? awaitTable() : halve(error);
+      case LOCK_TIMEOUT -> locked(error);
       case STATEMENT_TIMEOUT -> halve(error);
       case TABLE_CHANGED, DEFINITION -> checkAgain(error, failure);
       case DATA -> narrow(error);
@@ -91,9 +94,20 @@ final class Recovery {
   }
 
   /** No smaller batch gets past a lock on the whole table, so the thread goes to other work. */
-  private boolean awaitTable() {
-    LOG.warn("Task {} waits, because another session has locked its table", name());
-    context.task().suspendFor(Duration.ofMillis(Math.min(250 * context.task().token(), 30_000)));
+  private boolean locked(Exception error) throws SQLException {
+    SweepRunStore.Wait why =
+        new SweepRunStore.Wait("lock", LockWatch.blocker(session, batch), true);
+    if (batch != null) {
+      pacer.say(why, settings.lockTimeout());
+      return halve(
+          new SQLException(
+              Errors.message(error) + "; " + why.reason(), Errors.sqlState(error), error));
+    }
+    LOG.warn(
+        "Task {} waits, because another session has locked its table: {}", name(), why.reason());
+    Duration rest = Duration.ofMillis(Math.min(250 * context.task().token(), 30_000));
+    pacer.say(why, rest.plus(settings.lockTimeout()));
+    context.task().suspendFor(rest);
     return false;
   }
 
@@ -105,7 +119,7 @@ final class Recovery {
   }
 
   private boolean halve(Exception error) {
-    int rows = batch == null ? sizer.next() : batch.rows();
+    int rows = batch == null ? sizer.next() : Math.min(sizer.next(), batch.rows());
     if (rows <= 1) {
       return again(error);
     }
@@ -118,7 +132,9 @@ final class Recovery {
   private boolean checkAgain(Exception error, BatchFailure failure) {
     if (!session.assignment().isChecked()
         || ++tries >= (failure == BatchFailure.TABLE_CHANGED ? MAX_TRIES : 2)) {
-      throw failed(error);
+      throw BatchFailure.isMistake(error)
+          ? new DoNotRetryException(place() + ": " + Errors.summary(error), error)
+          : failed(error);
     }
     session.assign(session.assignment().by(null));
     return true;
@@ -126,6 +142,11 @@ final class Recovery {
 
   private boolean narrow(Exception error) throws SQLException {
     BatchKeys keys = batch;
+    if (keys != null
+        && settings.walk().untilDone()
+        && Errors.hasState(error, SqlStates.FOREIGN_KEY_VIOLATION)) {
+      return leaveToNextPass(keys);
+    }
     if (settings.maxBadRows() == 0 || keys == null || keys.rows() == 0) {
       throw failed(error);
     }
@@ -136,6 +157,10 @@ final class Recovery {
     if (sizer.next() > 1) {
       sizer.failed(keys.rows());
       return true;
+    }
+    if (keys.rows() > 1) {
+      throw failed(
+          error); // a tie that no key breaks, in which the good rows would be passed over too
     }
     List<String> key = keys.range().high();
     if (!BatchFailure.blamesData(error) && !outages.isProven(key)) {
@@ -154,6 +179,16 @@ final class Recovery {
     session.commit(keys, 0);
     tries = 0;
     sizer.passedOver();
+    return true;
+  }
+
+  /** A row that others still refer to can go once they have gone. */
+  private boolean leaveToNextPass(BatchKeys keys) throws SQLException {
+    if (Math.min(sizer.next(), keys.rows()) > 1) {
+      sizer.timedOut(Math.min(sizer.next(), keys.rows()));
+    } else {
+      session.commit(keys, 0);
+    }
     return true;
   }
 
