@@ -318,6 +318,62 @@ CREATE TABLE muster_alert_rules (
   PRIMARY KEY (scheduler, job, kind)
 );
 
+-- Workflows, results and backfills.
+
+-- The due time of a task that waits for its needs. No handler can suspend a task that long.
+CREATE FUNCTION muster_held() RETURNS timestamptz LANGUAGE sql IMMUTABLE
+  AS $$ SELECT timestamptz '9999-12-31 23:59:59.5+00' $$;
+
+ALTER TABLE muster_runs
+  ADD COLUMN graph text[],        -- a workflow's steps and their needs, as the run began with them
+  ADD COLUMN workflow_id bigint,  -- the run that this one is a step of
+  ADD COLUMN round integer,       -- that run's retries when it last started this one
+  ADD COLUMN gated boolean NOT NULL DEFAULT false, -- its planned tasks are held
+  ADD COLUMN followed boolean,    -- set for a step: whether another needs each of its tasks
+  ADD COLUMN backfill integer;    -- how many of the job's backfilled runs may go at once
+CREATE UNIQUE INDEX muster_runs_steps ON muster_runs (workflow_id, job) WHERE workflow_id IS NOT NULL;
+
+ALTER TABLE muster_tasks
+  ADD COLUMN linked boolean, -- set in a step: whether the leader must hear of its end
+  ADD COLUMN result text;    -- it counts only once the task has succeeded
+CREATE INDEX muster_tasks_named ON muster_tasks ((run_id + 0), name COLLATE "C") WHERE linked IS NOT NULL;
+CREATE INDEX muster_tasks_ended ON muster_tasks (arrived) WHERE linked AND state IN ('succeeded', 'failed', 'cancelled');
+
+-- Release 0.1.0 knows of no needs, so it would let tasks go that must wait.
+CREATE FUNCTION muster_keep_needs() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+  loose boolean;
+BEGIN
+  EXECUTE format('SELECT true FROM %I.muster_tasks WHERE run_id + 0 = $1 AND state = ''waiting'' AND due_at IS NULL AND kind = ''work'' '
+                 'AND parent_id IS NULL LIMIT 1',
+                 TG_TABLE_SCHEMA) INTO loose USING NEW.id;
+  IF NEW.gated AND loose OR NEW.workflow_id IS NOT NULL AND NEW.state = 'waiting' THEN
+    RAISE EXCEPTION 'Muster: run % belongs to a workflow, so it takes release 0.2.0 or later to plan or retry it', NEW.id;
+  END IF;
+  RETURN NULL;
+END
+$$;
+CREATE TRIGGER muster_keep_needs AFTER UPDATE OF state ON muster_runs FOR EACH ROW
+  WHEN ((NEW.gated OR NEW.workflow_id IS NOT NULL) AND NEW.finished_at IS NULL
+        AND (OLD.finished_at IS NOT NULL OR NEW.gated AND NEW.planned AND NOT OLD.planned))
+  EXECUTE FUNCTION muster_keep_needs();
+
+-- How each pruned firing ended, for as long as it is among its job's last 20,000 runs.
+CREATE TABLE muster_firings (
+  scheduler text NOT NULL,
+  job       text NOT NULL,
+  firing    timestamptz NOT NULL,
+  number    bigint NOT NULL,
+  succeeded boolean NOT NULL,
+  PRIMARY KEY (scheduler, job, firing)
+);
+CREATE INDEX muster_firings_by_number ON muster_firings (scheduler, job, number);
+
+-- When pruned_through is past remembered_through, a leader of 0.1.0 has pruned and kept no record.
+ALTER TABLE muster_jobs
+  ADD COLUMN remembered_through timestamptz NOT NULL DEFAULT '-infinity',
+  ADD COLUMN forgotten_through timestamptz NOT NULL DEFAULT '-infinity';
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 
@@ -333,6 +389,7 @@ BEGIN
   LOOP
     EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_firings TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_traces, muster_alert_rules TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_requests, muster_rates TO %s', given.privilege, given.grantee);
     IF given.privilege = 'INSERT' THEN

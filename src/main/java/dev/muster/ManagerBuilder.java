@@ -1,5 +1,6 @@
 package dev.muster;
 
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.event.ClusterListener;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.NodeSettings;
@@ -105,7 +106,7 @@ public final class ManagerBuilder {
     return this;
   }
 
-  /** Adds a job. */
+  /** Adds a job, and with a workflow its steps. */
   public ManagerBuilder addJob(Job job) {
     put(jobs, "job", Checks.given("job", job).name(), job, MAX_JOBS);
     return this;
@@ -127,6 +128,7 @@ public final class ManagerBuilder {
   public TaskSchedulerManager build() {
     Map<String, JobDefinition> definitions = new HashMap<>();
     jobs.forEach((name, job) -> definitions.put(name, new JobDefinition(job, List.of())));
+    jobs.values().forEach(job -> addSteps(job, definitions));
     if (!taskHandlers.isEmpty() && definitions.put(scheduler, defaultJob()) != null) {
       throw new IllegalArgumentException(
           "job "
@@ -148,6 +150,18 @@ public final class ManagerBuilder {
             List.copyOf(listeners),
             Map.copyOf(definitions)),
         distribute);
+  }
+
+  /** One job may be a step of several workflows, and be added by itself too. */
+  private static void addSteps(Job workflow, Map<String, JobDefinition> definitions) {
+    for (Job step : WorkflowSource.stepsOf(workflow)) {
+      JobDefinition known = definitions.putIfAbsent(step.name(), new JobDefinition(step, List.of()));
+      if (known != null && !known.job().equals(step)) {
+        throw new IllegalArgumentException(
+            "step %s of workflow %s has the name of another job; use the same Job in both places, or rename one"
+                .formatted(Texts.quote(step.name()), Texts.quote(workflow.name())));
+      }
+    }
   }
 
   private JobDefinition defaultJob() {

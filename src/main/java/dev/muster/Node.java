@@ -1,5 +1,7 @@
 package dev.muster;
 
+import dev.muster.internal.runtime.WorkflowSource;
+import java.util.stream.Stream;
 import dev.muster.internal.execute.Engine;
 import dev.muster.internal.leader.Elector;
 import dev.muster.internal.leader.Leadership;
@@ -128,7 +130,12 @@ final class Node {
                   Texts.duration(CLOCK_SLACK),
                   now.get().truncatedTo(ChronoUnit.SECONDS)));
     }
-    membership.offer(List.of(job), false);
+    membership.offer(
+        Stream.concat(
+                Stream.of(job),
+                WorkflowSource.stepsOf(job.job()).stream().map(step -> new JobDefinition(step, List.of())))
+            .toList(),
+        false);
     return firing == null
         ? runs.open(name)
         : runs.open(name, firing)

@@ -34,7 +34,7 @@ class ArchitectureTest {
           Set.of("internal.cli.input", "internal.cli.output"),
           Set.of("dashboard", "metrics", "internal.wiring"),
           Set.of(""),
-          Set.of("sweep", "internal.admin"),
+          Set.of("workflow", "sweep", "internal.admin"),
           Set.of("internal.sweep.plan"),
           Set.of("internal.sweep.walk"),
           Set.of("internal.sweep.key"),
@@ -44,6 +44,7 @@ class ArchitectureTest {
           Set.of("internal.claim"),
           Set.of("internal.member"),
           Set.of("internal.store.cluster"),
+          Set.of("internal.store.flow"),
           Set.of("internal.store.run", "internal.store.queue"),
           Set.of("internal.store.task", "internal.store.shared"),
           Set.of("internal.migration"),
@@ -51,7 +52,7 @@ class ArchitectureTest {
           Set.of("admin", "event"),
           Set.of("queue"),
           Set.of("job"),
-          Set.of("internal.catalog"),
+          Set.of("internal.catalog", "internal.graph"),
           Set.of("internal.cron", "internal.dates", "internal.pool"),
           Set.of("internal.text"));
 

@@ -1,5 +1,10 @@
 package dev.muster.admin;
 
+import java.util.stream.Stream;
+import java.util.OptionalLong;
+import java.util.Collection;
+import java.util.Map;
+import dev.muster.job.TaskResult;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
@@ -151,8 +156,54 @@ public interface Admin {
    */
   void cancel(long runId);
 
-  /** Reopens a failed or cancelled run for the tasks that did not succeed. */
+  /**
+   * Reopens a failed or cancelled run for the tasks that did not succeed; in a workflow, those of
+   * every step.
+   */
   void retry(long runId);
+
+  /**
+   * Takes failed tasks of a finished run, a plain job's or a step's, for succeeded, as when their
+   * work was done by hand. They leave no result. Unless the run was cancelled or cut short, it
+   * reopens for what they held up; other failed tasks stay so. The history keeps the reason.
+   */
+  void markDone(long runId, Collection<String> tasks, String reason);
+
+  /**
+   * Applies work of a finished run again, on purpose, and records that in the history.
+   *
+   * @return the reopened run, which for a step is its workflow's
+   */
+  Run rerun(RerunRequest request);
+
+  /**
+   * What {@link #rerun} would apply again, and changes nothing: for each job or step, in order, how
+   * many tasks that have succeeded.
+   */
+  Map<String, Long> previewRerun(RerunRequest request);
+
+  /**
+   * Queues runs for past firings of the job's schedule, oldest first. The job's own firings go
+   * before them, and are not skipped for them.
+   *
+   * @return every firing in the range that is due, at most 10,000
+   */
+  List<FiringInfo> backfill(BackfillRequest request);
+
+  /** What {@link #backfill} would find and choose, and changes nothing. */
+  List<FiringInfo> previewBackfill(BackfillRequest request);
+
+  /** A workflow's steps in that run, each after those that it needs; empty for any other run. */
+  List<StepInfo> steps(long runId);
+
+  /** The workflow's run that this one is a step of. */
+  OptionalLong workflowOf(long runId);
+
+  /** By step, in their order, the task of that name in each step of a workflow's run that has one. */
+  Map<String, TaskInfo> follow(long runId, String task);
+
+  /** What the run's succeeded tasks have left so far, in queue order, read a page at a time. */
+  Stream<TaskResult> results(long runId);
 
   /**
    * Tells a sweep's run that the tables which have its tables' names now are the same ones, with

@@ -37,7 +37,10 @@ public interface JobInfo {
   /** How many live members that are not draining can handle it. With none, its runs wait. */
   int liveNodes();
 
-  /** When a run last succeeded, even if that run has been pruned. */
+  /**
+   * When a run last succeeded, even if that run has been pruned. In a scheduled job, a run that was
+   * retried, rerun or backfilled counts from its fire time.
+   */
   Optional<Instant> lastSuccess();
 
   /** The last ten runs, newest first, without those that are asked for at a later time. */

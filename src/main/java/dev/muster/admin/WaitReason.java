@@ -7,6 +7,8 @@ import java.util.Optional;
 public interface WaitReason {
   /** What holds it. Later releases may add more. */
   enum Kind {
+    /** A workflow's earlier step, or its task of the same name, has yet to end. */
+    NEEDS,
     /** It, its run or its job is paused. */
     PAUSE,
     /** No live node has the job. */

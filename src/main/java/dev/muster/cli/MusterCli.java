@@ -1,5 +1,8 @@
 package dev.muster.cli;
 
+import dev.muster.internal.cli.command.RepairCommands;
+import dev.muster.internal.cli.command.FollowCommand;
+import dev.muster.internal.cli.command.BackfillCommand;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.CheckCommand;
@@ -54,6 +57,7 @@ import picocli.CommandLine.ScopeType;
       JobsCommand.class,
       RunsCommand.class,
       TasksCommand.class,
+FollowCommand.class,
       LogCommand.class,
       HistoryCommand.class,
       TriggerCommand.class,
@@ -61,6 +65,9 @@ import picocli.CommandLine.ScopeType;
       ControlCommands.Resume.class,
       ControlCommands.Cancel.class,
       ControlCommands.Retry.class,
+RepairCommands.Rerun.class,
+RepairCommands.MarkDone.class,
+BackfillCommand.class,
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,

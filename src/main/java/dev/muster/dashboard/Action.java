@@ -30,6 +30,9 @@ enum Action {
       "Cancel %s?",
       "Its waiting tasks are cancelled and its running handlers are told to stop. Work that is already done stays. To go on later, pause the run instead."),
   RETRY("Retry", "The tasks that did not succeed were queued again."),
+  RERUN("Rerun", "The work was queued again."),
+  MARK_DONE("Mark as done", "The task was marked as done."),
+  BACKFILL("Backfill", "The firings were queued."),
   DRAIN(
       "Drain",
       "The node was told to drain.",

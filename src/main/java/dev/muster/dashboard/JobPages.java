@@ -56,6 +56,9 @@ final class JobPages {
     }
     actions.add((job.paused() ? Action.RESUME_JOB : Action.PAUSE_JOB).button(job.name()));
     actions.add(Links.button("Change schedule", Links.to("schedule", "job", job.name())));
+    if (job.schedule().filter(schedule -> schedule.delay().isEmpty()).isPresent()) {
+      actions.add(Links.button("Backfill", Links.to("backfill", "job", job.name())));
+    }
     if (job.overriddenAt().isPresent()) {
       actions.add(Action.RESET_SCHEDULE.button(job.name()));
     }
@@ -72,7 +75,7 @@ final class JobPages {
             "changes",
             HistoryPage.latest(
                 visit, HistoryQuery.all().job(job.name()), Links.to("history", "job", job.name())))
-        .with("allRuns", Links.to("runs", "job", job.name()))
+        .with("grid", StepPages.grid(visit, job)).with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);
   }
 

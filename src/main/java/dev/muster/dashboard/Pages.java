@@ -12,7 +12,7 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
 
   /** A live update would undo what is being typed. */
-  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar");
+  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "rerun", "mark", "backfill");
 
   Response show(String route, Fields query) {
     Function<Visit, Model> page =
@@ -29,6 +29,9 @@ record Pages(Admin admin, Viewer viewer) {
           case "calendar" -> CalendarPages::calendar;
           case "history" -> HistoryPage::history;
           case "confirm" -> this::confirm;
+          case "rerun" -> writable(RepairForms::rerun);
+          case "mark" -> writable(RepairForms::mark);
+          case "backfill" -> writable(RepairForms::backfill);
           default -> throw new Refusal(404, "Not found", "There is no such page.");
         };
     Model model =
@@ -91,6 +94,11 @@ record Pages(Admin admin, Viewer viewer) {
   private Model editSchedule(Visit visit) {
     checkWritable();
     return ScheduleForm.page(visit);
+  }
+
+  private Function<Visit, Model> writable(Function<Visit, Model> page) {
+    checkWritable();
+    return page;
   }
 
   private void checkWritable() {

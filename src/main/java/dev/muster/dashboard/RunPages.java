@@ -1,5 +1,6 @@
 package dev.muster.dashboard;
 
+import dev.muster.admin.StepInfo;
 import dev.muster.admin.Admin;
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
@@ -64,6 +65,8 @@ final class RunPages {
     List<TableProgress> tables = admin.tables(id, MAX_TABLES);
     Optional<JobInfo> job =
         run.state() == RunState.SUCCEEDED ? Optional.empty() : admin.findJob(run.job());
+    List<StepInfo> steps = admin.steps(id);
+    Optional<Model> workflow = StepPages.parent(visit, run);
     String taskRate = Formats.rate(progress.tasksPerSecond());
     return visit
         .runRow(run)
@@ -76,32 +79,38 @@ final class RunPages {
             "changes",
             HistoryPage.latest(visit, HistoryQuery.all().run(id), Links.to("history", "run", id)))
         .with("fireTime", Wording.utcTime(run.fireTime()))
-        .with("actions", actions(run))
+        .with("actions", actions(run, workflow.isPresent())).with("workflow", workflow).with("flow", StepPages.flow(visit, id, steps))
         .with("progress", progress(progress).with("taskRate", taskRate))
         .with("counts", counts(progress))
         .list(
             "parameters",
             List.copyOf(run.parameters().entrySet()),
             entry -> Model.pair(entry.getKey(), entry.getValue()))
-        .with("timeline", TimelineChart.of(id, admin.timeline(id)))
+        .with("timeline", steps.isEmpty() ? TimelineChart.of(id, admin.timeline(id)) : "")
         .list("tables", tables, table -> table(run, table))
         .with("swept", progress.isSweep())
         .with("moreTables", tables.size() == MAX_TABLES)
-        .list("failures", admin.failures(id), group -> failure(id, group))
+        .list("failures", admin.failures(id).stream().filter(group -> steps.stream().noneMatch(step -> step.name().equals(group.firstTask()))).toList(), group -> failure(id, group))
         .list("badRows", admin.badRows(id, MAX_BAD_ROWS), row -> badRow(id, row))
         .with("badRowTotal", Wording.count(progress.badRows(), "row"));
   }
 
-  private static List<Model> actions(RunInfo run) {
-    List<Action> actions = new ArrayList<>();
-    if (run.state() == RunState.FAILED || run.state() == RunState.CANCELLED) {
-      actions.add(Action.RETRY);
+  /** A step's run is retried and paused through its workflow's. */
+  private static List<Model> actions(RunInfo run, boolean step) {
+    List<Model> actions = new ArrayList<>();
+    if (!step && (run.state() == RunState.FAILED || run.state() == RunState.CANCELLED)) {
+      actions.add(Action.RETRY.button(run.id()));
+    }
+    if (run.state().isOver() && run.startedAt().isPresent()) {
+      actions.add(RepairForms.rerunButton(run.id(), ""));
     }
     if (!run.state().isOver() && !run.stopping()) {
-      actions.add(run.paused() ? Action.RESUME_RUN : Action.PAUSE_RUN);
-      actions.add(Action.CANCEL);
+      if (!step) {
+        actions.add((run.paused() ? Action.RESUME_RUN : Action.PAUSE_RUN).button(run.id()));
+      }
+      actions.add(Action.CANCEL.button(run.id()));
     }
-    return actions.stream().map(action -> action.button(run.id())).toList();
+    return actions;
   }
 
   private static Model progress(Progress progress) {

@@ -1,6 +1,9 @@
 package dev.muster.job;
 
 import dev.muster.internal.catalog.EnqueuedTasks;
+import java.util.TreeMap;
+import java.util.Map;
+import dev.muster.internal.graph.StepGraph;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
@@ -339,6 +342,9 @@ public final class Job {
             "job " + Texts.quote(name) + " has no handler; call handler(...) before build()");
       }
       checkKind();
+      if (tasks instanceof StepGraph.Source) {
+        refuseStepSettings();
+      }
       Builder copy = new Builder(name);
       copy.maxRunningPerGroup = maxRunningPerGroup;
       copy.rateLimit = rateLimit;
@@ -394,6 +400,28 @@ public final class Job {
     private void refuse(boolean wrong, String why) {
       if (wrong) {
         throw new IllegalStateException("job " + Texts.quote(name) + " " + why);
+}
+}
+
+    /** A workflow's only handler is its {@code onFinish}. */
+    private void refuseStepSettings() {
+      Builder plain = new Builder(name);
+      Map<String, Boolean> given = new TreeMap<>();
+      given.put("maxRunning", maxRunning.isPresent());
+      given.put("maxRunningPerNode", maxRunningPerNode.isPresent());
+      given.put("maxRunningPerDatabase", maxRunningPerDatabase.isPresent());
+      given.put("rateLimit", rateLimit != null);
+ given.put("window", window != null);
+      given.put("priority", priority != plain.priority);
+      given.put("addWrapper", !wrappers.isEmpty());
+      given.put("retry", onFinish == null && !retry.equals(plain.retry));
+      given.put("taskTimeout", onFinish == null && taskTimeout != null);
+      given.put("stallTimeout", onFinish == null && !stallTimeout.equals(plain.stallTimeout));
+      given.values().removeIf(set -> !set);
+      if (!given.isEmpty()) {
+        throw new IllegalStateException(
+            "workflow %s has no tasks of its own; set %s on its steps"
+                .formatted(Texts.quote(name), String.join(" and ", given.keySet())));
       }
     }
 
@@ -416,7 +444,7 @@ public final class Job {
     private <T> T once(String what, @Nullable T current, T value) {
       if (current != null) {
         throw new IllegalStateException(
-            "job %s already has its %s; set it once (a sweep or a queue sets tasks and handler itself)"
+            "job %s already has its %s; set it once (a sweep, queue or workflow sets tasks and handler itself)"
                 .formatted(Texts.quote(name), what));
       }
       return Checks.given(what, value);

@@ -11,14 +11,14 @@ import java.util.Optional;
  * <p>Use it on the handler's thread and only until the handler returns; {@link #shouldStop} and
  * {@link #progress} may be called from any thread.
  */
-public interface Task extends RunContext {
+public interface Task extends RunContext, StepResults {
   /**
    * The task's name. A table task's is {@code db.table} or {@code db.schema.table}. A queued task's
    * is its key, or else its queue's name.
    */
   String name();
 
-  /** A number that no other task in this schema has, and that stays the same through retries. */
+  /** A number that no other task in this schema has, and that stays the same through retries; a rerun gives a new one. */
   long id();
 
   /** A queued task's key, if it has one. */
@@ -109,4 +109,10 @@ public interface Task extends RunContext {
    * and once however often this task adds that name.
    */
   void addTask(TaskSpec task);
+
+  /**
+   * Leaves text of up to 64 KiB, for later steps and {@code onFinish}. It is committed with the
+   * task's completion, so only the last call of the attempt that succeeds counts.
+   */
+  void result(String text);
 }

@@ -6,7 +6,7 @@ import java.util.Optional;
  * Takes a run's tasks from its {@link TaskSource}. They stream into the queue, are claimed in the
  * order added, and none runs before the source has returned. Not for users to implement.
  */
-public interface TaskPlan extends RunContext {
+public interface TaskPlan extends RunContext, StepResults {
   /** Adds a task. A plan holds up to ten million. */
   void add(TaskSpec task);
 

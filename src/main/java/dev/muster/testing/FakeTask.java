@@ -1,5 +1,8 @@
 package dev.muster.testing;
 
+import dev.muster.internal.store.task.TaskResultStore;
+import java.util.stream.Stream;
+import dev.muster.job.TaskResult;
 import dev.muster.internal.pool.Proxies;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
@@ -30,7 +33,9 @@ public final class FakeTask implements Task {
   private final List<String> checkpoints = new ArrayList<>();
   private final Map<String, TaskSpec> added = new LinkedHashMap<>();
   private final List<String> log = new CopyOnWriteArrayList<>();
+  private final Map<String, Map<String, String>> earlier = new HashMap<>();
   private TaskSpec spec;
+  private @Nullable String result;
   private String job = "job";
   private Map<String, String> parameters = Map.of();
   private Instant fireTime = Instant.EPOCH;
@@ -186,6 +191,41 @@ public final class FakeTask implements Task {
   /** The second figure of the last {@link #progress}, or 0. */
   public long progressTotal() {
     return total;
+  }
+
+  /** As if that earlier step's task of this task's name had left the text. */
+  public FakeTask withResultOf(String step, String text) {
+    return withResultOf(step, name(), text);
+  }
+
+  /** As if that task of an earlier step had left the text. Call it once for each task. */
+  public FakeTask withResultOf(String step, String task, String text) {
+    earlier
+        .computeIfAbsent(Checks.name("step name", step), any -> new LinkedHashMap<>())
+        .put(TaskSpec.named(task).name(), Checks.text("the result", text, Checks.MAX_RESULT_BYTES));
+    return this;
+  }
+
+  /** What the handler left as its result. */
+  public Optional<String> result() {
+    return Optional.ofNullable(result);
+  }
+
+  @Override
+  public void result(String text) {
+    result = Checks.text("the result", text, Checks.MAX_RESULT_BYTES);
+  }
+
+  @Override
+  public Optional<String> resultOf(String step) {
+    List<TaskResult> all = results(step).toList();
+    return all.stream().filter(left -> all.size() == 1 || left.task().equals(name())).map(TaskResult::text).findFirst();
+  }
+
+  @Override
+  public Stream<TaskResult> results(String step) {
+    return earlier.getOrDefault(Checks.name("step name", step), Map.of()).entrySet().stream()
+        .map(left -> new TaskResultStore.Left(left.getKey(), left.getValue()));
   }
 
   @Override

@@ -1,5 +1,8 @@
 package dev.muster.testing;
 
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.LinkedHashMap;
 import dev.muster.DistributeFeature;
 import dev.muster.ManagerBuilder;
 import dev.muster.admin.Admin;
@@ -106,6 +109,25 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
   /** Triggers the job, and waits for its result. */
   public RunResult run(String job) {
     return await(admin().trigger(job));
+  }
+
+  /**
+   * What the tasks of a workflow's step, or of a plain job, left in that run, by their names.
+   *
+   * @throws AssertionError if the run has no step or job of that name
+   */
+  public Map<String, String> results(RunResult run, String step) {
+    OptionalLong id =
+        run.job().equals(step)
+            ? OptionalLong.of(run.runId())
+            : admin().steps(run.runId()).stream()
+                .filter(found -> found.name().equals(step))
+                .findFirst()
+                .orElseThrow(() -> new AssertionError("job " + Texts.quote(run.job()) + " has no step " + Texts.quote(step)))
+                .runId();
+    Map<String, String> results = new LinkedHashMap<>();
+    id.ifPresent(own -> admin().results(own).forEach(left -> results.put(left.task(), left.text())));
+    return results;
   }
 
   /**

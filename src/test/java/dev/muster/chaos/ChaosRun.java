@@ -27,7 +27,8 @@ final class ChaosRun {
           "tasks lost five times", "muster.muster_tasks WHERE state = 'failed' AND losses >= 5",
           "lock takeovers", "ledger.takeovers",
           "requeuings", "ledger.duties WHERE what = 'requeuing'",
-          "terms", "ledger.terms");
+          "workflows", "muster.muster_runs WHERE job = 'flow' AND state = 'succeeded'",
+"terms", "ledger.terms");
 
   private final long seed;
   private final Random random;

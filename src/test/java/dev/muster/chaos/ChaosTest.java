@@ -30,7 +30,8 @@ class ChaosTest {
     "TASK_FENCE, LATE_OUTCOME, ONE_OUTCOME_PER_TASK",
     "TERM_FENCE, LATE_FIRING, NO_WRITE_FROM_AN_OLD_TERM",
     "CHECKPOINT_ATOMICITY, LOSE_CHECKPOINT_REPLY, ROWS_SWEPT_ONCE",
-    "TABLE_CHECK, CHANGE_COLLATION, NO_FALSE_SUCCESS"
+    "NAMESAKE_CHECK, LATE_OUTCOME, NEEDS_MET_FIRST",
+ "TABLE_CHECK, CHANGE_COLLATION, NO_FALSE_SUCCESS"
   })
   void aRemovedDefenceIsCaught(Mutation mutation, Fault fault, Invariant broken) {
     Verdict verdict = new ChaosRun(1).repeating(fault, 15, mutation, broken);

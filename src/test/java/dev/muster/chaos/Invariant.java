@@ -53,11 +53,12 @@ enum Invariant {
       FROM muster.muster_runs r JOIN muster.muster_tasks t ON t.run_id = r.id
       WHERE r.finished_at IS NOT NULL AND t.state <> 'succeeded' AND r.job NOT LIKE 'release%%'
         AND NOT (r.state = 'failed' AND t.state = 'failed' AND t.losses >= 5)
-        AND NOT (r.state = 'failed' AND NOT r.planned)
+        AND NOT (r.state = 'failed' AND NOT r.planned) AND coalesce(r.workflow_id, r.id) NOT IN (SELECT run FROM ledger.poisoned)
       UNION ALL
       SELECT job, id, concat_ws(' ', state, reason) FROM muster.muster_runs r
       WHERE state IN ('failed', 'cancelled') AND job NOT LIKE 'release%%'
-        AND NOT EXISTS (SELECT FROM muster.muster_tasks WHERE run_id = r.id AND losses >= 5)"""
+        AND NOT EXISTS (SELECT FROM muster.muster_tasks WHERE run_id = r.id AND losses >= 5)
+        AND coalesce(r.workflow_id, r.id) NOT IN (SELECT run FROM ledger.poisoned)"""
           .formatted(String.join(",", Workload.TASKS))),
   /**
    * And a success is recorded by the task's owner, from the attempt that holds its token. A retry
@@ -93,6 +94,30 @@ enum Invariant {
                   .formatted(succeeded(servers, "stepping"), Workload.STEPS)));
     }
   },
+  NEEDS_MET_FIRST("SELECT job, run, task, 'was claimed too early' FROM ledger.beginnings WHERE NOT met"),
+
+  /** {@link #TRANSACTIONS_APPLIED_ONCE} finds those that were applied twice. */
+  EVERY_STEP_TOOK_EFFECT {
+    @Override
+    Stream<String> violations(Servers servers, Timeline timeline) {
+      Set<String> applied = both(servers, "SELECT run, task FROM ledger.effects").collect(Collectors.toSet());
+      return Stream.concat(
+          own(
+                  servers,
+                  """
+                  SELECT s.id, task FROM muster.muster_runs w
+                  CROSS JOIN (VALUES ('rate', 'rate'), ('meter', 'own'), ('meter', 'remote'), ('bill', 'own'), ('bill', 'remote'), ('sum', 'sum')) t (step, task)
+                  LEFT JOIN muster.muster_runs s ON s.workflow_id = w.id AND s.job = 'flow-' || step
+                  WHERE w.job = 'flow' AND w.state = 'succeeded'""")
+              .filter(task -> !applied.contains(task)),
+          own(
+              servers,
+              """
+              SELECT run_id, 'summed up', result FROM muster.muster_tasks WHERE name = 'sum' AND state = 'succeeded'
+                AND result IS DISTINCT FROM 'sum(own(rate()own())remote(rate()remote()))'"""));
+    }
+  },
+
   ROWS_SWEPT_ONCE {
     @Override
     Stream<String> violations(Servers servers, Timeline timeline) {
@@ -154,10 +179,10 @@ enum Invariant {
   /** Without this, a trigger that no longer fires would pass for good behaviour. */
   THE_LEDGER_IS_KEPT(
       """
-      SELECT unnest('{firing,opening,closing,locking,stepping,terms,outcomes,holds}'::text[])
+      SELECT unnest('{firing,opening,closing,locking,stepping,terms,outcomes,holds,flow-bill,flow-sum}'::text[])
       EXCEPT SELECT what FROM ledger.duties EXCEPT SELECT job FROM ledger.loads
       EXCEPT SELECT 'terms' FROM ledger.terms EXCEPT SELECT 'outcomes' FROM ledger.outcomes
-      EXCEPT SELECT 'holds' FROM ledger.holds""");
+      EXCEPT SELECT 'holds' FROM ledger.holds EXCEPT SELECT job FROM ledger.beginnings""");
 
   private final String query;
 

@@ -18,6 +18,8 @@ enum Mutation {
       "(t\\.token = c\\.token|token = \\?) AND (t\\.)?owner_id IS NOT NULL(?=\\s+RETURNING)",
       "($1 OR true)"),
   TERM_FENCE("term = \\? AND leader_id IS NOT NULL", "(term = ? OR true)"),
+  /** A namesake that has yet to end counts as succeeded. */
+  NAMESAKE_CHECK("WHEN 'succeeded' THEN 4 ELSE 3", "WHEN 'succeeded' THEN 4 ELSE 4"),
   /** Commits the batch, and only then writes its checkpoint. */
   CHECKPOINT_ATOMICITY("muster_checkpoints AS c|muster_progress\\s+SET checkpoint", "$0"),
   /** A batch finds its table the same, whatever has been done to it. */

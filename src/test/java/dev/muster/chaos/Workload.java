@@ -1,5 +1,10 @@
 package dev.muster.chaos;
 
+import java.util.stream.Collectors;
+import dev.muster.workflow.Workflow;
+import dev.muster.job.TaskResult;
+import dev.muster.workflow.Needs;
+import java.util.function.Function;
 import dev.muster.ClusterLock;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.job.Databases;
@@ -31,7 +36,7 @@ final class Workload {
   static final int LIMIT = 2;
   static final int STEPS = 3;
   static final List<String> JOBS =
-      List.of("plain", "paying", "stepping", "sweeping", "locking", ScheduleEdits.JOB);
+      List.of("plain", "paying", "stepping", "sweeping", "locking", "flow", ScheduleEdits.JOB);
   static final List<String> TASKS = List.of("t1", "t2", "t3", "t4");
   static final String ADDED = "added";
   static final String FINISH = "finish";
@@ -77,6 +82,7 @@ final class Workload {
         every(2, Job.named(ScheduleEdits.JOB).handler(Workload::visit))
             .overlap(OverlapPolicy.queue(10_000))
             .misfire(MisfirePolicy.catchUp(10_000)));
+    jobs.add(workflow());
     for (Alteration alteration : Alteration.values()) {
       jobs.add(
           Sweep.over(databases)
@@ -94,6 +100,37 @@ final class Workload {
       jobs.add(every(5, listed("release-" + own, this::plain)));
     }
     return jobs.stream().map(Job.Builder::build).toList();
+  }
+
+  /** Each step works in both databases, so under both kinds of fence. */
+  private Job.Builder workflow() {
+    Job rate = flowStep("flow-rate", TaskSource.of("rate"), task -> "");
+    Job meter = flowStep("flow-meter", databases.eachDatabase(), task -> "");
+    Job bill =
+        flowStep("flow-bill", databases.eachDatabase(), task -> task.resultOf("flow-rate").orElse("none") + task.resultOf("flow-meter").orElse("none"));
+    Job sum =
+        flowStep("flow-sum", TaskSource.of("sum"), task -> task.results("flow-bill").map(TaskResult::text).sorted().collect(Collectors.joining()));
+    return Workflow.named("flow")
+        .step(rate)
+        .step(meter)
+        .step(bill, Needs.all(rate), Needs.each(meter))
+        .step(sum, Needs.all(bill))
+        .job()
+        .schedule(Schedule.fixedRate(Duration.ofSeconds(3)));
+  }
+
+  private Job flowStep(String name, TaskSource tasks, Function<Task, String> earlier) {
+    return Job.named(name)
+        .tasks(tasks)
+        .handler(
+            task -> {
+              task.result(task.name() + "(" + earlier.apply(task) + ")");
+              effect(task, task.name(), 0);
+              Thread.sleep(task.name().equals("own") ? 100 : 20);
+            })
+        .retry(RetryPolicy.attempts(1_000).withBackoff(Duration.ofMillis(100), Duration.ofMillis(500)))
+        .stallTimeout(Duration.ofSeconds(5))
+        .build();
   }
 
   /** Has the next handler that reaches its place misbehave; null calls that off. */

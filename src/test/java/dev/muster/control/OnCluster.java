@@ -72,6 +72,7 @@ public abstract class OnCluster {
         """
         DELETE FROM muster_members; DELETE FROM muster_schedulers; DELETE FROM muster_jobs;
         DELETE FROM muster_runs; DELETE FROM muster_tasks; DELETE FROM muster_attempts;
+        DELETE FROM muster_firings; DELETE FROM muster_changes;
         DELETE FROM muster_calendars; DELETE FROM muster_requests; DELETE FROM muster_rates; DELETE FROM muster_reports; DELETE FROM muster_checkpoints""");
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.job;
 
+import java.util.stream.Stream;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,5 +69,15 @@ final class RecordedPlan implements TaskPlan {
   @Override
   public Map<String, String> parameters() {
     return Map.of();
+  }
+
+  @Override
+  public Optional<String> resultOf(String step) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public Stream<TaskResult> results(String step) {
+    throw new UnsupportedOperationException();
   }
 }

@@ -75,3 +75,25 @@ BEGIN
 END $$;
 CREATE TRIGGER takeover AFTER UPDATE ON muster.muster_locks FOR EACH ROW
   WHEN (NEW.holder <> OLD.holder) EXECUTE FUNCTION ledger.takeover();
+
+-- Whether each claim in a step with needs came after they were met.
+CREATE TABLE ledger.beginnings (run bigint, job text, task text, met boolean);
+CREATE FUNCTION ledger.beginning() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO ledger.beginnings
+  SELECT r.id, r.job, NEW.name, EXISTS (
+           SELECT FROM muster.muster_runs WHERE workflow_id = r.workflow_id AND state = 'succeeded'
+             AND job = CASE r.job WHEN 'flow-bill' THEN 'flow-rate' ELSE 'flow-bill' END)
+         AND (r.job = 'flow-sum' OR NEW.kind = 'plan' OR EXISTS (
+           SELECT FROM muster.muster_runs s JOIN muster.muster_tasks t ON t.run_id = s.id
+           WHERE s.workflow_id = r.workflow_id AND s.job = 'flow-meter' AND t.name = NEW.name AND t.state = 'succeeded'))
+  FROM muster.muster_runs r WHERE r.id = NEW.run_id AND r.job IN ('flow-bill', 'flow-sum');
+  RETURN NULL;
+END $$;
+CREATE TRIGGER beginning AFTER UPDATE OF token ON muster.muster_tasks FOR EACH ROW
+  WHEN (NEW.state = 'running') EXECUTE FUNCTION ledger.beginning();
+
+-- The workflows that may fail, because a task of theirs lost five owners.
+CREATE VIEW ledger.poisoned AS
+SELECT r.workflow_id AS run FROM muster.muster_runs r JOIN muster.muster_tasks t ON t.run_id = r.id
+WHERE r.workflow_id IS NOT NULL AND t.losses >= 5;

@@ -170,17 +170,6 @@ abstract class Controls implements Admin {
   }
 
   @Override
-  public void retry(long run) {
-    if (QueueIds.isQueue(run)) {
-      throw new MusterException(
-          "run " + run + " is a queue's, which never ends; retry its failed tasks instead");
-    }
-    if (!change("retried", run).retry(run)) {
-      throw refusal(run, "only a failed or cancelled run can be retried");
-    }
-  }
-
-  @Override
   public void acceptTables(long run) {
     if (!new SweptTableStore(history.aboutRun("edited", run, "accepted its tables as they are now"))
         .accept(run)) {
@@ -219,7 +208,7 @@ abstract class Controls implements Admin {
     return new RunControlStore(history.ofRun(action, run));
   }
 
-  private MusterException refusal(long run, String rule) {
+  final MusterException refusal(long run, String rule) {
     return new RunControlStore(reads())
         .state(run)
         .map(

@@ -48,14 +48,14 @@ record JobView(Sql sql, RunView runs) {
       SELECT r.job, count(*) FILTER (WHERE r.state = 'waiting' AND r.due_at <= now()) AS waiting_runs,
              sum(fresh.n + due.n) AS waiting_tasks, sum(running.n) AS running_tasks,
              extract(epoch FROM greatest('0', now() - min(
-               CASE WHEN r.state = 'waiting' THEN r.due_at
+               CASE WHEN r.state = 'waiting' THEN CASE WHEN r.backfill IS NULL THEN r.due_at END
                     ELSE least(due.first, CASE WHEN fresh.n > 0 THEN r.started_at END) END)
                FILTER (WHERE NOT r.paused AND NOT j.paused))) AS oldest_wait
       FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job,
         LATERAL (SELECT count(*) AS n FROM muster_tasks
                  WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL) fresh,
         LATERAL (SELECT count(*) AS n, min(due_at) AS first FROM muster_tasks
-                 WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL) due,
+                 WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at < muster_held()) due,
         LATERAL (SELECT count(*) AS n FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') running
       WHERE r.scheduler = :scheduler AND r.finished_at IS NULL
       GROUP BY r.job ORDER BY r.job LIMIT 10000""";

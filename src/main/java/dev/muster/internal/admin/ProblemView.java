@@ -50,10 +50,12 @@ public record ProblemView(Sql sql) {
                           reason) AS error
           FROM (SELECT * FROM muster_runs
                 WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state IN ('succeeded', 'failed') AND NOT pruning
+                  AND (backfill IS NULL OR state = 'failed')
                 ORDER BY job DESC, id DESC LIMIT 1) r WHERE state = 'failed') failed ON true
         LEFT JOIN LATERAL (
           SELECT id, due_at FROM muster_runs
           WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND number IS NULL AND due_at < now() AND NOT paused
+            AND backfill IS NULL
           ORDER BY due_at LIMIT 1) waiting ON true
         LEFT JOIN LATERAL (
           SELECT id AS longest_run, number AS longest_number,

@@ -37,7 +37,8 @@ record Standing(
     List<String> fullDatabases,
     boolean ready,
     Optional<Instant> nextDue,
-    boolean nextIsRetry) {
+    boolean nextIsRetry,
+ boolean held) {
 
   private record Wait(Kind kind, String text, Optional<Instant> until) implements WaitReason {
     @Override
@@ -79,6 +80,9 @@ record Standing(
   }
 
   private Optional<WaitReason> idle() {
+    if (!ready && held) {
+      return because(Kind.NEEDS, "its tasks wait for those of an earlier step");
+    }
     if (!ready) {
       return nextDue.map(due -> notDue("its next task", due, nextIsRetry));
     }
@@ -135,5 +139,10 @@ record Standing(
 
   private static Optional<WaitReason> because(Kind kind, String text) {
     return Optional.of(new Wait(kind, text, Optional.empty()));
+  }
+
+  /** A task that stands for a step, or that waits for its namesakes. */
+  WaitReason ofHeldTask() {
+    return new Wait(Kind.NEEDS, held ? "it waits for the task of its name in an earlier step" : "it waits for its step, or its needs", Optional.empty());
   }
 }

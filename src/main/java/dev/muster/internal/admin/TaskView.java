@@ -57,7 +57,8 @@ record TaskView(Sql sql) {
       FROM unnest(CAST(:ids AS bigint[])) page (id), LATERAL (
         SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name,
                CASE WHEN ascii(group_name) <> 1 THEN group_name END AS group_name,
-               CASE WHEN state = 'waiting' AND isfinite(due_at) THEN due_at END AS due_at,
+               CASE WHEN state = 'waiting' AND isfinite(due_at) AND due_at <> muster_held() THEN due_at END AS due_at,
+               due_at = muster_held() AS held,
                extract(epoch FROM CASE WHEN state = 'running' THEN now() WHEN state IN ('succeeded', 'failed')
                                        THEN finished_at END - claimed_at) AS duration
         FROM muster_tasks WHERE run_id = :run AND id = page.id LIMIT 1) t
@@ -89,12 +90,13 @@ record TaskView(Sql sql) {
       Optional<String> error,
       Optional<String> databaseName,
       Optional<String> groupName,
-      boolean retry) {
+      boolean retry,
+ boolean held) {
     TaskInfo with(Optional<Standing> standing) {
       Optional<WaitReason> why =
           standing
               .filter(open -> state == TaskState.WAITING)
-              .map(open -> open.ofTask(dueAt, retry, databaseName));
+              .map(open -> held ? open.ofHeldTask() : open.ofTask(dueAt, retry, databaseName));
       return new ExplainedTask(
           id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
           groupName, why);

@@ -39,7 +39,8 @@ record WaitView(Sql sql) {
              (SELECT count(*) FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') AS running,
              next.due_at <= now() OR (SELECT id FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL
                                       ORDER BY id LIMIT 1) IS NOT NULL AS ready,
-             CASE WHEN isfinite(next.due_at) THEN next.due_at END AS next_due,
+             CASE WHEN isfinite(next.due_at) AND next.due_at <> muster_held() THEN next.due_at END AS next_due,
+             next.due_at = muster_held() AND r.graph IS NULL AS held,
              (SELECT outcome = 'failed' FROM muster_attempts WHERE run_id = r.id AND task_id = next.id
               ORDER BY token DESC LIMIT 1) AS next_is_retry
       FROM asked r JOIN jobs j ON j.name = r.job LEFT JOIN LATERAL (

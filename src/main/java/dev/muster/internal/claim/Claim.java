@@ -56,6 +56,9 @@ public final class Claim {
   /** When the watchdog first saw the run being cancelled; its own to use. */
   public OptionalLong cancelledAt = OptionalLong.empty();
 
+  /** What the handler has left, to be stored with its success. */
+  public volatile @Nullable String result;
+
   Claim(OpenRun run, ClaimStore.Claimed row, Lease lease, long member, long claimedAt) {
     this.lease = lease;
     this.run = run;

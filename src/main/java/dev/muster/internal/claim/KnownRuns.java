@@ -1,5 +1,7 @@
 package dev.muster.internal.claim;
 
+import dev.muster.internal.runtime.WorkflowSource;
+import dev.muster.job.Job;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.Timers;
 import dev.muster.internal.store.task.FeedStore;
@@ -96,6 +98,11 @@ final class KnownRuns {
 
   @Nullable RunQueue get(long id) {
     return runs.get(id);
+  }
+
+  boolean hasStep(String workflow, Job step) {
+    JobDefinition job = jobs.get(workflow);
+    return job != null && WorkflowSource.stepsOf(job.job()).contains(step);
   }
 
   void changeAll(Consumer<RunQueue> change) {

@@ -19,6 +19,9 @@ public final class OpenRun {
   /** By database, the schema of the progress table that is recorded with the run, or empty. */
   public final Map<String, String> progressSchemas = new ConcurrentHashMap<>();
 
+  /** By name, the runs of the workflow's steps whose results this one has read. */
+  public final Map<String, Long> earlierSteps = new ConcurrentHashMap<>();
+
   private final Job job;
   private final Limits limits;
   private volatile FeedStore.RunRow row;

@@ -1,5 +1,6 @@
 package dev.muster.internal.execute;
 
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.HeldClaims;
 import dev.muster.internal.claim.OpenRun;
@@ -176,8 +177,12 @@ final class Completer {
   }
 
   private static boolean[] succeed(OutcomeStore store, List<Ended> batch) {
+    String[] results =
+        batch.stream().allMatch(ended -> ended.claim().result == null)
+            ? new String[0] // unnest pads it with nulls
+            : Columns.strings(batch, ended -> ended.claim().result);
     if (batch.stream().allMatch(ended -> ended.claim().peekReport() == null)) {
-      return store.succeed(keys(batch));
+      return store.succeed(keys(batch), results);
     }
     return store.succeedWith(
         batch.stream()
@@ -185,8 +190,7 @@ final class Completer {
             .map(
                 claim ->
                     Objects.requireNonNullElseGet(
-                        claim.peekReport(), () -> new ReportStore.Report(claim.key(), -1, -1, -1)))
-            .toList());
+                        claim.peekReport(), () -> new ReportStore.Report(claim.key(), -1, -1, -1))).toList(), results);
   }
 
   private static List<ClaimKey> keys(List<Ended> batch) {

@@ -1,5 +1,8 @@
 package dev.muster.internal.execute;
 
+import dev.muster.internal.runtime.WorkflowSource;
+import java.util.stream.Stream;
+import dev.muster.job.TaskResult;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.store.task.NewTask;
 import dev.muster.internal.store.task.PlanStore;
@@ -53,6 +56,9 @@ final class Planner implements RangePlan, ClaimedRun {
     if (claim.plansRun() && claim.key().token() > 1) {
       store.discard(claim.key());
     }
+    if (claim.run().job().tasks() instanceof WorkflowSource workflow) {
+      ownership.require(store.recordGraph(claim.key(), workflow.graph()));
+    }
     try {
       claim.run().job().tasks().plan(this);
     } finally {
@@ -97,6 +103,16 @@ final class Planner implements RangePlan, ClaimedRun {
   @Override
   public Optional<String> deferredDatabase() {
     return task.database();
+  }
+
+  @Override
+  public Optional<String> resultOf(String step) {
+    return task.resultOf(step);
+  }
+
+  @Override
+  public Stream<TaskResult> results(String step) {
+    return task.results(step);
   }
 
   @Override

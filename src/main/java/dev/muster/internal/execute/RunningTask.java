@@ -1,5 +1,7 @@
 package dev.muster.internal.execute;
 
+import java.util.stream.Stream;
+import dev.muster.job.TaskResult;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.ThreadTurns;
 import dev.muster.internal.store.task.ClaimStore;
@@ -24,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The {@link Task} that a handler is given. */
 final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
+  private static final int MAX_BATCHED_RESULT = 1_000;
+
   private final Claim claim;
   private final Transactor transactor;
   private final ThreadTurns turns;
@@ -200,6 +204,29 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
   }
 
   @Override
+  public void result(String text) {
+    try {
+      claim.result = Checks.text("the result", text, Checks.MAX_RESULT_BYTES);
+    } catch (IllegalArgumentException e) {
+      throw new DoNotRetryException("task " + Texts.quote(name()) + ": " + e.getMessage());
+    }
+    // It goes in a batch unless it is large, or the database's encoding might refuse it.
+    if (closed || text.length() > MAX_BATCHED_RESULT || text.chars().anyMatch(c -> c > 127)) {
+      commits().completeAlone();
+    }
+  }
+
+  @Override
+  public Optional<String> resultOf(String step) {
+    return new ClaimedResults(claim, commits().ownership()).resultOf(step);
+  }
+
+  @Override
+  public Stream<TaskResult> results(String step) {
+    return new ClaimedResults(claim, commits().ownership()).results(step);
+  }
+
+  @Override
   public SweepContext sweepContext() {
     if (range == null) {
       range = new ClaimedRange(claim, this, turns);
@@ -232,7 +259,11 @@ final class RunningTask implements Task, ClaimedRun, SweepContext.Source {
 
   /** Whether an earlier owner committed the whole task in another database, and then died. */
   boolean takeOverFindsItDone() {
-    return token() > 1 && claim.row().database() != null && commits().takeOver();
+    boolean done = token() > 1 && claim.row().database() != null && commits().takeOver();
+    if (done) {
+      commits().ownership().stores().results().staged(claim.key()).ifPresent(this::result);
+    }
+    return done;
   }
 
   /**

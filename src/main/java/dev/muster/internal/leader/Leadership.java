@@ -1,5 +1,7 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.flow.GateStore;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
@@ -97,6 +99,9 @@ public final class Leadership {
         new Requests(
             new RequestStore(control), new JobStore(control), new RunControlStore(control)));
     add("cancelling tasks", new Cancelling(new StoppingStore(control)));
+    Gating gating = new Gating(new GateStore(control));
+    add("moving workflows on", new Stepping(new FlowStore(control), gating));
+    add("releasing held tasks", gating);
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
     add(
         "closing runs",

@@ -11,7 +11,9 @@ import org.jspecify.annotations.Nullable;
 public final class Checks {
   public static final int MAX_NAME = 200;
   public static final int MAX_TASK_NAME = 500;
+  public static final int MAX_REASON = 1_000;
   public static final int MAX_TEXT_BYTES = 1 << 20;
+  public static final int MAX_RESULT_BYTES = 64 << 10;
   public static final int MAX_PARAMETERS = 100;
   public static final int MAX_PARAMETER_BYTES = 64 << 10;
   public static final Duration MAX_DURATION = Duration.ofDays(36_500);
@@ -58,15 +60,20 @@ public final class Checks {
 
   /** Returns a payload, checkpoint or value. The text itself never appears in the refusal. */
   public static String text(String what, @Nullable String value) {
+    return text(what, value, MAX_TEXT_BYTES);
+  }
+
+  /** As {@link #text(String, String)}, with a lower limit. */
+  public static String text(String what, @Nullable String value, int limit) {
     String text = given(what, value);
     long bytes = storedBytes(text);
     if (bytes < 0) {
       throw unstorable(what);
     }
-    if (bytes > MAX_TEXT_BYTES) {
+    if (bytes > limit) {
       throw new IllegalArgumentException(
           "%s has %s bytes and the limit is %s; store it elsewhere and pass its key"
-              .formatted(what, bytes, MAX_TEXT_BYTES));
+              .formatted(what, bytes, limit));
     }
     return text;
   }

@@ -120,6 +120,10 @@ sealed interface Fence {
 
     @Override
     public boolean commit(Commit commit, TaskTransaction transaction) {
+      // A later owner that finds the task done takes this over, so an earlier one's must not stay.
+      if (commit instanceof Commit.Completion done && (done.result() != null || key.token() > 1)) {
+        ownership.require(ownership.stores().results().stage(key, done.result()));
+      }
       transaction.commit(
           connection -> ownership.require(table.advance(connection, owner, commit, stored)));
       stored = commit instanceof Commit.Checkpoint checkpoint ? checkpoint.value() : stored;

@@ -36,6 +36,7 @@ public final class TaskCommits {
   private boolean predecessorsEnded;
   private boolean checkpointed;
   private boolean conflicted;
+  private boolean completesAlone;
 
   /** Why the last commit dropped writes or added tasks, until the handler does new ones. */
   private @Nullable MusterException dropped;
@@ -89,12 +90,17 @@ public final class TaskCommits {
     }
   }
 
+  /** Keeps the completion out of a batch. */
+  public void completeAlone() {
+    completesAlone = true;
+  }
+
   /** False if the completion is still to be written, as any plain task's is. */
   public boolean complete() {
-    if (!inTransaction() && added.isEmpty() && dropped == null) {
+    if (!inTransaction() && added.isEmpty() && dropped == null && !completesAlone) {
       return false;
     }
-    return commit(new Commit.Completion(claim.key(), List.copyOf(added)), false);
+    return commit(new Commit.Completion(claim.key(), List.copyOf(added), claim.result), false);
   }
 
   public void rollback() {

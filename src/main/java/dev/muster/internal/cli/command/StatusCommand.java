@@ -34,7 +34,7 @@ public final class StatusCommand extends ClusterCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "RUN",
-      description = "A run's id, for its progress, tables and failures.")
+      description = "A run's id, for its progress, steps, tables and failures.")
   @Nullable Long run;
 
   private record Snapshot(Admin admin, ClusterInfo cluster, List<RunProgress> openRuns) {}

@@ -1,5 +1,6 @@
 package dev.muster.internal.cli.output;
 
+import dev.muster.admin.StepInfo;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.Admin;
 import dev.muster.admin.BadRowInfo;
@@ -25,7 +26,8 @@ public record RunReport(
     boolean ofCommandLine,
     List<TableProgress> tables,
     List<FailureGroup> failures,
-    List<BadRowInfo> badRows) {
+    List<BadRowInfo> badRows,
+ List<StepInfo> steps) {
   private static final int MAX_READ = 10_000;
   private static final int MAX_SHOWN = 20;
 
@@ -39,7 +41,7 @@ public record RunReport(
         ofCommandLine.test(progress.run().job()),
         admin.tables(run, MAX_READ),
         admin.failures(run),
-        admin.badRows(run, MAX_READ));
+        admin.badRows(run, MAX_READ), admin.steps(run));
   }
 
   /** What a command that waited for this run exits with. */
@@ -52,7 +54,7 @@ public record RunReport(
     return JsonShapes.withProgress(scheduler, progress)
         .<ObjectNode>set("tables", JsonShapes.array(tables, JsonShapes::table))
         .<ObjectNode>set("failures", JsonShapes.array(failures, JsonShapes::failure))
-        .set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
+        .<ObjectNode>set("steps", JsonShapes.array(steps, StepTree::json)).set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
   }
 
   public void print() {
@@ -68,7 +70,7 @@ public record RunReport(
         .ifPresentOrElse(
             time -> facts.row("  Started", Wording.time(time) + took),
             () -> facts.row("  Due", Wording.time(run.fireTime())));
-    facts.row("  Tasks", tasks());
+    facts.row(steps.isEmpty() ? "  Tasks" : "  Steps", tasks());
     if (progress.rowsEstimated() > 0 && !progress.isSweep()) {
       facts.row(
           "  Reported",
@@ -95,6 +97,9 @@ public record RunReport(
                         ? new Span(why.text(), Span.Tone.BAD)
                         : why.text()));
     facts.print();
+    if (!steps.isEmpty()) {
+ StepTree.print(steps);
+ }
     section(
         tables,
         new Grid("TABLE", "DONE>", "VISITED>", "CHANGED>", "FAILED TASKS>"),

@@ -22,7 +22,7 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
       """
       INSERT INTO muster_changes (scheduler, action, job, actor, via, detail)
       SELECT scheduler, :action, name, coalesce(:actor, session_user), :via, :detail FROM muster_jobs
-      WHERE scheduler = :scheduler AND name = :subjectJob AND xmin = pg_current_xact_id()::xid""";
+      WHERE scheduler = :scheduler AND name = :subjectJob AND (xmin = pg_current_xact_id()::xid OR :elsewhere)""";
 
   private static final String OF_RUN =
       """
@@ -96,6 +96,16 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
   /** For a change to the run's row. It also notes whether the run rests or resumes. */
   public Sql ofRun(String action, long run) {
     return recording(action, null, call -> call.then(OF_RUN, RESTS).bind("subjectRun", run));
+  }
+
+  /** For the reopening of a run whose repair is on record already. It notes only the rest. */
+  public Sql ofRest(long run) {
+    return recording("", null, call -> call.then(RESTS).bind("subjectRun", run));
+  }
+
+  /** For a change that is stored apart from its job's row, and is made if the job exists. */
+  public Sql aboutJob(String action, String job, String detail) {
+    return recording(action, detail, call -> call.then(OF_JOB).bind("subjectJob", job).bind("elsewhere", true));
   }
 
   /** For a change that is stored apart from its run's row, and is made if the run exists. */

@@ -1,5 +1,6 @@
 package dev.muster.internal.store.cluster;
 
+import dev.muster.internal.runtime.WorkflowSource;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.muster.internal.catalog.FixedTasks;
 import dev.muster.internal.runtime.JobDefinition;
@@ -226,7 +227,7 @@ public record JobStore(Sql sql) {
                                 age.toMillis(),
                                 job.maxRunningPerGroup(),
                                 job.holdsGroupOnFailure()))
-                .orElseGet(() -> definition.taskNames().isEmpty() ? fixedTasks(job) : ""));
+                .orElseGet(() -> definition.taskNames().isEmpty() ? fixedTasks(job) + steps(job) : ""));
   }
 
   /** A short fixed list is written as each run starts, which then needs no planning. */
@@ -236,8 +237,16 @@ public record JobStore(Sql sql) {
         || fixed.names().size() > MAX_FIXED_TASKS) {
       return "";
     }
-    return fixed.names().stream()
+    return list("tasks", fixed.names());
+  }
+
+  private static String steps(Job job) {
+    return job.tasks() instanceof WorkflowSource workflow ? list("steps", workflow.graph().names()) : "";
+  }
+
+  private static String list(String key, List<String> names) {
+    return names.stream()
         .map(name -> '"' + new String(JsonStringEncoder.getInstance().quoteAsString(name)) + '"')
-        .collect(Collectors.joining(", ", ", \"tasks\": [", "]"));
+        .collect(Collectors.joining(", ", ", \"" + key + "\": [", "]"));
   }
 }

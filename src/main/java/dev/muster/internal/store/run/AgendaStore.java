@@ -32,7 +32,7 @@ public record AgendaStore(Sql sql) {
         SELECT x, x FROM pg_snapshot_xip(:since::pg_snapshot) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot())),
       runs AS (
         SELECT id, job, number, finished_at IS NULL AS open, state <> 'waiting' AS started, due_at, deadline_at, retries,
-               stopping_since IS NOT NULL AS stopping
+               stopping_since IS NOT NULL AS stopping, CASE WHEN graph IS NULL THEN workflow_id ELSE id END AS workflow
         FROM (SELECT r.* FROM spans, LATERAL (SELECT * FROM muster_runs WHERE changed BETWEEN low AND high OFFSET 0) r
               WHERE r.scheduler = :scheduler
               UNION ALL
@@ -43,7 +43,7 @@ public record AgendaStore(Sql sql) {
                j.policies ->> 'misfire' AS misfire, (j.policies ->> 'max_missed')::integer AS max_missed
         FROM (SELECT * FROM muster_jobs WHERE scheduler = :scheduler AND %1$s <= now() ORDER BY %1$s OFFSET 0) j,
         LATERAL (SELECT (SELECT true FROM muster_runs r WHERE r.scheduler = j.scheduler AND r.job = j.name
-                           AND r.finished_at IS NULL AND r.due_at <= now() LIMIT 1) IS TRUE AS busy) going
+                           AND r.finished_at IS NULL AND r.due_at <= now() AND r.backfill IS NULL LIMIT 1) IS TRUE AS busy) going
         WHERE CASE
           WHEN j.name = ANY (:aside) THEN false
           -- A due firing stays due while the job is paused or no node has it, so nothing piles up.
@@ -77,7 +77,11 @@ public record AgendaStore(Sql sql) {
       List<ChangedRun> runs,
       List<DueJob> dueJobs) {}
 
-  /** A run as it is now. Its number is 0 until it first starts. */
+  /**
+   * A run as it is now. Its number is 0 until it first starts.
+   *
+   * @param workflow the workflow's run that it is, or is a step of; else 0
+   */
   public record ChangedRun(
       long id,
       String job,
@@ -87,7 +91,8 @@ public record AgendaStore(Sql sql) {
       Instant dueAt,
       Optional<Instant> deadlineAt,
       int retries,
-      boolean stopping) {}
+      boolean stopping,
+ long workflow) {}
 
   /**
    * A job that is due to fire, or whose next firing has to be worked out.

@@ -38,6 +38,7 @@ public record ClosingStore(Sql sql) {
                    SELECT policies -> 'on_finish' = 'true' FROM muster_jobs WHERE scheduler = r.scheduler AND name = r.job) AS needs_finish
           FROM muster_runs r
           WHERE id = c.id AND state IN ('planning', 'running') AND (planned OR outcome IS NOT NULL)
+            AND (graph IS NULL OR (SELECT bool_and(finished_at IS NOT NULL) FROM muster_runs WHERE workflow_id = c.id) IS NOT FALSE)
             AND (SELECT id FROM muster_tasks WHERE run_id = c.id AND id > c.through ORDER BY id LIMIT 1) IS NULL OFFSET 0) r),
       updated AS (
         UPDATE muster_runs r
@@ -45,17 +46,24 @@ public record ClosingStore(Sql sql) {
             stopping_since = NULL, finishing = c.needs_finish,
             finished_at = CASE WHEN NOT c.needs_finish THEN now() END,
             state = CASE WHEN c.needs_finish THEN r.state
-                         ELSE coalesce(r.outcome, CASE WHEN c.failed > 0 THEN 'failed' ELSE 'succeeded' END) END
+                         ELSE coalesce(r.outcome, CASE WHEN c.failed > 0 OR c.cancelled > 0 AND r.workflow_id IS NOT NULL
+                                                       THEN 'failed' ELSE 'succeeded' END) END
         FROM ended c WHERE r.ctid = c.place
-        RETURNING r.id, r.job, r.state, r.finished_at),
+        RETURNING r.id, r.job, r.state, r.finished_at,
+                  CASE WHEN r.retries > 0 OR r.backfill IS NOT NULL OR r.cause = 'call' AND r.firing < r.started_at - interval '1 hour'
+                       THEN least(now(), coalesce(r.firing, r.due_at)) ELSE now() END AS counts_from),
       -- It cannot be retried, and the anchor of a table dropped later would be dumped as a bare number.
       unanchored AS (
         UPDATE muster_swept_tables SET anchor = NULL
         WHERE run_id = ANY (ARRAY(SELECT id FROM updated WHERE state = 'succeeded')) AND anchor IS NOT NULL),
+      -- A scheduled job's repair counts from its fire time, or mending an old day would hide that tonight's run is overdue.
       jobs AS (
         UPDATE muster_jobs j
-        SET last_finish_at = now(), last_success_at = CASE WHEN u.succeeded THEN now() ELSE j.last_success_at END
-        FROM (SELECT job, bool_or(state = 'succeeded') AS succeeded FROM updated WHERE finished_at IS NOT NULL GROUP BY job) u,
+        SET last_finish_at = now(), last_success_at = CASE
+          WHEN u.success IS NULL THEN j.last_success_at WHEN j.schedule IS NULL OR u.success = now() THEN now()
+          ELSE greatest(j.last_success_at, u.success) END
+        FROM (SELECT job, max(counts_from) FILTER (WHERE state = 'succeeded') AS success FROM updated
+              WHERE finished_at IS NOT NULL GROUP BY job) u,
              LATERAL (SELECT ctid AS place FROM muster_jobs WHERE scheduler = :scheduler AND name = u.job OFFSET 0) found
         WHERE j.ctid = found.place),
       finishes AS (

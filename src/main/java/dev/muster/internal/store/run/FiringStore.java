@@ -33,7 +33,8 @@ public record FiringStore(Sql sql) {
         FROM unnest(:firedJobs, :firings, :causes, :reasons) f (job, firing, cause, reason)
         JOIN moved j ON j.name = f.job AND j.pruned_through < f.firing::timestamptz,
         LATERAL (SELECT count(*) AS runs, count(*) FILTER (WHERE state = 'waiting') AS waiting FROM muster_runs
-                 WHERE scheduler = :scheduler AND job = f.job AND finished_at IS NULL AND due_at <= now()) open)
+                 WHERE scheduler = :scheduler AND job = f.job AND finished_at IS NULL AND due_at <= now()
+                   AND backfill IS NULL) open)
       INSERT INTO muster_runs (scheduler, job, cause, firing, due_at, state, reason, finished_at)
       SELECT :scheduler, job, cause, firing, firing, CASE WHEN reason IS NULL THEN 'waiting' ELSE 'skipped' END,
              reason, CASE WHEN reason IS NOT NULL THEN now() END

@@ -20,21 +20,38 @@ public record PruneStore(Sql sql) {
   private static final String MARK =
       """
       WITH old AS MATERIALIZED (
-        SELECT id, job, number, firing, pruning, finished_at FROM muster_runs
+        SELECT id, job, number, firing, pruning, finished_at, workflow_id FROM muster_runs
         WHERE scheduler = :scheduler AND finished_at > :after AND finished_at < least(now(), :latest) - :age::interval
         ORDER BY finished_at FETCH FIRST 500 ROWS WITH TIES),
       marked AS (
         UPDATE muster_runs SET pruning = true WHERE id = ANY (ARRAY(
           SELECT r.id FROM old r
           -- Remembering a firing that is still ahead would bar every firing until then.
-          WHERE (r.firing > least(now(), :latest)) IS NOT TRUE AND (r.pruning OR r.number IS NULL OR (
-            SELECT removed OR r.number <= last_number - :keep FROM muster_jobs WHERE scheduler = :scheduler AND name = r.job))))
-        RETURNING id, job, firing),
+          WHERE (r.firing > least(now(), :latest)) IS NOT TRUE AND CASE
+            WHEN r.workflow_id IS NOT NULL THEN (SELECT pruning FROM muster_runs WHERE id = r.workflow_id) IS NOT FALSE
+            ELSE r.pruning OR r.number IS NULL OR (
+              SELECT removed OR r.number <= last_number - :keep FROM muster_jobs WHERE scheduler = :scheduler AND name = r.job) END))
+        RETURNING id, job, firing, number, state),
+      recorded AS (
+        INSERT INTO muster_firings
+        SELECT :scheduler, job, firing, number, state = 'succeeded' FROM marked WHERE firing IS NOT NULL AND number IS NOT NULL
+        ON CONFLICT (scheduler, job, firing) DO UPDATE SET number = excluded.number, succeeded = excluded.succeeded),
+      forgotten AS (
+        DELETE FROM muster_firings WHERE ctid = ANY (ARRAY(
+          SELECT f.place FROM marked m, LATERAL (
+            SELECT ctid AS place, firing FROM muster_firings
+            WHERE scheduler = :scheduler AND job = m.job AND number = m.number - 20000 OFFSET 0) f
+          WHERE (f.firing = m.firing) IS NOT TRUE))
+        RETURNING job, firing),
       remembered AS (
-        UPDATE muster_jobs j SET pruned_through = m.firing
-        FROM (SELECT job, max(firing) AS firing FROM marked GROUP BY job) m,
+        UPDATE muster_jobs j
+        SET pruned_through = greatest(j.pruned_through, m.firing), remembered_through = greatest(j.pruned_through, m.firing),
+            forgotten_through = greatest(j.forgotten_through, m.forgotten,
+                                         CASE WHEN j.pruned_through > j.remembered_through THEN j.pruned_through END)
+        FROM (SELECT job, max(firing) AS firing, max(forgotten) AS forgotten
+              FROM (SELECT job, firing, NULL AS forgotten FROM marked UNION ALL SELECT job, NULL, firing FROM forgotten) f GROUP BY job) m,
              LATERAL (SELECT ctid AS place FROM muster_jobs WHERE scheduler = :scheduler AND name = m.job OFFSET 0) found
-        WHERE j.ctid = found.place AND j.pruned_through < m.firing)
+        WHERE j.ctid = found.place AND (j.pruned_through < m.firing OR m.forgotten IS NOT NULL))
       SELECT ARRAY(SELECT id FROM marked ORDER BY id) AS runs, CASE WHEN count(*) >= 500 THEN max(finished_at) END AS through
       FROM old""";
 

@@ -29,7 +29,8 @@ public record ResultStore(Sql sql) {
       """
       SELECT r.id AS run_id, r.job, r.number AS run_number, coalesce(r.firing, r.due_at) AS fire_time, r.reason,
              CASE WHEN r.finished_at IS NOT NULL THEN r.state
-                  ELSE coalesce(r.outcome, CASE WHEN r.failed_tasks > 0 THEN 'failed' ELSE 'succeeded' END) END AS state,
+                  ELSE coalesce(r.outcome, CASE WHEN r.failed_tasks > 0 OR r.cancelled_tasks > 0 AND r.workflow_id IS NOT NULL
+                                                THEN 'failed' ELSE 'succeeded' END) END AS state,
              extract(epoch FROM coalesce(r.finished_at, now()) - r.started_at) AS duration,
              r.succeeded_tasks, r.failed_tasks, r.cancelled_tasks, failed.names, failed.errors,
              (SELECT count(*) FROM muster_bad_rows WHERE run_id = r.id) AS bad_rows,

@@ -72,7 +72,7 @@ public record RewindStore(Sql sql) {
             SELECT ended_at FROM muster_attempts
             WHERE run_id = t.run_id AND task_id = t.id AND token = t.token
               AND outcome <> 'cancelled' AND (outcome <> 'failed' OR t.failures > 0) OFFSET 0) a ON true
-          WHERE t.run_id + 0 = r.id AND t.state = 'waiting' AND t.due_at > :bound
+          WHERE t.run_id + 0 = r.id AND t.state = 'waiting' AND t.due_at > :bound AND t.due_at <> muster_held()
             AND coalesce(a.ended_at > :bound AND a.ended_at <= t.due_at, t.token > 0 OR t.kind IN ('plan', 'finish'))
           FOR NO KEY UPDATE OF t SKIP LOCKED) t
         WHERE r.scheduler = :scheduler AND r.finished_at IS NULL),

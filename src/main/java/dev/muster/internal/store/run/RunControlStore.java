@@ -9,7 +9,7 @@ import dev.muster.job.RunState;
 import java.util.List;
 import java.util.Optional;
 
-/** An operator's changes to a run: pause, cancel and retry. */
+/** An operator's changes to a run: pause and cancel. */
 public record RunControlStore(Sql sql) {
   private static final String STATE =
       "SELECT state FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning";
@@ -30,31 +30,6 @@ public record RunControlStore(Sql sql) {
           state = CASE WHEN started_at IS NULL THEN 'cancelled' WHEN planned THEN 'running' ELSE 'planning' END,
           finished_at = CASE WHEN started_at IS NULL THEN now() END
       WHERE scheduler = :scheduler AND finished_at IS NULL AND id = :run
-      RETURNING id""";
-
-  // Tasks are reset while the run is still closed, so a crash half-way starts nothing.
-  private static final String RESET_TASKS =
-      """
-      WITH batch AS MATERIALIZED (
-        SELECT ctid AS place, id, kind, state FROM muster_tasks
-        WHERE run_id = :run AND id > :after AND EXISTS (
-          SELECT FROM muster_runs WHERE scheduler = :scheduler AND id = :run
-            AND state IN ('failed', 'cancelled') AND NOT pruning)
-        ORDER BY id LIMIT 10000),
-      reset AS (
-        UPDATE muster_tasks
-        SET state = 'waiting', failures = 0, losses = 0, finished_at = NULL,
-            due_at = CASE WHEN kind = 'plan' THEN now() END
-        WHERE ctid = ANY (ARRAY(SELECT place FROM batch WHERE state IN ('failed', 'cancelled') AND kind <> 'finish'))),
-      unfinished AS (DELETE FROM muster_tasks WHERE ctid = ANY (ARRAY(SELECT place FROM batch WHERE kind = 'finish')))
-      SELECT max(id) FROM batch HAVING count(*) > 0""";
-
-  private static final String REOPEN =
-      """
-      UPDATE muster_runs
-      SET state = 'waiting', finished_at = NULL, outcome = NULL, stopping_since = NULL, finishing = false,
-          reason = NULL, deadline_at = NULL, paused = false
-      WHERE scheduler = :scheduler AND id = :run AND state IN ('failed', 'cancelled') AND NOT pruning
       RETURNING id""";
 
   record Found(RunState state) {}
@@ -81,16 +56,4 @@ public record RunControlStore(Sql sql) {
         .write();
   }
 
-  /** False unless the run had failed or been cancelled. */
-  public boolean retry(long run) {
-    List<Long> last = List.of(0L);
-    while (!last.isEmpty()) {
-      last =
-          sql.statement(SchedulerLock.TAKE, SqlCall.BY_INDEX, RESET_TASKS)
-              .bind("run", run)
-              .bind("after", last.get(0))
-              .write(row -> row.getLong(1));
-    }
-    return sql.statement(SchedulerLock.TAKE, Channel.SEND_DUTY, REOPEN).bind("run", run).write();
   }
-}

@@ -20,14 +20,16 @@ public record RunStarts(Sql sql) {
       """
       WITH open AS MATERIALIZED (
         SELECT r.* FROM (SELECT unnest(:startJobs) AS job UNION SELECT job FROM muster_runs WHERE id = :startRun) j, LATERAL (
-          SELECT id, job, state, cause, number, due_at, paused
-          FROM muster_runs WHERE scheduler = :scheduler AND job = j.job AND finished_at IS NULL OFFSET 0) r),
+          SELECT id, job, state, cause, number, due_at, paused, backfill
+          FROM muster_runs WHERE scheduler = :scheduler AND job = j.job AND finished_at IS NULL AND workflow_id IS NULL OFFSET 0) r),
       ready AS (
         SELECT r.*, j.overlap, j.last_number, j.policies -> 'tasks' AS tasks,
                (j.policies ->> 'deadline_ms')::bigint * interval '1 millisecond' AS deadline,
-               row_number() OVER (PARTITION BY r.job ORDER BY r.due_at, r.id) AS place
+               row_number() OVER (PARTITION BY r.job, r.backfill IS NULL ORDER BY r.due_at, r.id) AS place,
+               bool_or(r.backfill IS NULL) OVER (PARTITION BY r.job) AS own_waits
         FROM (SELECT *, count(*) FILTER (WHERE state <> 'waiting') OVER w AS active,
-                     min(id) FILTER (WHERE state <> 'waiting') OVER w AS oldest
+                     count(backfill) FILTER (WHERE state <> 'waiting') OVER w AS filling,
+                     min(id) FILTER (WHERE state <> 'waiting' AND backfill IS NULL) OVER w AS oldest
               FROM open WINDOW w AS (PARTITION BY job)) r, LATERAL (
           SELECT * FROM muster_jobs j WHERE scheduler = :scheduler AND name = r.job AND NOT paused AND (
             SELECT true FROM muster_member_jobs o WHERE o.scheduler = :scheduler AND o.job = j.name
@@ -35,11 +37,13 @@ public record RunStarts(Sql sql) {
         WHERE r.state = 'waiting' AND (r.due_at <= clock_timestamp() OR r.number IS NOT NULL) AND NOT r.paused),
       starting AS (
         SELECT id, job, deadline, tasks, number IS NULL AS new,
-               last_number + count(*) FILTER (WHERE number IS NULL) OVER (PARTITION BY job ORDER BY place) AS number
+               last_number + count(*) FILTER (WHERE number IS NULL) OVER (PARTITION BY job ORDER BY due_at, id) AS number
         FROM ready
-        WHERE (place = 1 AND active = 0)
-           OR (overlap = 'allow' AND active + place <= 100
-               AND (cause IN ('schedule', 'trigger') OR (place = 1 AND oldest > id)))),
+        WHERE CASE -- backfilled runs go beside each other up to their limit, and give way to the job's own
+          WHEN backfill IS NOT NULL THEN filling + place <= backfill AND (overlap = 'allow' OR active = filling AND NOT own_waits)
+          WHEN overlap <> 'allow' THEN place = 1 AND active = 0
+          ELSE active - filling + place <= 100
+               AND (cause IN ('schedule', 'trigger') OR (place = 1 AND coalesce(oldest > id, true))) END),
       numbered AS (
         UPDATE muster_jobs j SET last_number = s.number
         FROM (SELECT job, max(number) AS number FROM starting GROUP BY job) s,

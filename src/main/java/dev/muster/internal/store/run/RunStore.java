@@ -21,11 +21,12 @@ public record RunStore(Sql sql) {
       """
       INSERT INTO muster_runs (scheduler, job, cause) SELECT :scheduler, :job, 'call'
       WHERE NOT EXISTS (SELECT FROM muster_runs WHERE scheduler = :scheduler AND job = :job
-                          AND finished_at IS NULL AND due_at <= clock_timestamp())""";
+                          AND finished_at IS NULL AND due_at <= clock_timestamp() AND workflow_id IS NULL AND backfill IS NULL)""";
 
   private static final String FIND_OPEN =
       """
       SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job = :job AND finished_at IS NULL
+        AND workflow_id IS NULL AND backfill IS NULL
       ORDER BY state = 'waiting', due_at, id LIMIT 1""";
 
   // A firing that its schedule skipped has not run, so a caller who asks for it gets it.
@@ -63,7 +64,7 @@ public record RunStore(Sql sql) {
       """
       DELETE FROM muster_runs r USING muster_jobs j, LATERAL (
         SELECT count(*) FILTER (WHERE due_at <= clock_timestamp()) AS due, count(*) AS waiting FROM muster_runs
-        WHERE scheduler = :scheduler AND job = :job AND finished_at IS NULL AND state = 'waiting') queue
+        WHERE scheduler = :scheduler AND job = :job AND finished_at IS NULL AND state = 'waiting' AND backfill IS NULL) queue
       WHERE r.scheduler = :scheduler AND r.job = :job AND r.finished_at IS NULL AND r.uuid = :uuid
         AND j.scheduler = :scheduler AND j.name = :job
         AND ((r.due_at <= clock_timestamp() AND queue.due > j.max_waiting) OR queue.waiting > 10000 OR j.removed)""";

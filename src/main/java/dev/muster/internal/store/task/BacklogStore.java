@@ -32,7 +32,7 @@ public record BacklogStore(Sql sql) {
         ORDER BY id LIMIT 1) fresh ON true
       LEFT JOIN LATERAL (
         SELECT due_at AS at FROM muster_tasks
-        WHERE run_id + 0 = q.id AND state = 'waiting' AND due_at >= q.due_from
+        WHERE run_id + 0 = q.id AND state = 'waiting' AND due_at >= q.due_from AND due_at < muster_held()
           AND (due_at > now() OR group_name IS NULL AND (database_name IS NULL OR NOT q.by_database))
         ORDER BY due_at LIMIT 1) due ON true""";
 
@@ -51,7 +51,7 @@ public record BacklogStore(Sql sql) {
         WHERE line IS NOT NULL GROUP BY 1),
       reached AS (SELECT CASE WHEN count(*) >= 20000 THEN max(due_at) ELSE now() END AS at FROM due)
       SELECT now() AS now, ARRAY(SELECT line FROM found ORDER BY first NULLS FIRST) AS groups, reached.at AS due_through,
-             (SELECT due_at FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at > reached.at
+             (SELECT due_at FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at > reached.at AND due_at < muster_held()
               ORDER BY due_at LIMIT 1) AS next_due,
              coalesce((SELECT id - 1 FROM muster_tasks WHERE run_id + 0 = :run AND state = 'waiting' AND due_at IS NULL
                          AND id > (SELECT last FROM stretch) ORDER BY id LIMIT 1),

@@ -1,5 +1,6 @@
 package dev.muster.internal.store.task;
 
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Optional;
 
@@ -10,7 +11,12 @@ public sealed interface Commit {
   List<NewTask> added();
 
   /** The task's success. */
-  record Completion(ClaimKey key, List<NewTask> added) implements Commit {}
+  record Completion(ClaimKey key, List<NewTask> added, @Nullable String result) implements Commit {
+    @Override
+    public String toString() {
+      return key.toString(); // never the result
+    }
+  }
 
   /** A checkpoint, which is refused unless it follows the previous one. */
   record Checkpoint(ClaimKey key, String value, Optional<String> previous, List<NewTask> added)

@@ -18,17 +18,21 @@ public record CommitStore(Sql sql) {
   static final String COMPLETE =
       """
       WITH done AS (
-        UPDATE muster_tasks SET state = 'succeeded', owner_id = NULL, finished_at = clock_timestamp(), error = NULL
-        WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL RETURNING 1)
-      SELECT muster_lost() WHERE NOT EXISTS (SELECT FROM done)""";
+        UPDATE muster_tasks SET state = 'succeeded', owner_id = NULL, finished_at = clock_timestamp(), error = NULL,
+          result = :result, arrived = CASE WHEN linked THEN pg_current_xact_id() END
+        WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL RETURNING linked)
+      SELECT CASE WHEN count(*) = 0 THEN muster_lost() WHEN bool_or(linked) THEN pg_notify(:channel, 'duty') END FROM done""";
 
   static final String ADD =
       """
       WITH claim AS MATERIALIZED (
-        SELECT FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE),
+        SELECT kind, linked FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE),
       added AS (
-        INSERT INTO muster_tasks (run_id, parent_id, kind, name, payload, database_name, schema_name, table_name, quoted_name)
-        SELECT :run, :task, coalesce(n.kind, 'work'), n.name, n.payload, n.database_name, n.schema_name, n.table_name, n.quoted_name
+        INSERT INTO muster_tasks (run_id, parent_id, kind, name, payload, database_name, schema_name, table_name, quoted_name,
+                                  linked, due_at)
+        SELECT :run, :task, coalesce(n.kind, 'work'), n.name, n.payload, n.database_name, n.schema_name, n.table_name, n.quoted_name,
+               (SELECT linked FROM claim), -- a deferred plan's tasks are held as the first plan's were
+               (SELECT muster_held() FROM claim WHERE kind = 'plan' AND (SELECT gated FROM muster_runs WHERE id = :run))
         FROM unnest(:kinds, :names, :payloads, :databases, :schemas, :tables, :quoted)
           n (kind, name, payload, database_name, schema_name, table_name, quoted_name)
         WHERE EXISTS (SELECT FROM claim)
@@ -98,6 +102,6 @@ public record CommitStore(Sql sql) {
       call.bind("checkpoint", checkpoint.value())
           .bind("previous", checkpoint.previous().orElse(null));
     }
-    return commit.key().bindTo(call);
+    return commit.key().bindTo(call).bind("result", commit instanceof Commit.Completion done ? done.result() : null);
   }
 }

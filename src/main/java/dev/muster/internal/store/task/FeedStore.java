@@ -42,10 +42,11 @@ public record FeedStore(Sql sql) {
         UNION ALL
         SELECT * FROM muster_runs WHERE :scope = 'all' AND scheduler = :scheduler AND finished_at IS NULL
         UNION ALL
-        SELECT r.* FROM (SELECT job, array_agg(id) AS ids, bool_or(state = 'waiting') AS waits FROM muster_runs
+        SELECT family.* FROM (SELECT job, array_agg(id) AS ids, bool_or(state = 'waiting') AS waits FROM muster_runs
                          WHERE :scope = 'awaited' AND id = ANY (:awaited) GROUP BY job) w, LATERAL (
           SELECT * FROM muster_runs
-          WHERE scheduler = :scheduler AND job = w.job AND finished_at IS NULL AND (w.waits OR id = ANY (w.ids)) OFFSET 0) r),
+          WHERE scheduler = :scheduler AND job = w.job AND finished_at IS NULL AND (w.waits OR id = ANY (w.ids)) OFFSET 0) r, LATERAL (
+          SELECT r.* UNION ALL (SELECT * FROM muster_runs WHERE workflow_id = r.id OFFSET 0)) family),
       runs AS (
         SELECT r.id, r.finished_at IS NULL AND r.state <> 'waiting' AS active, r.uuid, r.job, r.number,
                coalesce(r.firing, r.due_at) AS fire_time, r.parameters, r.retries, r.planned, r.finishing,
@@ -77,7 +78,7 @@ public record FeedStore(Sql sql) {
   public enum Scope {
     CHANGED,
     ALL,
-    /** The awaited runs, and those that they wait behind. */
+    /** The awaited runs, those that they wait behind, and the steps of both. */
     AWAITED
   }
 

@@ -17,21 +17,23 @@ public record OutcomeStore(Sql sql) {
   private static final String SUCCEED =
       """
       WITH done AS (
-        UPDATE muster_tasks t SET state = 'succeeded', owner_id = NULL, finished_at = now(), error = NULL
-        FROM unnest(:runs, :tasks, :tokens) WITH ORDINALITY c (run_id, id, token, n),
+        UPDATE muster_tasks t SET state = 'succeeded', owner_id = NULL, finished_at = now(), error = NULL,
+          result = c.result, arrived = CASE WHEN t.linked THEN pg_current_xact_id() END
+        FROM unnest(:runs, :tasks, :tokens, :results) WITH ORDINALITY c (run_id, id, token, result, n),
              LATERAL (SELECT ctid AS place FROM muster_tasks WHERE run_id = c.run_id AND id = c.id OFFSET 0) found
         WHERE t.ctid = found.place AND t.token = c.token AND t.owner_id IS NOT NULL
-        RETURNING c.n)
-      SELECT array_agg(n::integer) FROM done""";
+        RETURNING c.n, t.linked)
+      SELECT array_agg(n::integer), CASE WHEN bool_or(linked) THEN pg_notify(:channel, 'duty')::text END FROM done""";
 
   private static final String SUCCEED_WITH_PROGRESS =
       """
       WITH done AS (
-        UPDATE muster_tasks t SET state = 'succeeded', owner_id = NULL, finished_at = now(), error = NULL
-        FROM unnest(:runs, :tasks, :tokens, :done, :total) WITH ORDINALITY c (run_id, id, token, done, total, n),
+        UPDATE muster_tasks t SET state = 'succeeded', owner_id = NULL, finished_at = now(), error = NULL,
+          result = c.result, arrived = CASE WHEN t.linked THEN pg_current_xact_id() END
+        FROM unnest(:runs, :tasks, :tokens, :done, :total, :results) WITH ORDINALITY c (run_id, id, token, done, total, result, n),
              LATERAL (SELECT ctid AS place FROM muster_tasks WHERE run_id = c.run_id AND id = c.id OFFSET 0) found
         WHERE t.ctid = found.place AND t.token = c.token AND t.owner_id IS NOT NULL
-        RETURNING c.*, t.token = 1 AND t.database_name IS NULL AS unreported),
+        RETURNING c.*, t.linked, t.token = 1 AND t.database_name IS NULL AS unreported),
       first AS ( -- an upsert costs twice as much, and only an earlier attempt or a sweep's plan can have left a row
         INSERT INTO muster_reports (run_id, task_id, token, done, total)
         SELECT run_id, id, token, done, total FROM done WHERE done >= 0 AND unreported),
@@ -40,7 +42,7 @@ public record OutcomeStore(Sql sql) {
         SELECT run_id, id, token, done, total FROM done WHERE done >= 0 AND NOT unreported
         ON CONFLICT (run_id, task_id) DO UPDATE
         SET token = excluded.token, reported_at = now(), done = excluded.done, total = excluded.total)
-      SELECT array_agg(n::integer) FROM done""";
+      SELECT array_agg(n::integer), CASE WHEN bool_or(linked) THEN pg_notify(:channel, 'duty')::text END FROM done""";
 
   private static final String END =
       """
@@ -55,24 +57,26 @@ public record OutcomeStore(Sql sql) {
                WITH ORDINALITY c (run_id, id, token, state, outcome, due_at, delay, error, trace, n),
              LATERAL (SELECT ctid AS place FROM muster_tasks WHERE run_id = c.run_id AND id = c.id OFFSET 0) found
         WHERE t.ctid = found.place AND t.token = c.token AND t.owner_id IS NOT NULL
-        RETURNING c.*, t.node, t.claimed_at, t.state = 'waiting' AND t.due_at <= now() AS due),
+        RETURNING c.*, t.node, t.claimed_at, t.state = 'waiting' AND t.due_at <= now() AS due,
+                  t.linked AND t.state <> 'waiting' AS awaited),
       recorded AS (
         INSERT INTO muster_attempts (run_id, task_id, token, node, outcome, started_at, error, stack_trace)
         SELECT run_id, id, token, node, outcome, claimed_at, error, trace FROM ended WHERE outcome IS NOT NULL)
-      SELECT array_agg(n::integer), CASE WHEN bool_or(due) THEN pg_notify(:channel, 'work')::text END FROM ended""";
+      SELECT array_agg(n::integer), CASE WHEN bool_or(due) THEN pg_notify(:channel, 'work')::text END,
+             CASE WHEN bool_or(awaited) THEN pg_notify(:channel, 'duty')::text END FROM ended""";
 
-  /** Completes the tasks. Says, for each, whether the claim was still current. */
-  public boolean[] succeed(List<ClaimKey> keys) {
+  /** Completes the tasks, with their results. Says, for each, whether the claim was still current. */
+  public boolean[] succeed(List<ClaimKey> keys, String... results) {
     return recorded(
-        ClaimKey.bindAll(sql.statement(SqlCall.BY_INDEX, SUCCEED), keys, key -> key), keys.size());
+        ClaimKey.bindAll(sql.statement(SqlCall.BY_INDEX, SUCCEED), keys, key -> key).bind("results", results), keys.size());
   }
 
   /** As {@link #succeed}, with each task's only report. One with nothing done is left out. */
-  public boolean[] succeedWith(List<ReportStore.Report> reports) {
+  public boolean[] succeedWith(List<ReportStore.Report> reports, String... results) {
     SqlCall call = sql.statement(SqlCall.BY_INDEX, SUCCEED_WITH_PROGRESS);
     return recorded(
         ClaimKey.bindAll(call, reports, ReportStore.Report::key)
-            .bind("done", Columns.longs(reports, ReportStore.Report::done))
+            .bind("results", results).bind("done", Columns.longs(reports, ReportStore.Report::done))
             .bind("total", Columns.longs(reports, ReportStore.Report::total)),
         reports.size());
   }

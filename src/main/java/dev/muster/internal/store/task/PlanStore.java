@@ -1,5 +1,6 @@
 package dev.muster.internal.store.task;
 
+import dev.muster.internal.graph.StepGraph;
 import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -12,9 +13,13 @@ public record PlanStore(Sql sql) {
       """
       WITH claim AS MATERIALIZED (
         SELECT FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE),
+      run AS MATERIALIZED (SELECT gated, followed FROM muster_runs WHERE id = :run),
       added AS (
-        INSERT INTO muster_tasks (run_id, arrived, kind, name, payload, database_name, schema_name, table_name, quoted_name)
-        SELECT :run, NULL, coalesce(n.kind, 'work'), n.name, n.payload, n.database_name, n.schema_name, n.table_name, n.quoted_name
+        INSERT INTO muster_tasks (run_id, arrived, kind, name, payload, database_name, schema_name, table_name, quoted_name,
+                                  linked, due_at)
+        SELECT :run, NULL, coalesce(n.kind, 'work'), n.name, n.payload, n.database_name, n.schema_name, n.table_name, n.quoted_name,
+               CASE WHEN n.kind IS NULL THEN (SELECT followed FROM run) ELSE (SELECT followed OR gated FROM run WHERE followed IS NOT NULL) END,
+               CASE WHEN n.kind IS NULL THEN (SELECT muster_held() FROM run WHERE gated) END
         FROM unnest(:kinds, :names, :payloads, :databases, :schemas, :tables, :quoted)
           n (kind, name, payload, database_name, schema_name, table_name, quoted_name)
         WHERE EXISTS (SELECT FROM claim)
@@ -40,7 +45,16 @@ public record PlanStore(Sql sql) {
       "SELECT name FROM muster_tasks WHERE run_id = :run AND kind = 'work' GROUP BY name HAVING count(*) > 1 LIMIT 1";
 
   private static final String MARK_PLANNED =
-      "UPDATE muster_runs SET planned = true, state = 'running' WHERE id = :run AND state = 'planning'";
+      """
+      WITH planned AS (
+        UPDATE muster_runs SET planned = true, state = 'running' WHERE id = :run AND state = 'planning' RETURNING gated, followed)
+      SELECT pg_notify(:channel, 'duty') FROM planned WHERE gated OR followed""";
+
+  private static final String RECORD_GRAPH =
+      """
+      UPDATE muster_runs SET graph = :graph::text[], gated = true WHERE id = :run AND EXISTS (
+        SELECT FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE)
+      RETURNING 1""";
 
   private static final String CLUSTER_THREADS =
       """
@@ -89,11 +103,16 @@ public record PlanStore(Sql sql) {
     SqlCall call =
         sql.statement(
             SqlCall.BY_INDEX, INSERT, CommitStore.COMPLETE, MARK_PLANNED, Channel.SEND_WORK);
-    return NewTask.bindAll(plan.bindTo(call), tasks).writeIfOwner();
+    return NewTask.bindAll(plan.bindTo(call), tasks).bind("result", null).writeIfOwner();
   }
 
   /** The threads of the members that can take the job's tasks. */
   public int clusterThreads(String job) {
     return sql.statement(CLUSTER_THREADS).bind("job", job).read(row -> row.getInt(1)).get(0);
+  }
+
+  /** Makes the run a workflow's, whose tasks stand for these steps. False if the claim is lost. */
+  public boolean recordGraph(ClaimKey plan, StepGraph graph) {
+    return plan.bindTo(sql.statement(SqlCall.BY_INDEX, RECORD_GRAPH)).bind("graph", graph.stored()).write();
   }
 }

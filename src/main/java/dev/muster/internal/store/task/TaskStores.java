@@ -10,7 +10,8 @@ public record TaskStores(
     PlanStore plans,
     FenceStore fences,
     RangeStore ranges,
-    SweptTableStore tables) {
+    SweptTableStore tables,
+ TaskResultStore results) {
   public TaskStores(Sql sql) {
     this(
         new ClaimStore(sql),
@@ -19,6 +20,6 @@ public record TaskStores(
         new PlanStore(sql),
         new FenceStore(sql),
         new RangeStore(sql),
-        new SweptTableStore(sql));
+        new SweptTableStore(sql), new TaskResultStore(sql));
   }
 }
