@@ -19,11 +19,11 @@ import java.util.concurrent.CountDownLatch;
 import dev.muster.job.DoNotRetryException;
 import java.util.concurrent.CopyOnWriteArrayList;
 /** The nightly close for a few tenants. It notes what has run, and fails where it is told to. */
-final class NightlyClose {
+public final class NightlyClose {
   /** As {@code step/task}, in the order in which they succeeded. */
-  final List<String> done = new CopyOnWriteArrayList<>();
+  public final List<String> done = new CopyOnWriteArrayList<>();
 
-  final Set<String> broken = ConcurrentHashMap.newKeySet();
+  public final Set<String> broken = ConcurrentHashMap.newKeySet();
   final Map<String, CountDownLatch> held = new ConcurrentHashMap<>();
   final List<String> tenants = new CopyOnWriteArrayList<>(List.of("acme", "bolt", "cask"));
   volatile int rate = 2;
@@ -39,7 +39,7 @@ final class NightlyClose {
   final Job summary =
       step("summary", TaskSource.of("summary"), task -> "" + task.results("invoice").mapToInt(left -> Integer.parseInt(left.text())).sum());
 
-  Workflow workflow() {
+  public Workflow workflow() {
     return Workflow.named("close")
         .step(fx)
         .step(meter)
@@ -48,7 +48,7 @@ final class NightlyClose {
         .step(summary, Needs.all(invoice));
   }
 
-  Job step(String name, TaskSource tasks, Function<Task, String> result) {
+  public Job step(String name, TaskSource tasks, Function<Task, String> result) {
     return Job.named(name)
         .tasks(tasks)
         .handler(

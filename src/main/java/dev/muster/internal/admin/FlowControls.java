@@ -39,7 +39,7 @@ abstract class FlowControls extends QueueControls {
 
   FlowControls(Sql sql, String scheduler, Caller by) {
     super(sql, scheduler, by);
-    scoped = sql.forScheduler(scheduler);
+    scoped = this.sql;
     flows = new FlowStore(scoped);
     repairs = new Repairs(scoped, scheduler, history);
     backfills = new Backfills(scoped, history, repairs);
