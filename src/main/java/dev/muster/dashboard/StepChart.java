@@ -21,7 +21,7 @@ final class StepChart {
   private static final int HEIGHT = 58;
   private static final int COLUMN = WIDTH + 40;
   private static final int GAP = 12;
-  private static final int MAX_NAME = 17;
+  private static final int MAX_NAME = 16;
 
   /** A chart up to this wide is shrunk to fit the page, and a wider one scrolls. */
   private static final int MOST_TO_FIT = 1_520;

@@ -82,7 +82,7 @@ final class StepPages {
                         run ->
                             visit
                                 .runRow(run)
-                                .with("day", DateTimeFormatter.ofPattern("MMM d", Locale.ENGLISH).format(run.fireTime().atZone(zone)))
+                                .with("fired", Wording.firing(run.fireTime(), zone)).with("day", DateTimeFormatter.ofPattern("MMM d", Locale.ENGLISH).format(run.fireTime().atZone(zone)))
                                 .with("clock", DateTimeFormatter.ofPattern("HH:mm", Locale.ROOT).format(run.fireTime().atZone(zone))))
                     .list(
                         "rows",
