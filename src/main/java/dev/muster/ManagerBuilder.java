@@ -1,9 +1,9 @@
 package dev.muster;
 
-import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.event.ClusterListener;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.HandlerWrapper;
@@ -155,7 +155,8 @@ public final class ManagerBuilder {
   /** One job may be a step of several workflows, and be added by itself too. */
   private static void addSteps(Job workflow, Map<String, JobDefinition> definitions) {
     for (Job step : WorkflowSource.stepsOf(workflow)) {
-      JobDefinition known = definitions.putIfAbsent(step.name(), new JobDefinition(step, List.of()));
+      JobDefinition known =
+          definitions.putIfAbsent(step.name(), new JobDefinition(step, List.of()));
       if (known != null && !known.job().equals(step)) {
         throw new IllegalArgumentException(
             "step %s of workflow %s has the name of another job; use the same Job in both places, or rename one"

@@ -1,7 +1,5 @@
 package dev.muster;
 
-import dev.muster.internal.runtime.WorkflowSource;
-import java.util.stream.Stream;
 import dev.muster.internal.execute.Engine;
 import dev.muster.internal.leader.Elector;
 import dev.muster.internal.leader.Leadership;
@@ -12,6 +10,7 @@ import dev.muster.internal.migration.SchemaCheck;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.sql.KeptConnection;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.SchedulerStore;
@@ -28,6 +27,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A manager's stay in the cluster: its parts in the order that they start, and stop in reverse. */
@@ -133,7 +133,8 @@ final class Node {
     membership.offer(
         Stream.concat(
                 Stream.of(job),
-                WorkflowSource.stepsOf(job.job()).stream().map(step -> new JobDefinition(step, List.of())))
+                WorkflowSource.stepsOf(job.job()).stream()
+                    .map(step -> new JobDefinition(step, List.of())))
             .toList(),
         false);
     return firing == null

@@ -1,22 +1,21 @@
 package dev.muster.admin;
 
-import java.util.stream.Stream;
-import java.util.OptionalLong;
-import java.util.Collection;
-import java.util.Map;
-import dev.muster.job.TaskResult;
 import dev.muster.job.Job;
 import dev.muster.job.MusterException;
 import dev.muster.job.Run;
 import dev.muster.job.Schedule;
+import dev.muster.job.TaskResult;
 import dev.muster.job.WorkCalendar;
 import dev.muster.queue.QueuedTask;
 import dev.muster.queue.TaskQueue;
 import java.sql.Connection;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * Reads and steers one scheduler through its database; the caller need not be a member. It is
@@ -199,7 +198,9 @@ public interface Admin {
   /** The workflow's run that this one is a step of. */
   OptionalLong workflowOf(long runId);
 
-  /** By step, in their order, the task of that name in each step of a workflow's run that has one. */
+  /**
+   * By step, in their order, the task of that name in each step of a workflow's run that has one.
+   */
   Map<String, TaskInfo> follow(long runId, String task);
 
   /** What the run's succeeded tasks have left so far, in queue order, read a page at a time. */

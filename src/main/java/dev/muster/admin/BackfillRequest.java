@@ -1,9 +1,10 @@
 package dev.muster.admin;
 
-import java.util.EnumSet;
-import java.time.Instant;
 import dev.muster.internal.text.Checks;
+import java.time.Instant;
+import java.util.EnumSet;
 import java.util.Set;
+
 /** Which past firings of a scheduled job to run. Immutable: each setter returns a copy. */
 public final class BackfillRequest {
   private final String job;
@@ -12,7 +13,8 @@ public final class BackfillRequest {
   private final Set<FiringInfo.State> states;
   private final int atOnce;
 
-  private BackfillRequest(String job, Instant from, Instant until, Set<FiringInfo.State> states, int atOnce) {
+  private BackfillRequest(
+      String job, Instant from, Instant until, Set<FiringInfo.State> states, int atOnce) {
     this.job = job;
     this.from = from;
     this.until = until;
@@ -23,9 +25,12 @@ public final class BackfillRequest {
   /** The missing firings from the first instant up to, but not at, the second; one at a time. */
   public static BackfillRequest of(String job, Instant from, Instant until) {
     if (!Checks.instant("from", from).isBefore(Checks.instant("until", until))) {
-      throw new IllegalArgumentException("the range from %s until %s is empty; give the earlier time first".formatted(from, until));
+      throw new IllegalArgumentException(
+          "the range from %s until %s is empty; give the earlier time first"
+              .formatted(from, until));
     }
-    return new BackfillRequest(Checks.name("job name", job), from, until, Set.of(FiringInfo.State.MISSING), 1);
+    return new BackfillRequest(
+        Checks.name("job name", job), from, until, Set.of(FiringInfo.State.MISSING), 1);
   }
 
   /** Also those that failed or were cancelled: each is retried, or run anew if it was pruned. */

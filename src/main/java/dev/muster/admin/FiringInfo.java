@@ -1,8 +1,9 @@
 package dev.muster.admin;
 
-import java.util.OptionalLong;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.OptionalLong;
+
 /** A past firing, as a backfill found it. Not for users to implement. */
 public interface FiringInfo {
   /** What became of a firing. Later releases may add more. */

@@ -14,8 +14,9 @@ public interface HistoryEntry {
 
   /**
    * What happened: {@code triggered}, {@code paused}, {@code resumed}, {@code cancelled}, {@code
-   * retried}, {@code reran}, {@code marked}, {@code backfilled}, {@code edited}, {@code removed} or {@code drained}; or, of a node, {@code joined},
-   * {@code left} or {@code died}. Later releases may add more.
+   * retried}, {@code reran}, {@code marked}, {@code backfilled}, {@code edited}, {@code removed} or
+   * {@code drained}; or, of a node, {@code joined}, {@code left} or {@code died}. Later releases
+   * may add more.
    */
   String action();
 

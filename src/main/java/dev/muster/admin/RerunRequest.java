@@ -1,10 +1,11 @@
 package dev.muster.admin;
 
-import java.util.Collection;
 import dev.muster.internal.text.Checks;
-import java.util.Optional;
+import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+
 /** Which work of a finished run to apply again. Immutable: each setter returns a copy. */
 public final class RerunRequest {
   private static final int MAX_TASKS = 10_000;
@@ -15,7 +16,12 @@ public final class RerunRequest {
   private final boolean following;
   private final @Nullable String reason;
 
-  private RerunRequest(long runId, @Nullable String step, List<String> tasks, boolean following, @Nullable String reason) {
+  private RerunRequest(
+      long runId,
+      @Nullable String step,
+      List<String> tasks,
+      boolean following,
+      @Nullable String reason) {
     this.runId = runId;
     this.step = step;
     this.tasks = tasks;
@@ -45,8 +51,13 @@ public final class RerunRequest {
 
   /** Only the tasks with these names, 1 to 10,000, each from its beginning. */
   public RerunRequest tasks(Collection<String> names) {
-    Checks.between("the number of task names", Checks.given("task names", names).size(), 1, MAX_TASKS);
-    List<String> checked = names.stream().map(name -> Checks.exactName("task name", name, Checks.MAX_TASK_NAME)).distinct().toList();
+    Checks.between(
+        "the number of task names", Checks.given("task names", names).size(), 1, MAX_TASKS);
+    List<String> checked =
+        names.stream()
+            .map(name -> Checks.exactName("task name", name, Checks.MAX_TASK_NAME))
+            .distinct()
+            .toList();
     return new RerunRequest(runId, step, checked, following, reason);
   }
 
@@ -70,7 +81,8 @@ public final class RerunRequest {
 
   /** Why, in up to 1,000 characters, for the history. */
   public RerunRequest reason(String why) {
-    return new RerunRequest(runId, step, tasks, following, Checks.exactName("reason", why, Checks.MAX_REASON));
+    return new RerunRequest(
+        runId, step, tasks, following, Checks.exactName("reason", why, Checks.MAX_REASON));
   }
 
   /** The reason. */

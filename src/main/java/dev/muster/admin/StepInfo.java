@@ -1,9 +1,10 @@
 package dev.muster.admin;
 
 import java.time.Duration;
-import java.util.OptionalLong;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+
 /** One step of a workflow's run. Not for users to implement. */
 public interface StepInfo {
   /** Where a step stands. Later releases may add more. */
@@ -54,7 +55,9 @@ public interface StepInfo {
   /** From when its run last started to its close, or to now; zero if it has not started. */
   Duration duration();
 
-  /** Whether it is on the chain of needs that decided when the workflow ended, or is deciding it. */
+  /**
+   * Whether it is on the chain of needs that decided when the workflow ended, or is deciding it.
+   */
   boolean critical();
 
   /** What it waits for, or why it did not succeed. */

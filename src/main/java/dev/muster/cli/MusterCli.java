@@ -1,7 +1,5 @@
 package dev.muster.cli;
 
-import dev.muster.internal.cli.command.RepairCommands;
-import dev.muster.internal.cli.command.FollowCommand;
 import dev.muster.internal.cli.command.BackfillCommand;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
@@ -11,11 +9,13 @@ import dev.muster.internal.cli.command.CronCommand;
 import dev.muster.internal.cli.command.DashboardCommand;
 import dev.muster.internal.cli.command.DoctorCommand;
 import dev.muster.internal.cli.command.ErrorReport;
+import dev.muster.internal.cli.command.FollowCommand;
 import dev.muster.internal.cli.command.HistoryCommand;
 import dev.muster.internal.cli.command.JobsCommand;
 import dev.muster.internal.cli.command.LogCommand;
 import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
+import dev.muster.internal.cli.command.RepairCommands;
 import dev.muster.internal.cli.command.RunsCommand;
 import dev.muster.internal.cli.command.ScheduleCommand;
 import dev.muster.internal.cli.command.StatusCommand;
@@ -57,7 +57,7 @@ import picocli.CommandLine.ScopeType;
       JobsCommand.class,
       RunsCommand.class,
       TasksCommand.class,
-FollowCommand.class,
+      FollowCommand.class,
       LogCommand.class,
       HistoryCommand.class,
       TriggerCommand.class,
@@ -65,9 +65,9 @@ FollowCommand.class,
       ControlCommands.Resume.class,
       ControlCommands.Cancel.class,
       ControlCommands.Retry.class,
-RepairCommands.Rerun.class,
-RepairCommands.MarkDone.class,
-BackfillCommand.class,
+      RepairCommands.Rerun.class,
+      RepairCommands.MarkDone.class,
+      BackfillCommand.class,
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,

@@ -105,7 +105,14 @@ final class Actions {
         case RESUME_RUN -> admin.resumeRun(query.number("target"));
         case CANCEL -> admin.cancel(query.number("target"));
         case RETRY -> admin.retry(query.number("target"));
-        case RERUN, MARK_DONE -> result = Links.to("run", "id", RepairForms.perform(admin, action, query.number("target"), query, form), "done", action);
+        case RERUN, MARK_DONE ->
+            result =
+                Links.to(
+                    "run",
+                    "id",
+                    RepairForms.perform(admin, action, query.number("target"), query, form),
+                    "done",
+                    action);
         case BACKFILL -> RepairForms.backfill(admin, target, form);
         case DRAIN -> admin.drain(target);
       }
@@ -159,7 +166,8 @@ final class Actions {
       case SAVE_CALENDAR, REMOVE_CALENDAR -> Links.to("calendar", "name", target, "done", done);
       case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE, BACKFILL ->
           Links.to("job", "name", target, "done", done);
-      case PAUSE_RUN, RESUME_RUN, CANCEL, RETRY, RERUN, MARK_DONE -> Links.to("run", "id", target, "done", done);
+      case PAUSE_RUN, RESUME_RUN, CANCEL, RETRY, RERUN, MARK_DONE ->
+          Links.to("run", "id", target, "done", done);
       case DRAIN -> Links.to("./", "done", done);
     };
   }

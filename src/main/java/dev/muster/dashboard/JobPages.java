@@ -75,7 +75,8 @@ final class JobPages {
             "changes",
             HistoryPage.latest(
                 visit, HistoryQuery.all().job(job.name()), Links.to("history", "job", job.name())))
-        .with("grid", StepPages.grid(visit, job)).with("allRuns", Links.to("runs", "job", job.name()))
+        .with("grid", StepPages.grid(visit, job))
+        .with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);
   }
 

@@ -12,7 +12,8 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
 
   /** A live update would undo what is being typed. */
-  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "rerun", "mark", "backfill");
+  private static final Set<String> FORMS =
+      Set.of("confirm", "schedule", "calendar", "rerun", "mark", "backfill");
 
   Response show(String route, Fields query) {
     Function<Visit, Model> page =

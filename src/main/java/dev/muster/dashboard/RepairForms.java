@@ -1,25 +1,26 @@
 package dev.muster.dashboard;
 
-import java.sql.SQLException;
-import dev.muster.admin.RerunRequest;
-import dev.muster.internal.text.Wording;
-import dev.muster.admin.JobInfo;
-import java.util.function.Supplier;
-import dev.muster.job.MusterException;
-import java.time.LocalDate;
-import dev.muster.admin.RunInfo;
 import dev.muster.admin.Admin;
-import dev.muster.job.Schedule;
-import dev.muster.admin.FiringInfo;
-import dev.muster.internal.text.Texts;
-import dev.muster.admin.TaskState;
-import java.time.ZoneId;
-import java.time.DateTimeException;
-import dev.muster.admin.TaskInfo;
-import java.time.Instant;
 import dev.muster.admin.BackfillRequest;
+import dev.muster.admin.FiringInfo;
+import dev.muster.admin.JobInfo;
+import dev.muster.admin.RerunRequest;
+import dev.muster.admin.RunInfo;
+import dev.muster.admin.TaskInfo;
+import dev.muster.admin.TaskState;
 import dev.muster.internal.text.Errors;
+import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.MusterException;
+import dev.muster.job.Schedule;
+import java.sql.SQLException;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneId;
 import java.util.List;
+import java.util.function.Supplier;
+
 /** The forms that rerun, mark and backfill. Each shows what it will do before it does it. */
 final class RepairForms {
   private static final int MAX_SHOWN = 100;
@@ -31,12 +32,16 @@ final class RepairForms {
   }
 
   static List<Model> taskActions(Visit visit, RunInfo run, TaskInfo task) {
-    if (task.kind() != TaskInfo.Kind.WORK || !whole(visit.admin(), run.id()).state().isOver() || !visit.admin().steps(run.id()).isEmpty()) {
+    if (task.kind() != TaskInfo.Kind.WORK
+        || !whole(visit.admin(), run.id()).state().isOver()
+        || !visit.admin().steps(run.id()).isEmpty()) {
       return List.of();
     }
     Model rerun = rerunButton(run.id(), task.name());
     return task.state() == TaskState.FAILED
-        ? List.of(Links.button("Mark as done", Links.to("mark", "run", run.id(), "task", task.name())), rerun)
+        ? List.of(
+            Links.button("Mark as done", Links.to("mark", "run", run.id(), "task", task.name())),
+            rerun)
         : List.of(rerun);
   }
 
@@ -46,10 +51,26 @@ final class RepairForms {
     boolean following = !query.text("following").isEmpty();
     Model page =
         form(visit, run, Action.RERUN)
-            .with("title", "Rerun " + (query.text("task").isEmpty() ? "" : query.text("task") + " of ") + run.job() + " " + Formats.label(run) + "?")
+            .with(
+                "title",
+                "Rerun "
+                    + (query.text("task").isEmpty() ? "" : query.text("task") + " of ")
+                    + run.job()
+                    + " "
+                    + Formats.label(run)
+                    + "?")
             .with("isStep", visit.admin().workflowOf(run.id()).isPresent())
             .with("following", following)
-            .with("toggle", Links.to("rerun", "run", run.id(), "task", query.text("task"), "following", following ? "" : "on"));
+            .with(
+                "toggle",
+                Links.to(
+                    "rerun",
+                    "run",
+                    run.id(),
+                    "task",
+                    query.text("task"),
+                    "following",
+                    following ? "" : "on"));
     return explained(
         page,
         () ->
@@ -61,7 +82,8 @@ final class RepairForms {
 
   static Model mark(Visit visit) {
     RunInfo run = visit.run(visit.query().number("run"));
-    return form(visit, run, Action.MARK_DONE).with("title", "Mark " + visit.query().text("task") + " of " + run.job() + " as done?");
+    return form(visit, run, Action.MARK_DONE)
+        .with("title", "Mark " + visit.query().text("task") + " of " + run.job() + " as done?");
   }
 
   static Model backfill(Visit visit) {
@@ -81,7 +103,13 @@ final class RepairForms {
     List.of("from", "to", "failed", "unknown").forEach(name -> page.with(name, query.text(name)));
     return query.text("from").isBlank()
         ? page
-        : explained(page, () -> page.with("preview", preview(visit.admin().previewBackfill(request(job.name(), zone, query)), zone)));
+        : explained(
+            page,
+            () ->
+                page.with(
+                    "preview",
+                    preview(
+                        visit.admin().previewBackfill(request(job.name(), zone, query)), zone)));
   }
 
   /** Returns the run to show afterwards. */
@@ -89,7 +117,8 @@ final class RepairForms {
     RunInfo whole = whole(admin, run);
     // Or a form that is sent twice would apply the work twice.
     if (!closing(whole).equals(query.text("closed"))) {
-      throw new MusterException("run " + whole.id() + " has been reopened since this form was shown; look at it again");
+      throw new MusterException(
+          "run " + whole.id() + " has been reopened since this form was shown; look at it again");
     }
     if (action == Action.MARK_DONE) {
       admin.markDone(run, List.of(query.text("task")), form.text("reason"));
@@ -112,15 +141,31 @@ final class RepairForms {
         .with(
             "href",
             Links.to(
-                "action", "do", action, "target", run.id(), "task", query.text("task"), "following", query.text("following"), "closed",
+                "action",
+                "do",
+                action,
+                "target",
+                run.id(),
+                "task",
+                query.text("task"),
+                "following",
+                query.text("following"),
+                "closed",
                 closing(whole(visit.admin(), run.id()))));
   }
 
   private static Model preview(List<FiringInfo> firings, ZoneId zone) {
     long chosen = firings.stream().filter(FiringInfo::chosen).count();
-    List<FiringInfo> owed = firings.stream().filter(firing -> firing.state() != FiringInfo.State.SUCCEEDED).toList();
+    List<FiringInfo> owed =
+        firings.stream().filter(firing -> firing.state() != FiringInfo.State.SUCCEEDED).toList();
     return new Model()
-        .with("summary", "%s, %s succeeded, %s to run".formatted(Wording.count(firings.size(), "firing"), Wording.number(firings.size() - owed.size()), Wording.number(chosen)))
+        .with(
+            "summary",
+            "%s, %s succeeded, %s to run"
+                .formatted(
+                    Wording.count(firings.size(), "firing"),
+                    Wording.number(firings.size() - owed.size()),
+                    Wording.number(chosen)))
         .with("chosenCount", chosen == 0 ? "" : Wording.count(chosen, "firing"))
         .with("more", Math.max(0, owed.size() - MAX_SHOWN))
         .list(
@@ -153,7 +198,10 @@ final class RepairForms {
 
   private static BackfillRequest request(String job, ZoneId zone, Fields fields) {
     BackfillRequest request =
-        BackfillRequest.of(job, date(fields, "from").atStartOfDay(zone).toInstant(), date(fields, "to").plusDays(1).atStartOfDay(zone).toInstant())
+        BackfillRequest.of(
+                job,
+                date(fields, "from").atStartOfDay(zone).toInstant(),
+                date(fields, "to").plusDays(1).atStartOfDay(zone).toInstant())
             .atOnce((int) Math.max(0, Math.min(fields.number("atOnce", 1), Integer.MAX_VALUE)));
     request = fields.text("failed").isEmpty() ? request : request.withFailed();
     return fields.text("unknown").isEmpty() ? request : request.withUnknown();
@@ -163,17 +211,24 @@ final class RepairForms {
     try {
       return LocalDate.parse(fields.text(name).strip());
     } catch (DateTimeException e) {
-      throw new IllegalArgumentException(Texts.quote(fields.text(name)) + " is not a date; write it as 2030-01-31", e);
+      throw new IllegalArgumentException(
+          Texts.quote(fields.text(name)) + " is not a date; write it as 2030-01-31", e);
     }
   }
 
   private static ZoneId zone(Admin admin, String job) {
-    return admin.findJob(job).flatMap(JobInfo::schedule).flatMap(Schedule::zone).orElse(ZoneId.of("UTC"));
+    return admin
+        .findJob(job)
+        .flatMap(JobInfo::schedule)
+        .flatMap(Schedule::zone)
+        .orElse(ZoneId.of("UTC"));
   }
 
   /** The run, or its workflow's. */
   private static RunInfo whole(Admin admin, long run) {
-    return admin.findRun(admin.workflowOf(run).orElse(run)).orElseThrow(() -> Refusal.missing("run " + run));
+    return admin
+        .findRun(admin.workflowOf(run).orElse(run))
+        .orElseThrow(() -> Refusal.missing("run " + run));
   }
 
   private static String closing(RunInfo run) {

@@ -1,6 +1,5 @@
 package dev.muster.dashboard;
 
-import dev.muster.admin.StepInfo;
 import dev.muster.admin.Admin;
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
@@ -10,6 +9,7 @@ import dev.muster.admin.Progress;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.StepInfo;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.TaskState;
 import dev.muster.internal.text.Wording;
@@ -79,7 +79,9 @@ final class RunPages {
             "changes",
             HistoryPage.latest(visit, HistoryQuery.all().run(id), Links.to("history", "run", id)))
         .with("fireTime", Wording.utcTime(run.fireTime()))
-        .with("actions", actions(run, workflow.isPresent())).with("workflow", workflow).with("flow", StepPages.flow(visit, id, steps))
+        .with("actions", actions(run, workflow.isPresent()))
+        .with("workflow", workflow)
+        .with("flow", StepPages.flow(visit, id, steps))
         .with("progress", progress(progress).with("taskRate", taskRate))
         .with("counts", counts(progress))
         .list(
@@ -90,7 +92,14 @@ final class RunPages {
         .list("tables", tables, table -> table(run, table))
         .with("swept", progress.isSweep())
         .with("moreTables", tables.size() == MAX_TABLES)
-        .list("failures", admin.failures(id).stream().filter(group -> steps.stream().noneMatch(step -> step.name().equals(group.firstTask()))).toList(), group -> failure(id, group))
+        .list(
+            "failures",
+            admin.failures(id).stream()
+                .filter(
+                    group ->
+                        steps.stream().noneMatch(step -> step.name().equals(group.firstTask())))
+                .toList(),
+            group -> failure(id, group))
         .list("badRows", admin.badRows(id, MAX_BAD_ROWS), row -> badRow(id, row))
         .with("badRowTotal", Wording.count(progress.badRows(), "row"));
   }

@@ -1,17 +1,18 @@
 package dev.muster.dashboard;
 
-import java.util.Comparator;
-import java.util.Set;
-import java.util.LinkedHashMap;
-import java.util.ArrayList;
-import dev.muster.internal.text.Texts;
 import dev.muster.admin.StepInfo;
-import java.util.Map;
-import java.util.stream.Stream;
-import java.util.LinkedHashSet;
+import dev.muster.internal.text.Texts;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
-import java.util.Objects;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+
 /**
  * Draws a workflow from left to right. A step stands one column after the last that it needs, and a
  * need that spans columns gets a lane of its own through them, so that no line crosses a step.
@@ -61,7 +62,8 @@ final class StepChart {
   private StepChart(List<StepInfo> steps) {
     String lastCritical = "";
     for (StepInfo step : steps) {
-      int column = step.needs().keySet().stream().mapToInt(need -> box(need).column + 1).max().orElse(0);
+      int column =
+          step.needs().keySet().stream().mapToInt(need -> box(need).column + 1).max().orElse(0);
       Slot box = add(column, HEIGHT);
       boxes.put(step.name(), box);
       for (Map.Entry<String, String> need : step.needs().entrySet()) {
@@ -81,12 +83,18 @@ final class StepChart {
     int width = (chart.columns.size() - 1) * COLUMN + WIDTH + 4;
     return new Model()
         .with("width", width)
-        .with("height", chart.slots().mapToInt(slot -> (int) slot.top + slot.height).max().orElse(0) + 2)
+        .with(
+            "height",
+            chart.slots().mapToInt(slot -> (int) slot.top + slot.height).max().orElse(0) + 2)
         .with("fits", width <= MOST_TO_FIT)
         .list(
             "lines",
             chart.lines.entrySet().stream().sorted(Map.Entry.comparingByValue()).toList(),
-            line -> new Model().with("kind", line.getKey().kind()).with("critical", line.getValue()).with("path", path(line.getKey())))
+            line ->
+                new Model()
+                    .with("kind", line.getKey().kind())
+                    .with("critical", line.getValue())
+                    .with("path", path(line.getKey())))
         .list(
             "boxes",
             steps,
@@ -101,7 +109,10 @@ final class StepChart {
     Slot from = box(need);
     while (!from.equals(box)) {
       int column = from.column + 1;
-      Slot to = column == box.column ? box : lanes.computeIfAbsent(new Lane(need, kind, column), lane -> add(column, 0));
+      Slot to =
+          column == box.column
+              ? box
+              : lanes.computeIfAbsent(new Lane(need, kind, column), lane -> add(column, 0));
       to.before.add(from);
       lines.merge(new Line(from, to, kind), critical, Boolean::logicalOr);
       from = to;
@@ -116,7 +127,8 @@ final class StepChart {
       slot.top = Math.max(free, slot.wanted() - slot.height / 2.0);
       free = slot.top + slot.height + GAP;
     }
-    double pushed = column.stream().mapToDouble(slot -> slot.middle() - slot.wanted()).average().orElse(0);
+    double pushed =
+        column.stream().mapToDouble(slot -> slot.middle() - slot.wanted()).average().orElse(0);
     column.forEach(slot -> slot.top = Math.rint(slot.top - pushed));
   }
 
@@ -124,7 +136,13 @@ final class StepChart {
     int start = 2 + line.from().column * COLUMN + WIDTH;
     int end = 2 + line.to().column * COLUMN;
     return "M%s %sC%3$s %2$s %3$s %4$s %5$s %4$sh%6$s"
-        .formatted(start, line.from().middle(), (start + end) / 2, line.to().middle(), end, line.to().height == 0 ? WIDTH : 0);
+        .formatted(
+            start,
+            line.from().middle(),
+            (start + end) / 2,
+            line.to().middle(),
+            end,
+            line.to().height == 0 ? WIDTH : 0);
   }
 
   private Slot add(int column, int height) {

@@ -1,24 +1,25 @@
 package dev.muster.dashboard;
 
-import java.util.Comparator;
-import java.util.Locale;
-import java.util.LinkedHashMap;
-import dev.muster.internal.text.Wording;
 import dev.muster.admin.JobInfo;
-import java.util.ArrayList;
-import java.time.ZoneId;
-import dev.muster.admin.StepInfo;
-import java.time.format.DateTimeFormatter;
-import java.util.Map;
-import java.util.Collections;
 import dev.muster.admin.RunInfo;
-import java.util.Optional;
-import dev.muster.job.Schedule;
 import dev.muster.admin.RunQuery;
+import dev.muster.admin.StepInfo;
 import dev.muster.admin.TaskInfo;
-import java.util.HashMap;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.Schedule;
+import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+
 /** What the pages of runs, tasks and jobs show of workflows. */
 final class StepPages {
   private static final int FIRINGS = 20;
@@ -31,7 +32,8 @@ final class StepPages {
       return Optional.empty();
     }
     String followed = visit.query().text("follow");
-    Map<String, TaskInfo> tasks = followed.isBlank() ? Map.of() : visit.admin().follow(run, followed);
+    Map<String, TaskInfo> tasks =
+        followed.isBlank() ? Map.of() : visit.admin().follow(run, followed);
     if (tasks.isEmpty() && !followed.isBlank()) {
       tasks = visit.admin().follow(run, followed.strip());
     }
@@ -39,10 +41,18 @@ final class StepPages {
         new Model()
             .with("chart", StepChart.of(steps))
             .with("followed", followed)
-            .list("path", List.copyOf(tasks.entrySet()), task -> TaskPages.row(task.getValue()).with("step", task.getKey()))
+            .list(
+                "path",
+                List.copyOf(tasks.entrySet()),
+                task -> TaskPages.row(task.getValue()).with("step", task.getKey()))
             .list(
                 "notes",
-                steps.stream().filter(step -> step.note().isPresent() && step.state() != StepInfo.State.WAITING || isHeldUp(step, steps)).toList(),
+                steps.stream()
+                    .filter(
+                        step ->
+                            step.note().isPresent() && step.state() != StepInfo.State.WAITING
+                                || isHeldUp(step, steps))
+                    .toList(),
                 StepPages::row));
   }
 
@@ -66,7 +76,11 @@ final class StepPages {
     Map<String, Map<Long, StepInfo>> byStep = new LinkedHashMap<>();
     for (int i = 0; i < runs.size() && (i < 2 || !byStep.isEmpty()); i++) {
       long id = runs.get(i).id();
-      visit.admin().steps(id).forEach(step -> byStep.computeIfAbsent(step.name(), name -> new HashMap<>()).put(id, step));
+      visit
+          .admin()
+          .steps(id)
+          .forEach(
+              step -> byStep.computeIfAbsent(step.name(), name -> new HashMap<>()).put(id, step));
     }
     List<RunInfo> oldestFirst = new ArrayList<>(runs);
     Collections.reverse(oldestFirst);
@@ -82,8 +96,15 @@ final class StepPages {
                         run ->
                             visit
                                 .runRow(run)
-                                .with("fired", Wording.firing(run.fireTime(), zone)).with("day", DateTimeFormatter.ofPattern("MMM d", Locale.ENGLISH).format(run.fireTime().atZone(zone)))
-                                .with("clock", DateTimeFormatter.ofPattern("HH:mm", Locale.ROOT).format(run.fireTime().atZone(zone))))
+                                .with("fired", Wording.firing(run.fireTime(), zone))
+                                .with(
+                                    "day",
+                                    DateTimeFormatter.ofPattern("MMM d", Locale.ENGLISH)
+                                        .format(run.fireTime().atZone(zone)))
+                                .with(
+                                    "clock",
+                                    DateTimeFormatter.ofPattern("HH:mm", Locale.ROOT)
+                                        .format(run.fireTime().atZone(zone))))
                     .list(
                         "rows",
                         List.copyOf(byStep.entrySet()),
@@ -96,11 +117,15 @@ final class StepPages {
                                     run ->
                                         new Model()
                                             .with("runHref", Links.run(run.id()))
-                                            .with("cell", Optional.ofNullable(step.getValue().get(run.id())).map(StepPages::row)))));
+                                            .with(
+                                                "cell",
+                                                Optional.ofNullable(step.getValue().get(run.id()))
+                                                    .map(StepPages::row)))));
   }
 
   static Model row(StepInfo step) {
-    String counts = Wording.brief(step.succeededTasks()) + " of " + Wording.brief(step.totalTasks());
+    String counts =
+        Wording.brief(step.succeededTasks()) + " of " + Wording.brief(step.totalTasks());
     return new Model()
         .with("name", step.name())
         .with("state", Wording.word(step.state()))
@@ -116,6 +141,9 @@ final class StepPages {
     return step.note().isPresent()
         && steps.stream()
             .filter(other -> step.needs().containsKey(other.name()))
-            .noneMatch(other -> other.state() == StepInfo.State.WAITING || other.state() == StepInfo.State.RUNNING);
+            .noneMatch(
+                other ->
+                    other.state() == StepInfo.State.WAITING
+                        || other.state() == StepInfo.State.RUNNING);
   }
 }

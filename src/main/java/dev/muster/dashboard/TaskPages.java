@@ -94,7 +94,13 @@ final class TaskPages {
         .list("unlisted", List.copyOf(logs.values()), own -> new Model().list("log", log(own)))
         .with("run", visit.runRow(run))
         .with("runId", run.id())
-        .with("actions", RepairForms.taskActions(visit, run, task)).with("followHref", visit.admin().workflowOf(run.id()).stream().mapToObj(workflow -> Links.to("run", "id", workflow, "follow", task.name())).findFirst()).with("losses", task.losses())
+        .with("actions", RepairForms.taskActions(visit, run, task))
+        .with(
+            "followHref",
+            visit.admin().workflowOf(run.id()).stream()
+                .mapToObj(workflow -> Links.to("run", "id", workflow, "follow", task.name()))
+                .findFirst())
+        .with("losses", task.losses())
         .with("due", task.dueAt().map(visit::time))
         .with("reported", task.total() == 0 ? "" : reported)
         .list("attempts", attempts);

@@ -1,17 +1,17 @@
 package dev.muster.job;
 
 import dev.muster.internal.catalog.EnqueuedTasks;
-import java.util.TreeMap;
-import java.util.Map;
 import dev.muster.internal.graph.StepGraph;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -400,8 +400,8 @@ public final class Job {
     private void refuse(boolean wrong, String why) {
       if (wrong) {
         throw new IllegalStateException("job " + Texts.quote(name) + " " + why);
-}
-}
+      }
+    }
 
     /** A workflow's only handler is its {@code onFinish}. */
     private void refuseStepSettings() {
@@ -411,7 +411,7 @@ public final class Job {
       given.put("maxRunningPerNode", maxRunningPerNode.isPresent());
       given.put("maxRunningPerDatabase", maxRunningPerDatabase.isPresent());
       given.put("rateLimit", rateLimit != null);
- given.put("window", window != null);
+      given.put("window", window != null);
       given.put("priority", priority != plain.priority);
       given.put("addWrapper", !wrappers.isEmpty());
       given.put("retry", onFinish == null && !retry.equals(plain.retry));

@@ -2,6 +2,7 @@ package dev.muster.job;
 
 import java.util.Optional;
 import java.util.stream.Stream;
+
 /**
  * Reads what the tasks of a workflow's earlier steps left. A step may read those that it needs,
  * directly or through others, and the workflow's {@code onFinish} may read any. Not for users to

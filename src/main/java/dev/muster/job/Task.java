@@ -18,7 +18,10 @@ public interface Task extends RunContext, StepResults {
    */
   String name();
 
-  /** A number that no other task in this schema has, and that stays the same through retries; a rerun gives a new one. */
+  /**
+   * A number that no other task in this schema has, and that stays the same through retries; a
+   * rerun gives a new one.
+   */
   long id();
 
   /** A queued task's key, if it has one. */

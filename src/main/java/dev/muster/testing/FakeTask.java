@@ -1,15 +1,14 @@
 package dev.muster.testing;
 
-import dev.muster.internal.store.task.TaskResultStore;
-import java.util.stream.Stream;
-import dev.muster.job.TaskResult;
 import dev.muster.internal.pool.Proxies;
+import dev.muster.internal.store.task.TaskResultStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.transaction.GuardedConnection;
 import dev.muster.job.TableName;
 import dev.muster.job.Task;
 import dev.muster.job.TaskHandler;
+import dev.muster.job.TaskResult;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -219,7 +219,10 @@ public final class FakeTask implements Task {
   @Override
   public Optional<String> resultOf(String step) {
     List<TaskResult> all = results(step).toList();
-    return all.stream().filter(left -> all.size() == 1 || left.task().equals(name())).map(TaskResult::text).findFirst();
+    return all.stream()
+        .filter(left -> all.size() == 1 || left.task().equals(name()))
+        .map(TaskResult::text)
+        .findFirst();
   }
 
   @Override

@@ -1,8 +1,5 @@
 package dev.muster.testing;
 
-import java.util.Map;
-import java.util.OptionalLong;
-import java.util.LinkedHashMap;
 import dev.muster.DistributeFeature;
 import dev.muster.ManagerBuilder;
 import dev.muster.admin.Admin;
@@ -15,7 +12,10 @@ import dev.muster.job.Task;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -123,10 +123,14 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
             : admin().steps(run.runId()).stream()
                 .filter(found -> found.name().equals(step))
                 .findFirst()
-                .orElseThrow(() -> new AssertionError("job " + Texts.quote(run.job()) + " has no step " + Texts.quote(step)))
+                .orElseThrow(
+                    () ->
+                        new AssertionError(
+                            "job " + Texts.quote(run.job()) + " has no step " + Texts.quote(step)))
                 .runId();
     Map<String, String> results = new LinkedHashMap<>();
-    id.ifPresent(own -> admin().results(own).forEach(left -> results.put(left.task(), left.text())));
+    id.ifPresent(
+        own -> admin().results(own).forEach(left -> results.put(left.task(), left.text())));
     return results;
   }
 

@@ -1,9 +1,10 @@
 package dev.muster.workflow;
 
-import dev.muster.internal.text.Wording;
-import dev.muster.internal.text.Checks;
-import dev.muster.job.Job;
 import dev.muster.internal.graph.StepGraph;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.Job;
+
 /** What a step waits for. A step with several needs waits for them all. */
 public final class Needs {
   private final StepGraph.Edge edge;

@@ -21,14 +21,22 @@ final class ChaosRun {
   private static final int LISTED_VIOLATIONS = 10;
   private static final Map<String, String> WORK =
       Map.of(
-          "runs", "muster.muster_runs WHERE state = 'succeeded'",
-          "tasks", "muster.muster_tasks WHERE state = 'succeeded'",
-          "lost claims", "muster.muster_attempts WHERE outcome = 'lost'",
-          "tasks lost five times", "muster.muster_tasks WHERE state = 'failed' AND losses >= 5",
-          "lock takeovers", "ledger.takeovers",
-          "requeuings", "ledger.duties WHERE what = 'requeuing'",
-          "workflows", "muster.muster_runs WHERE job = 'flow' AND state = 'succeeded'",
-"terms", "ledger.terms");
+          "runs",
+          "muster.muster_runs WHERE state = 'succeeded'",
+          "tasks",
+          "muster.muster_tasks WHERE state = 'succeeded'",
+          "lost claims",
+          "muster.muster_attempts WHERE outcome = 'lost'",
+          "tasks lost five times",
+          "muster.muster_tasks WHERE state = 'failed' AND losses >= 5",
+          "lock takeovers",
+          "ledger.takeovers",
+          "requeuings",
+          "ledger.duties WHERE what = 'requeuing'",
+          "workflows",
+          "muster.muster_runs WHERE job = 'flow' AND state = 'succeeded'",
+          "terms",
+          "ledger.terms");
 
   private final long seed;
   private final Random random;

@@ -31,7 +31,7 @@ class ChaosTest {
     "TERM_FENCE, LATE_FIRING, NO_WRITE_FROM_AN_OLD_TERM",
     "CHECKPOINT_ATOMICITY, LOSE_CHECKPOINT_REPLY, ROWS_SWEPT_ONCE",
     "NAMESAKE_CHECK, LATE_OUTCOME, NEEDS_MET_FIRST",
- "TABLE_CHECK, CHANGE_COLLATION, NO_FALSE_SUCCESS"
+    "TABLE_CHECK, CHANGE_COLLATION, NO_FALSE_SUCCESS"
   })
   void aRemovedDefenceIsCaught(Mutation mutation, Fault fault, Invariant broken) {
     Verdict verdict = new ChaosRun(1).repeating(fault, 15, mutation, broken);

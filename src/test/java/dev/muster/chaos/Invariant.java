@@ -94,13 +94,15 @@ enum Invariant {
                   .formatted(succeeded(servers, "stepping"), Workload.STEPS)));
     }
   },
-  NEEDS_MET_FIRST("SELECT job, run, task, 'was claimed too early' FROM ledger.beginnings WHERE NOT met"),
+  NEEDS_MET_FIRST(
+      "SELECT job, run, task, 'was claimed too early' FROM ledger.beginnings WHERE NOT met"),
 
   /** {@link #TRANSACTIONS_APPLIED_ONCE} finds those that were applied twice. */
   EVERY_STEP_TOOK_EFFECT {
     @Override
     Stream<String> violations(Servers servers, Timeline timeline) {
-      Set<String> applied = both(servers, "SELECT run, task FROM ledger.effects").collect(Collectors.toSet());
+      Set<String> applied =
+          both(servers, "SELECT run, task FROM ledger.effects").collect(Collectors.toSet());
       return Stream.concat(
           own(
                   servers,

@@ -1,10 +1,5 @@
 package dev.muster.chaos;
 
-import java.util.stream.Collectors;
-import dev.muster.workflow.Workflow;
-import dev.muster.job.TaskResult;
-import dev.muster.workflow.Needs;
-import java.util.function.Function;
 import dev.muster.ClusterLock;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.job.Databases;
@@ -15,10 +10,13 @@ import dev.muster.job.RetryPolicy;
 import dev.muster.job.Schedule;
 import dev.muster.job.Task;
 import dev.muster.job.TaskHandler;
+import dev.muster.job.TaskResult;
 import dev.muster.job.TaskSource;
 import dev.muster.job.TaskSpec;
 import dev.muster.sweep.Sweep;
 import dev.muster.sweep.SweepBatch;
+import dev.muster.workflow.Needs;
+import dev.muster.workflow.Workflow;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -29,6 +27,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 
 /** The jobs that the nodes run. Their handlers write the ledger. */
@@ -107,9 +107,21 @@ final class Workload {
     Job rate = flowStep("flow-rate", TaskSource.of("rate"), task -> "");
     Job meter = flowStep("flow-meter", databases.eachDatabase(), task -> "");
     Job bill =
-        flowStep("flow-bill", databases.eachDatabase(), task -> task.resultOf("flow-rate").orElse("none") + task.resultOf("flow-meter").orElse("none"));
+        flowStep(
+            "flow-bill",
+            databases.eachDatabase(),
+            task ->
+                task.resultOf("flow-rate").orElse("none")
+                    + task.resultOf("flow-meter").orElse("none"));
     Job sum =
-        flowStep("flow-sum", TaskSource.of("sum"), task -> task.results("flow-bill").map(TaskResult::text).sorted().collect(Collectors.joining()));
+        flowStep(
+            "flow-sum",
+            TaskSource.of("sum"),
+            task ->
+                task.results("flow-bill")
+                    .map(TaskResult::text)
+                    .sorted()
+                    .collect(Collectors.joining()));
     return Workflow.named("flow")
         .step(rate)
         .step(meter)
@@ -128,7 +140,8 @@ final class Workload {
               effect(task, task.name(), 0);
               Thread.sleep(task.name().equals("own") ? 100 : 20);
             })
-        .retry(RetryPolicy.attempts(1_000).withBackoff(Duration.ofMillis(100), Duration.ofMillis(500)))
+        .retry(
+            RetryPolicy.attempts(1_000).withBackoff(Duration.ofMillis(100), Duration.ofMillis(500)))
         .stallTimeout(Duration.ofSeconds(5))
         .build();
   }

@@ -1,44 +1,44 @@
 package dev.muster.control;
 
-import java.time.Instant;
-import org.junit.jupiter.api.BeforeEach;
-import dev.muster.admin.HistoryEntry;
-import dev.muster.job.Task;
-import java.util.Set;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
-import dev.muster.job.Job;
-import dev.muster.job.Schedule;
-import dev.muster.admin.RunInfo;
-import java.util.concurrent.CopyOnWriteArrayList;
-import dev.muster.internal.text.Wording;
-import dev.muster.admin.BackfillRequest;
-import dev.muster.job.RunState;
-import dev.muster.TaskSchedulerManager;
-import java.util.stream.Collectors;
-import dev.muster.admin.FiringInfo;
-import java.time.ZoneOffset;
-import dev.muster.admin.HistoryQuery;
-import dev.muster.job.DoNotRetryException;
-import dev.muster.workflow.Workflow;
-import dev.muster.admin.RerunRequest;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.muster.control.NightlyClose.results;
-import static dev.muster.control.NightlyClose.runOf;
 import static dev.muster.control.NightlyClose.states;
 import static dev.muster.control.NightlyClose.step;
 import static dev.muster.fixture.TestCluster.await;
 import static dev.muster.fixture.TestCluster.result;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.BackfillRequest;
+import dev.muster.admin.FiringInfo;
+import dev.muster.admin.HistoryEntry;
+import dev.muster.admin.HistoryQuery;
+import dev.muster.admin.RerunRequest;
+import dev.muster.admin.RunInfo;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.Job;
+import dev.muster.job.RunState;
+import dev.muster.job.Schedule;
+import dev.muster.job.Task;
+import dev.muster.workflow.Workflow;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** A backfill runs the firings that are owed, and no others. */
 @Tag("ci")
 class BackfillTest extends OnCluster {
   private static final Instant FROM = Instant.parse("2024-03-01T00:00:00Z");
-  private static final BackfillRequest WEEK = BackfillRequest.of("daily", FROM, FROM.plus(Duration.ofDays(7)));
+  private static final BackfillRequest WEEK =
+      BackfillRequest.of("daily", FROM, FROM.plus(Duration.ofDays(7)));
 
   private final List<Integer> ran = new CopyOnWriteArrayList<>();
   private final Set<Integer> broken = ConcurrentHashMap.newKeySet();
@@ -59,12 +59,15 @@ class BackfillTest extends OnCluster {
     broken.clear();
     ran.clear();
 
-    assertThat(words(admin.previewBackfill(WEEK))).isEqualTo("missing* succeeded failed missing* missing* missing* missing*");
+    assertThat(words(admin.previewBackfill(WEEK)))
+        .isEqualTo("missing* succeeded failed missing* missing* missing* missing*");
     assertThat(runs("daily")).hasSize(2);
     finish(admin.backfill(WEEK.withFailed()));
     assertThat(ran).containsExactly(1, 3, 4, 5, 6, 7);
     assertThat(admin.backfill(WEEK.withFailed())).hasSize(7).noneMatch(FiringInfo::chosen);
-    assertThat(admin.history(HistoryQuery.all())).extracting(HistoryEntry::action).containsOnlyOnce("backfilled");
+    assertThat(admin.history(HistoryQuery.all()))
+        .extracting(HistoryEntry::action)
+        .containsOnlyOnce("backfilled");
   }
 
   @Test
@@ -77,12 +80,16 @@ class BackfillTest extends OnCluster {
     miss("daily", 1);
     await("tonight's firing", () -> runs("daily").size() == 8);
     probe();
-    assertThat(runs("daily", RunState.RUNNING)).extracting(RunInfo::fireTime).containsExactly(firing(1), firing(2));
+    assertThat(runs("daily", RunState.RUNNING))
+        .extracting(RunInfo::fireTime)
+        .containsExactly(firing(1), firing(2));
     assertThat(runs("daily", RunState.WAITING)).hasSize(6);
 
     gate.open();
     finish(firings);
-    assertThat(runs("daily")).extracting(RunInfo::number).containsExactly(1L, 2L, 4L, 5L, 6L, 7L, 8L, 3L);
+    assertThat(runs("daily"))
+        .extracting(RunInfo::number)
+        .containsExactly(1L, 2L, 4L, 5L, 6L, 7L, 8L, 3L);
   }
 
   @Test
@@ -90,7 +97,11 @@ class BackfillTest extends OnCluster {
     broken.add(2);
     Job step = Job.named("step").handler(this::note).build();
     Workflow workflow = Workflow.named("daily").step(step);
-    TaskSchedulerManager node = start("a", builder -> builder.retention(Duration.ofSeconds(1), 1), workflow.job().schedule(schedule));
+    TaskSchedulerManager node =
+        start(
+            "a",
+            builder -> builder.retention(Duration.ofSeconds(1), 1),
+            workflow.job().schedule(schedule));
     finish(admin.backfill(BackfillRequest.of("daily", FROM, firing(5))));
     await("pruning", () -> database.queryLong("SELECT count(*) FROM muster_runs") == 2);
     assertThat(states(admin, runs("daily").get(0).id())).isEqualTo("step succeeded");
@@ -99,7 +110,8 @@ class BackfillTest extends OnCluster {
     broken.clear();
     ran.clear();
 
-    assertThat(words(admin.previewBackfill(WEEK))).isEqualTo("succeeded failed succeeded succeeded missing* missing* missing*");
+    assertThat(words(admin.previewBackfill(WEEK)))
+        .isEqualTo("succeeded failed succeeded succeeded missing* missing* missing*");
     finish(admin.backfill(WEEK.withFailed()));
     assertThat(ran).containsExactly(2, 5, 6, 7);
   }
@@ -108,12 +120,14 @@ class BackfillTest extends OnCluster {
   void itSaysWhereItCannotKnow() {
     TaskSchedulerManager node = start("a", job());
     // As a leader of 0.1.0 leaves it.
-    database.execute("UPDATE muster_jobs SET pruned_through = ?::timestamptz", firing(2).toString());
+    database.execute(
+        "UPDATE muster_jobs SET pruned_through = ?::timestamptz", firing(2).toString());
     node.run("daily", firing(5).plusSeconds(60));
     ran.clear();
 
     List<FiringInfo> firings = admin.previewBackfill(WEEK);
-    assertThat(words(firings)).isEqualTo("unknown unknown missing* missing* unknown unknown missing*");
+    assertThat(words(firings))
+        .isEqualTo("unknown unknown missing* missing* unknown unknown missing*");
     assertThat(firings.get(0).note().orElseThrow()).contains("no record is left");
     assertThat(firings.get(4).note().orElseThrow()).contains("not on today's schedule");
     finish(admin.backfill(WEEK.withUnknown()));
@@ -144,14 +158,25 @@ class BackfillTest extends OnCluster {
 
   @Test
   void whatCannotBeBackfilledIsRefused() {
-    start("a", job(), idle("plain"), idle("delay").schedule(Schedule.fixedDelay(Duration.ofHours(1))));
+    start(
+        "a",
+        job(),
+        idle("plain"),
+        idle("delay").schedule(Schedule.fixedDelay(Duration.ofHours(1))));
     Instant later = FROM.plusSeconds(1);
 
-    assertThatThrownBy(() -> admin.backfill(BackfillRequest.of("plain", FROM, later))).hasMessageContaining("it has no schedule");
-    assertThatThrownBy(() -> admin.backfill(BackfillRequest.of("delay", FROM, later))).hasMessageContaining("a fixed delay");
-    assertThatThrownBy(() -> admin.backfill(BackfillRequest.of("daily", Instant.EPOCH, later))).hasMessageContaining("over 10,000 firings");
-    assertThatThrownBy(() -> BackfillRequest.of("daily", later, FROM)).hasMessageContaining("give the earlier time first");
-    assertThat(admin.backfill(BackfillRequest.of("daily", Instant.now(), Instant.now().plus(Duration.ofDays(9))))).isEmpty();
+    assertThatThrownBy(() -> admin.backfill(BackfillRequest.of("plain", FROM, later)))
+        .hasMessageContaining("it has no schedule");
+    assertThatThrownBy(() -> admin.backfill(BackfillRequest.of("delay", FROM, later)))
+        .hasMessageContaining("a fixed delay");
+    assertThatThrownBy(() -> admin.backfill(BackfillRequest.of("daily", Instant.EPOCH, later)))
+        .hasMessageContaining("over 10,000 firings");
+    assertThatThrownBy(() -> BackfillRequest.of("daily", later, FROM))
+        .hasMessageContaining("give the earlier time first");
+    assertThat(
+            admin.backfill(
+                BackfillRequest.of("daily", Instant.now(), Instant.now().plus(Duration.ofDays(9)))))
+        .isEmpty();
   }
 
   private Job.Builder job() {
@@ -172,11 +197,17 @@ class BackfillTest extends OnCluster {
 
   private void finish(List<FiringInfo> firings) {
     for (FiringInfo firing : firings) {
-      await("the run of " + firing, () -> firing.runId().stream().allMatch(id -> admin.findRun(id).map(run -> run.state().isOver()).orElse(true)));
+      await(
+          "the run of " + firing,
+          () ->
+              firing.runId().stream()
+                  .allMatch(id -> admin.findRun(id).map(run -> run.state().isOver()).orElse(true)));
     }
   }
 
   private static String words(List<FiringInfo> firings) {
-    return firings.stream().map(firing -> Wording.word(firing.state()) + (firing.chosen() ? "*" : "")).collect(Collectors.joining(" "));
+    return firings.stream()
+        .map(firing -> Wording.word(firing.state()) + (firing.chosen() ? "*" : ""))
+        .collect(Collectors.joining(" "));
   }
 }

@@ -1,23 +1,24 @@
 package dev.muster.control;
 
-import java.util.concurrent.TimeUnit;
-import java.util.Map;
-import dev.muster.internal.text.Wording;
-import java.util.stream.Collectors;
-import dev.muster.workflow.Workflow;
-import dev.muster.job.Task;
-import java.util.Set;
-import dev.muster.admin.StepInfo;
-import java.util.List;
-import dev.muster.job.TaskSource;
 import dev.muster.admin.Admin;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.muster.job.Job;
-import dev.muster.workflow.Needs;
-import java.util.function.Function;
-import java.util.concurrent.CountDownLatch;
+import dev.muster.admin.StepInfo;
+import dev.muster.internal.text.Wording;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.Job;
+import dev.muster.job.Task;
+import dev.muster.job.TaskSource;
+import dev.muster.workflow.Needs;
+import dev.muster.workflow.Workflow;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
 /** The nightly close for a few tenants. It notes what has run, and fails where it is told to. */
 public final class NightlyClose {
   /** As {@code step/task}, in the order in which they succeeded. */
@@ -29,15 +30,27 @@ public final class NightlyClose {
   volatile int rate = 2;
 
   final Job fx = step("fx", TaskSource.of("fx"), task -> "" + rate);
-  final Job meter = step("meter", plan -> tenants.forEach(plan::add), task -> "" + task.name().charAt(0) % 96);
+  final Job meter =
+      step("meter", plan -> tenants.forEach(plan::add), task -> "" + task.name().charAt(0) % 96);
   final Job invoice =
       step(
           "invoice",
           plan -> tenants.forEach(plan::add),
-          task -> "" + Integer.parseInt(task.resultOf("fx").orElseThrow()) * task.resultOf("meter").map(Integer::parseInt).orElse(100));
-  final Job mail = step("mail", TaskSource.of("acme", "bolt", "cask"), task -> task.resultOf("invoice").orElseThrow());
+          task ->
+              ""
+                  + Integer.parseInt(task.resultOf("fx").orElseThrow())
+                      * task.resultOf("meter").map(Integer::parseInt).orElse(100));
+  final Job mail =
+      step(
+          "mail",
+          TaskSource.of("acme", "bolt", "cask"),
+          task -> task.resultOf("invoice").orElseThrow());
   final Job summary =
-      step("summary", TaskSource.of("summary"), task -> "" + task.results("invoice").mapToInt(left -> Integer.parseInt(left.text())).sum());
+      step(
+          "summary",
+          TaskSource.of("summary"),
+          task ->
+              "" + task.results("invoice").mapToInt(left -> Integer.parseInt(left.text())).sum());
 
   public Workflow workflow() {
     return Workflow.named("close")
@@ -74,7 +87,10 @@ public final class NightlyClose {
   }
 
   static StepInfo step(Admin admin, long run, String name) {
-    return admin.steps(run).stream().filter(step -> step.name().equals(name)).findFirst().orElseThrow();
+    return admin.steps(run).stream()
+        .filter(step -> step.name().equals(name))
+        .findFirst()
+        .orElseThrow();
   }
 
   static long runOf(Admin admin, long run, String step) {
@@ -82,10 +98,16 @@ public final class NightlyClose {
   }
 
   static String states(Admin admin, long run) {
-    return admin.steps(run).stream().map(step -> step.name() + " " + Wording.word(step.state())).collect(Collectors.joining(", "));
+    return admin.steps(run).stream()
+        .map(step -> step.name() + " " + Wording.word(step.state()))
+        .collect(Collectors.joining(", "));
   }
 
   static List<String> results(Admin admin, long run, String step) {
-    return admin.results(runOf(admin, run, step)).map(left -> left.task() + "=" + left.text()).sorted().toList();
+    return admin
+        .results(runOf(admin, run, step))
+        .map(left -> left.task() + "=" + left.text())
+        .sorted()
+        .toList();
   }
 }

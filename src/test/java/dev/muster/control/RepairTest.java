@@ -1,39 +1,38 @@
 package dev.muster.control;
 
-import java.sql.Statement;
-import dev.muster.job.TaskSpec;
-import org.junit.jupiter.api.BeforeEach;
-import dev.muster.admin.HistoryEntry;
-import dev.muster.admin.StepInfo;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import dev.muster.sweep.Sweep;
-import dev.muster.fixture.TestDatabase;
-import dev.muster.job.Job;
-import dev.muster.workflow.Needs;
-import dev.muster.job.RunResult;
-import java.util.concurrent.atomic.AtomicLong;
-import dev.muster.job.Databases;
-import dev.muster.job.RunState;
-import dev.muster.job.TaskResult;
-import dev.muster.TaskSchedulerManager;
-import dev.muster.job.Run;
-import java.sql.ResultSet;
-import dev.muster.job.TaskSource;
-import dev.muster.admin.HistoryQuery;
-import dev.muster.job.DoNotRetryException;
-import dev.muster.workflow.Workflow;
-import dev.muster.admin.RerunRequest;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.entry;
 import static dev.muster.control.NightlyClose.results;
 import static dev.muster.control.NightlyClose.runOf;
 import static dev.muster.control.NightlyClose.states;
-import static dev.muster.control.NightlyClose.step;
-import static dev.muster.fixture.TestCluster.await;
 import static dev.muster.fixture.TestCluster.result;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.entry;
+
+import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.HistoryEntry;
+import dev.muster.admin.HistoryQuery;
+import dev.muster.admin.RerunRequest;
+import dev.muster.admin.StepInfo;
+import dev.muster.fixture.TestDatabase;
+import dev.muster.job.Databases;
+import dev.muster.job.DoNotRetryException;
+import dev.muster.job.Job;
+import dev.muster.job.Run;
+import dev.muster.job.RunResult;
+import dev.muster.job.RunState;
+import dev.muster.job.TaskResult;
+import dev.muster.job.TaskSource;
+import dev.muster.job.TaskSpec;
+import dev.muster.sweep.Sweep;
+import dev.muster.workflow.Needs;
+import dev.muster.workflow.Workflow;
+import java.sql.ResultSet;
+import java.sql.Statement;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** Retry, mark and rerun apply exactly what they say, in workflows and plain jobs. */
 @Tag("ci")
@@ -48,7 +47,8 @@ class RepairTest extends OnCluster {
   @Test
   void retryRunsOnlyWhatFailedOrCouldNotRun() {
     Run run = finished("meter/bolt");
-    assertThatThrownBy(() -> admin.retry(runOf(admin, run.id(), "meter"))).hasMessageContaining("run " + run.id() + "; retry that run");
+    assertThatThrownBy(() -> admin.retry(runOf(admin, run.id(), "meter")))
+        .hasMessageContaining("run " + run.id() + "; retry that run");
     admin.retry(run.id());
     assertThat(result(run).state()).isEqualTo(RunState.FAILED);
     assertThat(close.done).isEmpty();
@@ -56,7 +56,8 @@ class RepairTest extends OnCluster {
     close.broken.clear();
     admin.retry(run.id());
     assertThat(result(run).succeeded()).isTrue();
-    assertThat(close.done).containsExactlyInAnyOrder("meter/bolt", "invoice/bolt", "mail/bolt", "summary/summary");
+    assertThat(close.done)
+        .containsExactlyInAnyOrder("meter/bolt", "invoice/bolt", "mail/bolt", "summary/summary");
     assertThat(results(admin, run.id(), "summary")).containsExactly("summary=12");
   }
 
@@ -69,9 +70,11 @@ class RepairTest extends OnCluster {
     admin.actingAs("ada", "test").markDone(meter, List.of("bolt"), "metered by hand");
     assertThat(result(run).state()).isEqualTo(RunState.FAILED);
     assertThat(close.done).containsExactly("invoice/bolt", "mail/bolt");
-    assertThat(admin.follow(run.id(), "bolt").get("meter").error()).contains("marked as done: metered by hand");
+    assertThat(admin.follow(run.id(), "bolt").get("meter").error())
+        .contains("marked as done: metered by hand");
     HistoryEntry entry = admin.history(HistoryQuery.all()).get(0);
-    assertThat(entry.action() + " " + entry.actor().orElseThrow() + " " + entry.detail().orElseThrow())
+    assertThat(
+            entry.action() + " " + entry.actor().orElseThrow() + " " + entry.detail().orElseThrow())
         .isEqualTo("marked ada tasks 'bolt' of 'meter' as done: metered by hand");
 
     admin.markDone(meter, List.of("cask"), "closed account");
@@ -90,11 +93,18 @@ class RepairTest extends OnCluster {
 
     close.done.clear();
     assertThat(admin.previewRerun(bolt.following(true)))
-        .containsExactly(entry("meter", 1L), entry("invoice", 1L), entry("mail", 1L), entry("summary", 1L));
+        .containsExactly(
+            entry("meter", 1L), entry("invoice", 1L), entry("mail", 1L), entry("summary", 1L));
     assertThat(result(admin.rerun(bolt.following(true).reason("late usage"))).succeeded()).isTrue();
-    assertThat(close.done).startsWith("meter/bolt", "invoice/bolt").containsOnlyOnce("mail/bolt", "summary/summary").hasSize(4);
-    assertThat(admin.history(HistoryQuery.all()).get(0).detail()).contains("tasks 'bolt' of 'meter', 'invoice', 'mail', 'summary': late usage");
-    assertThat(admin.steps(run.id())).extracting(StepInfo::totalTasks).containsExactly(1L, 3L, 3L, 3L, 1L);
+    assertThat(close.done)
+        .startsWith("meter/bolt", "invoice/bolt")
+        .containsOnlyOnce("mail/bolt", "summary/summary")
+        .hasSize(4);
+    assertThat(admin.history(HistoryQuery.all()).get(0).detail())
+        .contains("tasks 'bolt' of 'meter', 'invoice', 'mail', 'summary': late usage");
+    assertThat(admin.steps(run.id()))
+        .extracting(StepInfo::totalTasks)
+        .containsExactly(1L, 3L, 3L, 3L, 1L);
   }
 
   @Test
@@ -105,7 +115,8 @@ class RepairTest extends OnCluster {
 
     admin.rerun(RerunRequest.of(runOf(admin, run.id(), "fx")).following(true));
     assertThat(result(run).state()).isEqualTo(RunState.FAILED);
-    assertThat(states(admin, run.id())).isEqualTo("fx failed, meter succeeded, invoice blocked, mail blocked, summary blocked");
+    assertThat(states(admin, run.id()))
+        .isEqualTo("fx failed, meter succeeded, invoice blocked, mail blocked, summary blocked");
     assertThat(results(admin, run.id(), "invoice")).isEmpty();
 
     close.broken.clear();
@@ -150,29 +161,41 @@ class RepairTest extends OnCluster {
     result(run);
     close.done.clear();
 
-    assertThat(result(admin.rerun(RerunRequest.of(run.id()).tasks(List.of("t1")))).toString()).contains("3 tasks succeeded, 1 failed");
+    assertThat(result(admin.rerun(RerunRequest.of(run.id()).tasks(List.of("t1")))).toString())
+        .contains("3 tasks succeeded, 1 failed");
     admin.markDone(run.id(), List.of("t2"), "by hand");
     assertThat(result(run).toString()).contains("succeeded in", "4 tasks succeeded, 0 failed");
     assertThat(close.done).containsExactly("t1", "added");
 
     assertThat(admin.previewRerun(RerunRequest.of(run.id()))).containsExactly(entry("plain", 4L));
-    assertThat(result(admin.rerun(RerunRequest.of(run.id()))).toString()).contains("3 tasks succeeded, 1 failed");
+    assertThat(result(admin.rerun(RerunRequest.of(run.id()))).toString())
+        .contains("3 tasks succeeded, 1 failed");
     assertThat(close.done.subList(2, 6)).containsExactlyInAnyOrder("t1", "t2", "t3", "added");
   }
 
   @Test
   void aSweepIsAStepAndARerunWalksItAgain() {
-    database.execute("CREATE TABLE public.counts AS SELECT i AS id, 0 AS n FROM generate_series(1, 500) i; ALTER TABLE public.counts ADD PRIMARY KEY (id)");
+    database.execute(
+        "CREATE TABLE public.counts AS SELECT i AS id, 0 AS n FROM generate_series(1, 500) i; ALTER TABLE public.counts ADD PRIMARY KEY (id)");
     Job sweep =
-        Sweep.over(Databases.of("main", database.dataSource())).tables("counts").job("bump", "UPDATE {table} SET n = n + 1 WHERE {range}").build();
-    Job sum = close.step("sum", TaskSource.of("sum"), task -> "" + database.queryLong("SELECT sum(n) FROM counts"));
+        Sweep.over(Databases.of("main", database.dataSource()))
+            .tables("counts")
+            .job("bump", "UPDATE {table} SET n = n + 1 WHERE {range}")
+            .build();
+    Job sum =
+        close.step(
+            "sum",
+            TaskSource.of("sum"),
+            task -> "" + database.queryLong("SELECT sum(n) FROM counts"));
     start("a", Workflow.named("close").step(sweep).step(sum, Needs.all(sweep)).job());
     long run = result(admin.trigger("close")).runId();
     assertThat(results(admin, run, "sum")).containsExactly("sum=500");
 
-    assertThat(result(admin.rerun(RerunRequest.of(run).step("bump").following(true))).succeeded()).isTrue();
+    assertThat(result(admin.rerun(RerunRequest.of(run).step("bump").following(true))).succeeded())
+        .isTrue();
     assertThat(results(admin, run, "sum")).containsExactly("sum=1000");
-    assertThatThrownBy(() -> Workflow.named("w").step(sweep).step(sum, Needs.each(sweep)).job()).hasMessageContaining("is a sweep");
+    assertThatThrownBy(() -> Workflow.named("w").step(sweep).step(sum, Needs.each(sweep)).job())
+        .hasMessageContaining("is a sweep");
   }
 
   @Test
@@ -183,11 +206,14 @@ class RepairTest extends OnCluster {
           start(
               "a",
               Job.named("far")
-                  .tasks(Databases.of("other", other.dataSource()).withProgressTable().eachDatabase())
+                  .tasks(
+                      Databases.of("other", other.dataSource()).withProgressTable().eachDatabase())
                   .handler(
                       task -> {
                         try (Statement insert = task.transaction().createStatement();
-                            ResultSet row = insert.executeQuery("INSERT INTO applied DEFAULT VALUES RETURNING n")) {
+                            ResultSet row =
+                                insert.executeQuery(
+                                    "INSERT INTO applied DEFAULT VALUES RETURNING n")) {
                           row.next();
                           task.result("nº " + row.getInt(1));
                         }
@@ -196,12 +222,14 @@ class RepairTest extends OnCluster {
       result(run);
 
       // As if its owner had died between the two databases' commits.
-      database.execute("UPDATE muster_tasks SET state = 'failed' WHERE kind = 'work'; UPDATE muster_runs SET state = 'failed'");
+      database.execute(
+          "UPDATE muster_tasks SET state = 'failed' WHERE kind = 'work'; UPDATE muster_runs SET state = 'failed'");
       admin.retry(run.id());
       assertThat(result(run).succeeded()).isTrue();
       assertThat(admin.results(run.id())).extracting(TaskResult::text).containsExactly("nº 1");
 
-      assertThat(result(admin.rerun(RerunRequest.of(run.id()).tasks(List.of("other")))).succeeded()).isTrue();
+      assertThat(result(admin.rerun(RerunRequest.of(run.id()).tasks(List.of("other")))).succeeded())
+          .isTrue();
       assertThat(admin.results(run.id())).extracting(TaskResult::text).containsExactly("nº 2");
       node.close();
     }
@@ -222,10 +250,15 @@ class RepairTest extends OnCluster {
                     task.result("x".repeat(n <= 40 ? 65_536 : n == 41 ? 65_537 : 1));
                   }
                 })
-            .onFinish((task, result) -> length.set(task.results("big").mapToLong(left -> left.text().length()).sum())));
+            .onFinish(
+                (task, result) ->
+                    length.set(task.results("big").mapToLong(left -> left.text().length()).sum())));
     RunResult result = result(admin.trigger("big"));
 
-    assertThat(result.failures()).singleElement().asString().contains("t41", "65537 bytes and the limit is 65536");
+    assertThat(result.failures())
+        .singleElement()
+        .asString()
+        .contains("t41", "65537 bytes and the limit is 65536");
     assertThat(length).hasValue(40 * 65_536 + 100);
   }
 
@@ -235,20 +268,29 @@ class RepairTest extends OnCluster {
     long meter = runOf(admin, run.id(), "meter");
     RerunRequest whole = RerunRequest.of(run.id());
 
-    assertThatThrownBy(() -> admin.rerun(whole.step("metre"))).hasMessageContaining("its steps are 'fx', 'meter'");
-    assertThatThrownBy(() -> admin.rerun(whole.step("summary"))).hasMessageContaining("nothing to run again");
-    assertThatThrownBy(() -> admin.rerun(whole.tasks(List.of("bolt")))).hasMessageContaining("whose tasks are in its steps");
-    assertThatThrownBy(() -> admin.rerun(whole.step("meter").tasks(List.of("acme", "zed")))).hasMessageContaining("no task 'zed'");
-    assertThatThrownBy(() -> admin.markDone(meter, List.of("bolt", "acme"), "x")).hasMessageContaining("only a failed task");
-    assertThatThrownBy(() -> admin.markDone(meter, List.of("bolt"), " ")).hasMessageContaining("reason is empty");
-    assertThat(admin.history(HistoryQuery.all())).extracting(HistoryEntry::action).containsOnly("joined");
+    assertThatThrownBy(() -> admin.rerun(whole.step("metre")))
+        .hasMessageContaining("its steps are 'fx', 'meter'");
+    assertThatThrownBy(() -> admin.rerun(whole.step("summary")))
+        .hasMessageContaining("nothing to run again");
+    assertThatThrownBy(() -> admin.rerun(whole.tasks(List.of("bolt"))))
+        .hasMessageContaining("whose tasks are in its steps");
+    assertThatThrownBy(() -> admin.rerun(whole.step("meter").tasks(List.of("acme", "zed"))))
+        .hasMessageContaining("no task 'zed'");
+    assertThatThrownBy(() -> admin.markDone(meter, List.of("bolt", "acme"), "x"))
+        .hasMessageContaining("only a failed task");
+    assertThatThrownBy(() -> admin.markDone(meter, List.of("bolt"), " "))
+        .hasMessageContaining("reason is empty");
+    assertThat(admin.history(HistoryQuery.all()))
+        .extracting(HistoryEntry::action)
+        .containsOnly("joined");
 
     close.hold("meter/bolt");
     admin.retry(run.id());
     assertThatThrownBy(() -> admin.rerun(whole)).hasMessageContaining("wait until it is over");
     admin.cancel(run.id());
     result(run);
-    assertThatThrownBy(() -> admin.rerun(whole.step("fx"))).hasMessageContaining("would resume the rest");
+    assertThatThrownBy(() -> admin.rerun(whole.step("fx")))
+        .hasMessageContaining("would resume the rest");
     assertThat(close.done).isEmpty();
   }
 

@@ -1,38 +1,40 @@
 package dev.muster.dashboard;
 
-import org.junit.jupiter.api.Test;
-import java.time.ZoneId;
-import dev.muster.job.TaskSource;
-import java.time.Duration;
-import java.nio.file.Files;
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayList;
-import org.openqa.selenium.Keys;
-import java.util.Random;
-import dev.muster.admin.Admin;
-import dev.muster.workflow.Needs;
-import org.junit.jupiter.api.BeforeEach;
-import dev.muster.control.NightlyClose;
-import org.openqa.selenium.chrome.ChromeDriver;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.muster.job.Job;
-import java.io.IOException;
-import org.junit.jupiter.api.io.TempDir;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.openqa.selenium.WebDriverException;
-import org.openqa.selenium.By;
-import dev.muster.fixture.TestCluster;
-import java.nio.file.Path;
-import dev.muster.workflow.Workflow;
-import dev.muster.job.Schedule;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
+import dev.muster.admin.Admin;
+import dev.muster.control.NightlyClose;
+import dev.muster.fixture.TestCluster;
+import dev.muster.job.Job;
+import dev.muster.job.Schedule;
+import dev.muster.job.TaskSource;
+import dev.muster.workflow.Needs;
+import dev.muster.workflow.Workflow;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.openqa.selenium.By;
 import org.openqa.selenium.Dimension;
+import org.openqa.selenium.Keys;
 import org.openqa.selenium.OutputType;
 import org.openqa.selenium.Rectangle;
+import org.openqa.selenium.WebDriverException;
 import org.openqa.selenium.WebElement;
+import org.openqa.selenium.chrome.ChromeDriver;
+
 /** A workflow's pages in Chromium. It leaves screenshots in {@code target/screenshots}. */
 @Tag("ci")
 class WorkflowBrowserTest {
@@ -61,7 +63,13 @@ class WorkflowBrowserTest {
   @Test
   void aTenantIsFollowedMarkedAndRerunAndPastFiringsAreBackfilled() throws IOException {
     close.broken.add("meter/bolt");
-    cluster.start("web-1", close.workflow().job().schedule(Schedule.cron("0 2 1 1 *", ZoneId.of("Asia/Tokyo"))).build());
+    cluster.start(
+        "web-1",
+        close
+            .workflow()
+            .job()
+            .schedule(Schedule.cron("0 2 1 1 *", ZoneId.of("Asia/Tokyo")))
+            .build());
     long run = TestCluster.result(admin.trigger("close")).runId();
 
     visit("run?id=" + run);
@@ -85,14 +93,17 @@ class WorkflowBrowserTest {
     see("h1", "succeeded");
     assertThat(close.done).hasSize(7);
     visit("rerun?run=" + run);
-    browser.executeScript("document.forms[0].action = arguments[0]; document.forms[0].submit()", form);
+    browser.executeScript(
+        "document.forms[0].action = arguments[0]; document.forms[0].submit()", form);
     see("main", "has been reopened since this form was shown");
 
     visit("backfill?job=close&from=2021-01-01&to=2023-01-01");
     see("#preview", "3 firings, 0 succeeded, 3 to run");
     shoot("backfill");
     press(By.xpath("//button[.='Run 3 firings']"));
-    eventually(() -> assertThat(browser.findElements(By.cssSelector("#firings .cell.blocked"))).hasSize(3));
+    eventually(
+        () ->
+            assertThat(browser.findElements(By.cssSelector("#firings .cell.blocked"))).hasSize(3));
     shoot("grid");
   }
 
@@ -103,12 +114,18 @@ class WorkflowBrowserTest {
     Workflow workflow = Workflow.named("graph");
     List<Job> jobs = new ArrayList<>();
     for (int i = 0; i < size; i++) {
-      Job job = close.step(i == 1 ? HTML : "load-table-" + i, TaskSource.of("acme", "bolt"), task -> "");
+      Job job =
+          close.step(i == 1 ? HTML : "load-table-" + i, TaskSource.of("acme", "bolt"), task -> "");
       workflow.step(
           job,
-          random.ints(i < 2 ? 0 : 1 + random.nextInt(2), Math.max(0, i - 12), Math.max(1, i))
+          random
+              .ints(i < 2 ? 0 : 1 + random.nextInt(2), Math.max(0, i - 12), Math.max(1, i))
               .distinct()
-              .mapToObj(earlier -> random.nextBoolean() ? Needs.each(jobs.get(earlier)) : Needs.all(jobs.get(earlier)))
+              .mapToObj(
+                  earlier ->
+                      random.nextBoolean()
+                          ? Needs.each(jobs.get(earlier))
+                          : Needs.all(jobs.get(earlier)))
               .toArray(Needs[]::new));
       jobs.add(job);
     }
@@ -117,10 +134,19 @@ class WorkflowBrowserTest {
 
     visit("run?id=" + TestCluster.result(admin.trigger("graph")).runId());
     shoot("graph-" + size);
-    List<Rectangle> boxes = browser.findElements(By.cssSelector(".step rect")).stream().map(WebElement::getRect).toList();
+    List<Rectangle> boxes =
+        browser.findElements(By.cssSelector(".step rect")).stream()
+            .map(WebElement::getRect)
+            .toList();
     assertThat(boxes)
         .hasSize(size)
-        .allMatch(a -> boxes.stream().filter(b -> Math.abs(a.x - b.x) < a.width && Math.abs(a.y - b.y) < a.height).count() == 1);
+        .allMatch(
+            a ->
+                boxes.stream()
+                        .filter(
+                            b -> Math.abs(a.x - b.x) < a.width && Math.abs(a.y - b.y) < a.height)
+                        .count()
+                    == 1);
     assertThat(browser.findElements(By.cssSelector(".step.critical"))).isNotEmpty();
     assertThat(browser.findElements(By.id("injected"))).isEmpty();
     assertThat(browser.manage().logs().get("browser").getAll()).isEmpty();
@@ -131,11 +157,14 @@ class WorkflowBrowserTest {
   }
 
   private void shoot(String name) throws IOException {
-    Files.write(Files.createDirectories(Path.of("target/screenshots")).resolve(name + ".png"), browser.getScreenshotAs(OutputType.BYTES));
+    Files.write(
+        Files.createDirectories(Path.of("target/screenshots")).resolve(name + ".png"),
+        browser.getScreenshotAs(OutputType.BYTES));
   }
 
   private void see(String selector, String text) {
-    eventually(() -> assertThat(browser.findElement(By.cssSelector(selector)).getText()).contains(text));
+    eventually(
+        () -> assertThat(browser.findElement(By.cssSelector(selector)).getText()).contains(text));
   }
 
   private void press(By control) {
@@ -143,6 +172,9 @@ class WorkflowBrowserTest {
   }
 
   private static void eventually(Runnable step) {
-    await().atMost(Duration.ofSeconds(40)).ignoreExceptionsInstanceOf(WebDriverException.class).untilAsserted(step::run);
+    await()
+        .atMost(Duration.ofSeconds(40))
+        .ignoreExceptionsInstanceOf(WebDriverException.class)
+        .untilAsserted(step::run);
   }
 }

@@ -1,22 +1,23 @@
 package dev.muster.docs;
 
-import org.junit.jupiter.api.Test;
-import dev.muster.testing.MusterExtension;
-import dev.muster.job.Job;
-import org.junit.jupiter.api.AfterAll;
-import java.nio.file.Path;
-import org.junit.jupiter.api.BeforeAll;
-import java.time.ZoneId;
-import dev.muster.fixture.TestDatabase;
-import java.nio.file.Files;
-import org.junit.jupiter.api.io.TempDir;
-import dev.muster.job.RunResult;
-import org.junit.jupiter.api.extension.RegisterExtension;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Tag;
-import javax.tools.ToolProvider;
+
+import dev.muster.fixture.TestDatabase;
+import dev.muster.job.Job;
+import dev.muster.job.RunResult;
+import dev.muster.testing.MusterExtension;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.ZoneId;
+import javax.tools.ToolProvider;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Runs the manual's nightly close, as it is printed, on the test kit. */
 @Tag("ci")
@@ -47,10 +48,26 @@ class WorkflowExampleTest {
         }"""
             .formatted(Example.in(page, Files.readString(Path.of(page))).get(0).code());
     Path file = Files.writeString(directory.resolve("Close.java"), source);
-    assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", "-cp", System.getProperty("java.class.path"), file.toString())).isZero();
+    assertThat(
+            ToolProvider.getSystemJavaCompiler()
+                .run(
+                    null,
+                    null,
+                    null,
+                    "-proc:none",
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    file.toString()))
+        .isZero();
 
-    try (var loader = new URLClassLoader(new URL[] {directory.toUri().toURL()}, getClass().getClassLoader())) {
-      muster.start((Job) loader.loadClass("Close").getMethod("job", ZoneId.class).invoke(null, ZoneId.of("Europe/Berlin")));
+    try (var loader =
+        new URLClassLoader(new URL[] {directory.toUri().toURL()}, getClass().getClassLoader())) {
+      muster.start(
+          (Job)
+              loader
+                  .loadClass("Close")
+                  .getMethod("job", ZoneId.class)
+                  .invoke(null, ZoneId.of("Europe/Berlin")));
       muster.crashAfterHandling("bolt");
       RunResult result = muster.fire("close");
 

@@ -1,11 +1,11 @@
 package dev.muster.job;
 
-import java.util.stream.Stream;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Collects what a task source plans. */
 final class RecordedPlan implements TaskPlan {

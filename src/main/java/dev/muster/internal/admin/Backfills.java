@@ -1,39 +1,44 @@
 package dev.muster.internal.admin;
 
-import dev.muster.job.RunState;
+import dev.muster.admin.BackfillRequest;
 import dev.muster.admin.FiringInfo;
-import java.util.stream.Stream;
-import java.util.TreeMap;
+import dev.muster.internal.cron.Timetable;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.HistoryStore;
+import dev.muster.internal.store.cluster.Timetables;
+import dev.muster.internal.store.flow.BackfillStore;
+import dev.muster.internal.store.flow.FlowRun;
+import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.MusterException;
+import dev.muster.job.RunState;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import dev.muster.internal.store.cluster.Timetables;
-import dev.muster.job.MusterException;
-import dev.muster.internal.store.flow.FlowRun;
-import dev.muster.internal.store.cluster.HistoryStore;
-import dev.muster.internal.text.Texts;
-import dev.muster.internal.text.Wording;
-import dev.muster.internal.sql.Sql;
 import java.util.OptionalLong;
-import java.util.HashMap;
-import java.time.Instant;
-import dev.muster.internal.store.flow.BackfillStore;
-import dev.muster.internal.cron.Timetable;
-import dev.muster.admin.BackfillRequest;
-import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
 /** Lays a job's schedule beside what is known of its past firings, and queues the chosen ones. */
 record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
   private static final int MAX_FIRINGS = 10_000;
   private static final int MAX_KNOWN = 100_000;
 
-  private record Past(Instant fireTime, State state, boolean chosen, OptionalLong runId, Optional<String> note) implements FiringInfo {}
+  private record Past(
+      Instant fireTime, State state, boolean chosen, OptionalLong runId, Optional<String> note)
+      implements FiringInfo {}
 
   List<FiringInfo> find(BackfillRequest request, BackfillStore.Scheduled job) {
     Timetable schedule = timetable(request.job(), job);
     List<Instant> times = new ArrayList<>();
     Optional<Instant> next = schedule.next(request.from().minusNanos(1));
-    while (next.isPresent() && next.get().isBefore(request.until()) && !next.get().plus(schedule.offset()).isAfter(job.now())) {
+    while (next.isPresent()
+        && next.get().isBefore(request.until())
+        && !next.get().plus(schedule.offset()).isAfter(job.now())) {
       if (times.size() == MAX_FIRINGS) {
         throw tooMany(request, MAX_FIRINGS);
       }
@@ -45,7 +50,8 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     }
     Instant before = schedule.previous(times.get(0)).orElse(request.from().minusSeconds(1));
     Instant after = next.orElse(request.until());
-    List<BackfillStore.Known> rows = new BackfillStore(sql).known(request.job(), before, after, MAX_KNOWN);
+    List<BackfillStore.Known> rows =
+        new BackfillStore(sql).known(request.job(), before, after, MAX_KNOWN);
     if (rows.size() >= MAX_KNOWN) {
       throw tooMany(request, MAX_KNOWN);
     }
@@ -54,7 +60,12 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     List<FiringInfo> firings = new ArrayList<>();
     for (int i = 0; i < times.size(); i++) {
       Instant last = i + 1 < times.size() ? times.get(i + 1) : after;
-      firings.add(judge(request, job, times.get(i), known.subMap(i == 0 ? before : times.get(i - 1), false, last, false)));
+      firings.add(
+          judge(
+              request,
+              job,
+              times.get(i),
+              known.subMap(i == 0 ? before : times.get(i - 1), false, last, false)));
     }
     return firings;
   }
@@ -67,10 +78,17 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     }
     Instant first = chosen.get(0).fireTime();
     Instant last = chosen.get(chosen.size() - 1).fireTime();
-    String detail = "%s from %s to %s, %s at once".formatted(Wording.count(chosen.size(), "firing"), Wording.utcTime(first), Wording.utcTime(last), request.atOnce());
+    String detail =
+        "%s from %s to %s, %s at once"
+            .formatted(
+                Wording.count(chosen.size(), "firing"),
+                Wording.utcTime(first),
+                Wording.utcTime(last),
+                request.atOnce());
     // In order, since each may start as soon as it is queued.
     List<Instant> batch = new ArrayList<>();
-    new BackfillStore(history.aboutJob("backfilled", request.job(), detail)).queue(request.job(), batch, request.atOnce());
+    new BackfillStore(history.aboutJob("backfilled", request.job(), detail))
+        .queue(request.job(), batch, request.atOnce());
     BackfillStore store = new BackfillStore(sql);
     for (FiringInfo firing : chosen) {
       if (firing.runId().isEmpty()) {
@@ -86,14 +104,27 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     }
     store.queue(request.job(), batch, request.atOnce());
     Map<Instant, OptionalLong> runs = new HashMap<>();
-    store.known(request.job(), first, last, MAX_KNOWN).forEach(row -> runs.put(row.firing(), row.runId()));
+    store
+        .known(request.job(), first, last, MAX_KNOWN)
+        .forEach(row -> runs.put(row.firing(), row.runId()));
     return firings.stream()
-        .<FiringInfo>map(was -> new Past(was.fireTime(), was.state(), was.chosen(), runs.getOrDefault(was.fireTime(), was.runId()), was.note()))
+        .<FiringInfo>map(
+            was ->
+                new Past(
+                    was.fireTime(),
+                    was.state(),
+                    was.chosen(),
+                    runs.getOrDefault(was.fireTime(), was.runId()),
+                    was.note()))
         .toList();
   }
 
   /** {@code near} holds what is known between the schedule's firings on either side. */
-  private static FiringInfo judge(BackfillRequest request, BackfillStore.Scheduled job, Instant time, NavigableMap<Instant, BackfillStore.Known> near) {
+  private static FiringInfo judge(
+      BackfillRequest request,
+      BackfillStore.Scheduled job,
+      Instant time,
+      NavigableMap<Instant, BackfillStore.Known> near) {
     BackfillStore.Known known = near.get(time);
     FiringInfo.State state = FiringInfo.State.UNKNOWN;
     String note;
@@ -103,17 +134,30 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     } else if (job.forgottenThrough().filter(through -> !through.isBefore(time)).isPresent()) {
       note = "no record is left of the runs up to " + Wording.utcTime(job.forgottenThrough().get());
     } else if (!near.isEmpty()) {
-      note = "the job ran for " + Wording.utcTime(near.firstKey()) + ", which is not on today's schedule and may stand for this firing";
+      note =
+          "the job ran for "
+              + Wording.utcTime(near.firstKey())
+              + ", which is not on today's schedule and may stand for this firing";
     } else {
       state = FiringInfo.State.MISSING;
       note = null;
     }
-    return new Past(time, state, request.states().contains(state), known == null ? OptionalLong.empty() : known.runId(), Optional.ofNullable(note));
+    return new Past(
+        time,
+        state,
+        request.states().contains(state),
+        known == null ? OptionalLong.empty() : known.runId(),
+        Optional.ofNullable(note));
   }
 
   private Timetable timetable(String name, BackfillStore.Scheduled job) {
     String stored =
-        job.schedule().orElseThrow(() -> refusal(name, "it has no schedule; backfill its workflow if it is a step, or trigger it"));
+        job.schedule()
+            .orElseThrow(
+                () ->
+                    refusal(
+                        name,
+                        "it has no schedule; backfill its workflow if it is a step, or trigger it"));
     Timetables timetables = new Timetables(sql);
     timetables.refresh(Stream.of(stored));
     Optional<String> problem = timetables.problem(stored);
@@ -135,6 +179,9 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     return refusal(
         request.job(),
         "it has over %s firings from %s until %s; take a shorter range at a time"
-            .formatted(Wording.number(most), Wording.utcTime(request.from()), Wording.utcTime(request.until())));
+            .formatted(
+                Wording.number(most),
+                Wording.utcTime(request.from()),
+                Wording.utcTime(request.until())));
   }
 }

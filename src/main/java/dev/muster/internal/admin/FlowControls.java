@@ -1,30 +1,31 @@
 package dev.muster.internal.admin;
 
-import dev.muster.internal.store.task.QueueIds;
-import dev.muster.job.RunState;
-import java.util.stream.Stream;
-import dev.muster.internal.text.Checks;
-import java.util.Optional;
-import dev.muster.job.Run;
-import dev.muster.internal.store.flow.FlowStore;
-import dev.muster.internal.store.flow.FlowRun;
-import dev.muster.job.MusterException;
-import dev.muster.internal.store.run.StoredRun;
-import dev.muster.internal.text.Texts;
-import java.util.OptionalLong;
-import dev.muster.internal.store.flow.BackfillStore;
-import dev.muster.admin.StepInfo;
-import dev.muster.admin.RerunRequest;
-import dev.muster.job.Schedule;
-import java.util.Collection;
-import dev.muster.admin.FiringInfo;
-import java.util.Map;
-import dev.muster.job.TaskResult;
-import dev.muster.internal.sql.Sql;
-import dev.muster.admin.TaskInfo;
 import dev.muster.admin.BackfillRequest;
+import dev.muster.admin.FiringInfo;
+import dev.muster.admin.RerunRequest;
+import dev.muster.admin.StepInfo;
+import dev.muster.admin.TaskInfo;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.flow.BackfillStore;
+import dev.muster.internal.store.flow.FlowRun;
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.run.StoredRun;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.store.task.TaskResultStore;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
+import dev.muster.job.Run;
+import dev.muster.job.RunState;
+import dev.muster.job.Schedule;
+import dev.muster.job.TaskResult;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+
 /** The part of {@link Admin} that is about workflows, results, repairs and backfills. */
 abstract class FlowControls extends QueueControls {
   private static final String WORKFLOWS =
@@ -48,7 +49,8 @@ abstract class FlowControls extends QueueControls {
   @Override
   public void retry(long runId) {
     if (QueueIds.isQueue(runId)) {
-      throw new MusterException("run " + runId + " is a queue's, which never ends; retry its failed tasks instead");
+      throw new MusterException(
+          "run " + runId + " is a queue's, which never ends; retry its failed tasks instead");
     }
     FlowRun run = repairs.read(runId);
     refuseStep(run, "retry");
@@ -73,7 +75,8 @@ abstract class FlowControls extends QueueControls {
   @Override
   public Schedule previewSchedule(String job, Schedule schedule) {
     String name = Checks.name("job name", job);
-    Optional<String> workflow = scoped.statement(WORKFLOWS).bind("job", name).readFirst(row -> row.getString(1));
+    Optional<String> workflow =
+        scoped.statement(WORKFLOWS).bind("job", name).readFirst(row -> row.getString(1));
     if (workflow.isPresent()) {
       throw new IllegalArgumentException(
           "job %s is a step of workflow %s, and has no schedule of its own; change the workflow's"
@@ -84,7 +87,10 @@ abstract class FlowControls extends QueueControls {
 
   @Override
   public void markDone(long runId, Collection<String> tasks, String reason) {
-    repairs.markDone(runId, RerunRequest.of(runId).tasks(tasks).tasks(), Checks.exactName("reason", reason, Checks.MAX_REASON));
+    repairs.markDone(
+        runId,
+        RerunRequest.of(runId).tasks(tasks).tasks(),
+        Checks.exactName("reason", reason, Checks.MAX_REASON));
   }
 
   @Override
@@ -107,7 +113,8 @@ abstract class FlowControls extends QueueControls {
   @Override
   public List<FiringInfo> previewBackfill(BackfillRequest request) {
     String job = Checks.given("request", request).job();
-    return backfills.find(request, new BackfillStore(scoped).job(job).orElseThrow(() -> noSuchJob(job)));
+    return backfills.find(
+        request, new BackfillStore(scoped).job(job).orElseThrow(() -> noSuchJob(job)));
   }
 
   @Override
@@ -117,7 +124,10 @@ abstract class FlowControls extends QueueControls {
 
   @Override
   public OptionalLong workflowOf(long runId) {
-    return flows.read(runId).stream().mapToLong(run -> run.head().workflowId()).filter(id -> id != 0).findFirst();
+    return flows.read(runId).stream()
+        .mapToLong(run -> run.head().workflowId())
+        .filter(id -> id != 0)
+        .findFirst();
   }
 
   @Override
@@ -128,14 +138,17 @@ abstract class FlowControls extends QueueControls {
 
   @Override
   public Stream<TaskResult> results(long runId) {
-    return flows.read(runId).filter(run -> run.head().planned()).isPresent() ? new TaskResultStore(scoped).all(runId) : Stream.empty();
+    return flows.read(runId).filter(run -> run.head().planned()).isPresent()
+        ? new TaskResultStore(scoped).all(runId)
+        : Stream.empty();
   }
 
   private static void refuseStep(FlowRun run, String verb) {
     if (run.head().workflowId() != 0) {
       throw new MusterException(
           "run %s is step %s of the workflow's run %s; %s that run"
-              .formatted(run.head().id(), Texts.quote(run.head().job()), run.head().workflowId(), verb));
+              .formatted(
+                  run.head().id(), Texts.quote(run.head().job()), run.head().workflowId(), verb));
     }
   }
 }

@@ -1,30 +1,31 @@
 package dev.muster.internal.admin;
 
-import dev.muster.internal.store.task.QueueIds;
-import java.util.ArrayList;
-import java.util.Map;
-import java.util.Optional;
-import dev.muster.internal.store.flow.FlowStore;
-import dev.muster.internal.store.flow.FlowRun;
-import dev.muster.job.MusterException;
-import dev.muster.internal.store.run.StoredRun;
-import dev.muster.internal.store.run.ResultStore;
-import dev.muster.internal.store.flow.RepairStore;
-import java.util.LinkedHashMap;
+import dev.muster.admin.RerunRequest;
+import dev.muster.admin.TaskState;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.HistoryStore;
+import dev.muster.internal.store.flow.FlowRun;
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.flow.RepairStore;
+import dev.muster.internal.store.flow.StepRow;
+import dev.muster.internal.store.run.ResultStore;
+import dev.muster.internal.store.run.StoredRun;
+import dev.muster.internal.store.task.QueueIds;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
-import java.util.LinkedHashSet;
-import dev.muster.internal.sql.Sql;
+import dev.muster.job.MusterException;
 import dev.muster.job.RunResult;
-import java.util.stream.Collectors;
-import dev.muster.internal.store.flow.StepRow;
-import java.util.Set;
-import dev.muster.admin.TaskState;
-import dev.muster.admin.RerunRequest;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import dev.muster.internal.sql.Columns;
+
 /** Works out what a retry, a mark or a rerun changes, explains a refusal, and makes the change. */
 record Repairs(Sql sql, String scheduler, HistoryStore history) {
   /** A finished run, and the step of it that was asked for. */
@@ -48,7 +49,9 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
   /** Reopens a failed or cancelled run. False if someone else has meanwhile. */
   boolean retry(FlowRun root, @Nullable Integer backfill) {
     List<StepRow> steps =
-        root.steps().values().stream().filter(step -> step.taskState() != TaskState.SUCCEEDED && !step.runSucceeded()).toList();
+        root.steps().values().stream()
+            .filter(step -> step.taskState() != TaskState.SUCCEEDED && !step.runSucceeded())
+            .toList();
     RepairStore recorded = new RepairStore(history.ofRun("retried", root.head().id()));
     return recorded.reset(root, steps, true) && recorded.reopen(root, backfill);
   }
@@ -57,7 +60,8 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     Target target = target(run, Optional.empty());
     FlowRun root = target.root();
     List<RepairStore.Named> named = named(target, names);
-    List<RepairStore.Named> failed = named.stream().filter(task -> task.state() == TaskState.FAILED).toList();
+    List<RepairStore.Named> failed =
+        named.stream().filter(task -> task.state() == TaskState.FAILED).toList();
     Set<String> found = failed.stream().map(RepairStore.Named::name).collect(Collectors.toSet());
     for (RepairStore.Named task : named) {
       if (!found.contains(task.name())) {
@@ -68,11 +72,16 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     }
     StepRow step = target.step();
     if (!(step == null ? root.head().planned() : step.runPlanned())) {
-      throw new MusterException("run " + run + " has no plan, so marking its planning as done would pass over all its work; retry it");
+      throw new MusterException(
+          "run "
+              + run
+              + " has no plan, so marking its planning as done would pass over all its work; retry it");
     }
     boolean reopening = !root.head().stopped() && (step == null || !step.runStopped());
     List<StepRow> steps = step == null ? List.of() : withHeldUp(root, List.of(step));
-    String detail = "tasks %s of %s as done: %s".formatted(Wording.names(names), Texts.quote(target.job()), reason);
+    String detail =
+        "tasks %s of %s as done: %s"
+            .formatted(Wording.names(names), Texts.quote(target.job()), reason);
     require(
         root,
         new RepairStore(history.aboutRun("marked", root.head().id(), detail))
@@ -87,26 +96,36 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     FlowRun root = target.root();
     StepRow step = target.step();
     boolean whole = request.tasks().isEmpty();
-    if (step == null ? !root.head().planned() : step.runId() == 0 || (!whole && !step.runPlanned())) {
+    if (step == null
+        ? !root.head().planned()
+        : step.runId() == 0 || (!whole && !step.runPlanned())) {
       throw new MusterException(
           "%s has not been planned in run %s, so there is nothing to run again; retry the run"
               .formatted(Texts.quote(target.job()), root.head().id()));
     }
-    if ((root.head().stopped() && !(whole && step == null)) || (!whole && step != null && step.runStopped())) {
+    if ((root.head().stopped() && !(whole && step == null))
+        || (!whole && step != null && step.runStopped())) {
       throw new MusterException(
           "run %s was cancelled or cut short, so running a part of it again would resume the rest; retry it first, or rerun it whole"
               .formatted(root.head().stopped() ? root.head().id() : target.run()));
     }
     if (request.following() && !root.isWorkflow()) {
-      throw new MusterException("run " + root.head().id() + " is not a workflow's, so nothing follows from it; leave that out");
+      throw new MusterException(
+          "run "
+              + root.head().id()
+              + " is not a workflow's, so nothing follows from it; leave that out");
     }
     Map<Long, String> jobs = new LinkedHashMap<>(Map.of(target.run(), target.job()));
     List<Long> replanned = new ArrayList<>();
-    List<RepairStore.Named> renewed = new ArrayList<>(whole ? List.of() : named(target, request.tasks()));
+    List<RepairStore.Named> renewed =
+        new ArrayList<>(whole ? List.of() : named(target, request.tasks()));
     List<StepRow> steps = new ArrayList<>();
     Map<String, Boolean> followers = new LinkedHashMap<>();
     if (!whole && new RepairStore(sql).isSweep(target.run())) {
-      throw new MusterException("job " + Texts.quote(target.job()) + " is a sweep, whose ranges split as it runs; rerun it whole");
+      throw new MusterException(
+          "job "
+              + Texts.quote(target.job())
+              + " is a sweep, whose ranges split as it runs; rerun it whole");
     } else if (whole && step == null && root.isWorkflow()) {
       jobs.clear();
       root.graph().names().forEach(name -> followers.put(name, false));
@@ -121,7 +140,8 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
         (name, byName) -> {
           StepRow later = root.step(name);
           boolean some = byName && !whole;
-          List<RepairStore.Named> namesakes = some ? new RepairStore(sql).find(later.runId(), request.tasks()) : List.of();
+          List<RepairStore.Named> namesakes =
+              some ? new RepairStore(sql).find(later.runId(), request.tasks()) : List.of();
           if (later.runId() != 0 && !(some && namesakes.isEmpty())) {
             jobs.put(later.runId(), name);
             steps.add(later);
@@ -135,9 +155,14 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
             again.put(
                 job,
                 replanned.contains(run)
-                    ? root.isWorkflow() ? root.step(job).succeededTasks() : new ResultStore(sql).result(run).map(RunResult::succeededTasks).orElse(0L)
-                    : renewed.stream().filter(task -> task.runId() == run && task.state() == TaskState.SUCCEEDED).count()));
-    return new Rerun(root, new RepairStore.Undoing(replanned, renewed, withHeldUp(root, steps)), again);
+                    ? root.isWorkflow()
+                        ? root.step(job).succeededTasks()
+                        : new ResultStore(sql).result(run).map(RunResult::succeededTasks).orElse(0L)
+                    : renewed.stream()
+                        .filter(task -> task.runId() == run && task.state() == TaskState.SUCCEEDED)
+                        .count()));
+    return new Rerun(
+        root, new RepairStore.Undoing(replanned, renewed, withHeldUp(root, steps)), again);
   }
 
   void rerun(RerunRequest request, Rerun rerun) {
@@ -146,7 +171,10 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
             + Wording.names(List.copyOf(rerun.again().keySet()))
             + request.reason().map(why -> ": " + why).orElse("");
     FlowRun root = rerun.root();
-    require(root, new RepairStore(history.aboutRun("reran", root.head().id(), detail)).undo(root, rerun.undoing()));
+    require(
+        root,
+        new RepairStore(history.aboutRun("reran", root.head().id(), detail))
+            .undo(root, rerun.undoing()));
     resume(root, rerun.undoing().steps());
   }
 
@@ -156,10 +184,16 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     steps.stream()
         .flatMap(step -> root.graph().followers(step.name()).keySet().stream())
         .map(root::step)
-        .filter(later -> later.taskState() == TaskState.FAILED && later.cancelledTasks() > 0 && !later.runStopped())
+        .filter(
+            later ->
+                later.taskState() == TaskState.FAILED
+                    && later.cancelledTasks() > 0
+                    && !later.runStopped())
         .forEach(all::add);
     // Every cancelled step is decided again, so its run must be ready to reopen.
-    root.steps().values().stream().filter(step -> step.taskState() == TaskState.CANCELLED && !step.runSucceeded()).forEach(all::add);
+    root.steps().values().stream()
+        .filter(step -> step.taskState() == TaskState.CANCELLED && !step.runSucceeded())
+        .forEach(all::add);
     return List.copyOf(all);
   }
 
@@ -170,23 +204,33 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
 
   private Target target(long run, Optional<String> step) {
     if (QueueIds.isQueue(run)) {
-      throw new MusterException("run " + run + " is a queue's, which never ends; retry or discard its failed tasks, or enqueue new ones");
+      throw new MusterException(
+          "run "
+              + run
+              + " is a queue's, which never ends; retry or discard its failed tasks, or enqueue new ones");
     }
     FlowRun asked = read(run);
     FlowRun root = asked.head().workflowId() == 0 ? asked : read(asked.head().workflowId());
     if (!root.head().state().isOver()) {
       throw new MusterException(
           "run %s of job %s is in state %s; wait until it is over, or cancel it"
-              .formatted(root.head().id(), Texts.quote(root.head().job()), Columns.word(root.head().state())));
+              .formatted(
+                  root.head().id(),
+                  Texts.quote(root.head().job()),
+                  Columns.word(root.head().state())));
     }
-    Optional<String> name = step.or(() -> Optional.of(asked.head().job()).filter(job -> asked.head().workflowId() != 0));
+    Optional<String> name =
+        step.or(
+            () -> Optional.of(asked.head().job()).filter(job -> asked.head().workflowId() != 0));
     if (name.isPresent() && !root.steps().containsKey(name.get())) {
       throw new MusterException(
           "run %s has no step %s; %s"
               .formatted(
                   root.head().id(),
                   Texts.quote(name.get()),
-                  root.isWorkflow() ? "its steps are " + Wording.names(root.graph().names()) : "it is not a workflow's, so name none"));
+                  root.isWorkflow()
+                      ? "its steps are " + Wording.names(root.graph().names())
+                      : "it is not a workflow's, so name none"));
     }
     return new Target(root, name.map(root::step).orElse(null));
   }
@@ -203,14 +247,16 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     if (!lacking.isEmpty()) {
       throw new MusterException(
           "run %s of job %s has no task %s; list its tasks for their names"
-              .formatted(target.run(), Texts.quote(target.job()), Wording.names(List.copyOf(lacking))));
+              .formatted(
+                  target.run(), Texts.quote(target.job()), Wording.names(List.copyOf(lacking))));
     }
     return found;
   }
 
   private static void require(FlowRun root, boolean unchanged) {
     if (!unchanged) {
-      throw new MusterException("run " + root.head().id() + " was reopened or pruned meanwhile; look at it again");
+      throw new MusterException(
+          "run " + root.head().id() + " was reopened or pruned meanwhile; look at it again");
     }
   }
 }

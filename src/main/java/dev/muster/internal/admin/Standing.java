@@ -38,7 +38,7 @@ record Standing(
     boolean ready,
     Optional<Instant> nextDue,
     boolean nextIsRetry,
- boolean held) {
+    boolean held) {
 
   private record Wait(Kind kind, String text, Optional<Instant> until) implements WaitReason {
     @Override
@@ -143,6 +143,11 @@ record Standing(
 
   /** A task that stands for a step, or that waits for its namesakes. */
   WaitReason ofHeldTask() {
-    return new Wait(Kind.NEEDS, held ? "it waits for the task of its name in an earlier step" : "it waits for its step, or its needs", Optional.empty());
+    return new Wait(
+        Kind.NEEDS,
+        held
+            ? "it waits for the task of its name in an earlier step"
+            : "it waits for its step, or its needs",
+        Optional.empty());
   }
 }

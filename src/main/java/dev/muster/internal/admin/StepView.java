@@ -1,30 +1,31 @@
 package dev.muster.internal.admin;
 
-import java.util.stream.Stream;
-import java.util.ArrayList;
-import dev.muster.internal.sql.Rows;
-import java.util.Optional;
-import dev.muster.internal.store.flow.FlowRun;
-import java.util.LinkedHashMap;
-import dev.muster.internal.text.Wording;
-import java.util.OptionalLong;
-import java.util.Comparator;
 import dev.muster.admin.StepInfo;
-import org.jdbi.v3.core.mapper.Nested;
-import java.util.Map;
-import java.util.HashSet;
-import dev.muster.internal.graph.StepGraph;
-import dev.muster.internal.sql.Sql;
-import java.time.Duration;
-import java.util.Collections;
-import java.util.HashMap;
-import java.time.Instant;
-import dev.muster.admin.WaitReason;
 import dev.muster.admin.TaskInfo;
-import dev.muster.internal.store.flow.StepRow;
-import java.util.Set;
-import java.util.List;
+import dev.muster.admin.WaitReason;
+import dev.muster.internal.graph.StepGraph;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.flow.FlowRun;
+import dev.muster.internal.store.flow.StepRow;
+import dev.muster.internal.text.Wording;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jdbi.v3.core.mapper.Nested;
+
 /** Reads a workflow's steps, and one name's tasks across them. */
 record StepView(Sql sql) {
   private static final String COUNT =
@@ -60,7 +61,8 @@ record StepView(Sql sql) {
       implements StepInfo {}
 
   List<StepInfo> steps(FlowRun run) {
-    List<Long> open = run.steps().values().stream().filter(StepRow::isRunning).map(StepRow::runId).toList();
+    List<Long> open =
+        run.steps().values().stream().filter(StepRow::isRunning).map(StepRow::runId).toList();
     Map<Long, Standing> standings = new WaitView(sql).of(open);
     Map<Long, Tally.Counts> counts = new HashMap<>();
     if (!open.isEmpty()) {
@@ -74,9 +76,15 @@ record StepView(Sql sql) {
     for (StepRow step : run.steps().values()) {
       long ended = step.succeededTasks() + step.failedTasks() + step.cancelledTasks();
       Tally.Counts tasks =
-          counts.getOrDefault(step.runId(), new Tally.Counts(ended, 0, step.succeededTasks(), step.failedTasks(), step.cancelledTasks()));
+          counts.getOrDefault(
+              step.runId(),
+              new Tally.Counts(
+                  ended, 0, step.succeededTasks(), step.failedTasks(), step.cancelledTasks()));
       Map<String, String> needs = new LinkedHashMap<>();
-      run.graph().needs(step.name()).forEach(need -> needs.merge(need.step(), Wording.word(need.kind()), (a, b) -> a + "+" + b));
+      run.graph()
+          .needs(step.name())
+          .forEach(
+              need -> needs.merge(need.step(), Wording.word(need.kind()), (a, b) -> a + "+" + b));
       steps.add(
           new Shown(
               step.name(),
@@ -87,10 +95,14 @@ record StepView(Sql sql) {
               tasks.succeeded(),
               tasks.failed(),
               tasks.cancelled(),
-              hasRun(step) ? Duration.between(step.startedAt().orElseThrow(), end(run, step)) : Duration.ZERO,
+              hasRun(step)
+                  ? Duration.between(step.startedAt().orElseThrow(), end(run, step))
+                  : Duration.ZERO,
               critical.contains(step.name()),
               step.isRunning()
-                  ? Optional.ofNullable(standings.get(step.runId())).flatMap(Standing::ofRun).map(WaitReason::text)
+                  ? Optional.ofNullable(standings.get(step.runId()))
+                      .flatMap(Standing::ofRun)
+                      .map(WaitReason::text)
                   : note(run, step)));
     }
     return steps;
@@ -98,7 +110,11 @@ record StepView(Sql sql) {
 
   Map<String, TaskInfo> follow(FlowRun run, String name) {
     Map<String, Namesake> found = new HashMap<>();
-    sql.statement(NAMED).bind("run", run.head().id()).bind("name", name).readByIndex(Rows.<Namesake>of(Namesake.class)).forEach(row -> found.put(row.job(), row));
+    sql.statement(NAMED)
+        .bind("run", run.head().id())
+        .bind("name", name)
+        .readByIndex(Rows.<Namesake>of(Namesake.class))
+        .forEach(row -> found.put(row.job(), row));
     Map<String, TaskInfo> tasks = new LinkedHashMap<>();
     for (String step : run.graph().names()) {
       Optional.ofNullable(found.get(step))
@@ -116,13 +132,18 @@ record StepView(Sql sql) {
         run.graph().needs(step.name()).stream()
             .map(StepGraph.Edge::step)
             .distinct()
-            .filter(name -> run.step(name).isRunning() || run.step(name).state() == StepInfo.State.WAITING)
+            .filter(
+                name ->
+                    run.step(name).isRunning() || run.step(name).state() == StepInfo.State.WAITING)
             .toList();
     return step.oldNode()
-        ? Optional.of("a node of 0.1.0 has a job of this name, so the step waits until that node has gone")
+        ? Optional.of(
+            "a node of 0.1.0 has a job of this name, so the step waits until that node has gone")
         : run.head().paused()
             ? Optional.of("the workflow is paused")
-            : unmet.isEmpty() ? Optional.empty() : Optional.of("it waits for " + Wording.names(unmet));
+            : unmet.isEmpty()
+                ? Optional.empty()
+                : Optional.of("it waits for " + Wording.names(unmet));
   }
 
   /** From the step that ended last, back through the need of each that ended last. */
@@ -134,7 +155,9 @@ record StepView(Sql sql) {
           among.stream()
               .flatMap(name -> Stream.ofNullable(run.steps().get(name)))
               .filter(StepView::hasRun)
-              .max(Comparator.<StepRow, Instant>comparing(step -> end(run, step)).thenComparingLong(StepRow::taskId));
+              .max(
+                  Comparator.<StepRow, Instant>comparing(step -> end(run, step))
+                      .thenComparingLong(StepRow::taskId));
       if (last.isEmpty()) {
         return path;
       }
@@ -145,7 +168,9 @@ record StepView(Sql sql) {
 
   private static boolean hasRun(StepRow step) {
     return step.startedAt().isPresent()
-        && (step.current() || step.state() == StepInfo.State.SUCCEEDED || step.state() == StepInfo.State.FAILED);
+        && (step.current()
+            || step.state() == StepInfo.State.SUCCEEDED
+            || step.state() == StepInfo.State.FAILED);
   }
 
   private static Instant end(FlowRun run, StepRow step) {

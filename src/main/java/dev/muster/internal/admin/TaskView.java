@@ -91,7 +91,7 @@ record TaskView(Sql sql) {
       Optional<String> databaseName,
       Optional<String> groupName,
       boolean retry,
- boolean held) {
+      boolean held) {
     TaskInfo with(Optional<Standing> standing) {
       Optional<WaitReason> why =
           standing

@@ -279,7 +279,10 @@ public final class ClaimOrder {
                 free.lent().stream()
                     .anyMatch(
                         awaited ->
-                            runs.hasStep(awaited.job(), queue.run.job()) || (runs.get(awaited.run()) == null ? awaited.job().equals(queue.run.job().name()) : awaited.run() == queue.run.id())))
+                            runs.hasStep(awaited.job(), queue.run.job())
+                                || (runs.get(awaited.run()) == null
+                                    ? awaited.job().equals(queue.run.job().name())
+                                    : awaited.run() == queue.run.id())))
         .findFirst()
         .map(
             queue ->

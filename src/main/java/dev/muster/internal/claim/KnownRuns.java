@@ -1,10 +1,10 @@
 package dev.muster.internal.claim;
 
-import dev.muster.internal.runtime.WorkflowSource;
-import dev.muster.job.Job;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.Timers;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.store.task.FeedStore;
+import dev.muster.job.Job;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,19 +1,20 @@
 package dev.muster.internal.execute;
 
-import dev.muster.internal.transaction.Ownership;
-import java.util.stream.Stream;
-import dev.muster.job.StepResults;
-import java.util.Optional;
-import dev.muster.internal.text.Checks;
+import dev.muster.internal.claim.Claim;
 import dev.muster.internal.graph.StepGraph;
-import dev.muster.job.TaskResult;
 import dev.muster.internal.store.task.TaskKind;
+import dev.muster.internal.store.task.TaskResultStore;
+import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
-import dev.muster.internal.claim.Claim;
-import dev.muster.internal.store.task.TaskResultStore;
-import java.util.List;
+import dev.muster.internal.transaction.Ownership;
 import dev.muster.job.DoNotRetryException;
+import dev.muster.job.StepResults;
+import dev.muster.job.TaskResult;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
 /** The results that a claim may read: only those that its needs have made final. */
 record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
   @Override
@@ -25,7 +26,10 @@ record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
       return Optional.empty();
     }
     claim.run().earlierSteps.put(name, run);
-    return ownership.stores().results().one(run, claim.row().kind() == TaskKind.WORK ? claim.row().name() : "");
+    return ownership
+        .stores()
+        .results()
+        .one(run, claim.row().kind() == TaskKind.WORK ? claim.row().name() : "");
   }
 
   @Override
@@ -36,7 +40,9 @@ record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
       return store.all(claim.run().id());
     }
     long run = find(name, true);
-    boolean planned = run != 0 && ownership.stores().results().endedWithPlan(run).orElseThrow(() -> partial(name));
+    boolean planned =
+        run != 0
+            && ownership.stores().results().endedWithPlan(run).orElseThrow(() -> partial(name));
     return planned ? store.all(run) : Stream.empty();
   }
 
@@ -56,7 +62,8 @@ record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
                       : "the run's steps are " + Wording.names(graph.names())));
     }
     if (graph.has(own)) {
-      List<StepGraph.Edge> needs = graph.behind(own).stream().filter(need -> need.step().equals(step)).toList();
+      List<StepGraph.Edge> needs =
+          graph.behind(own).stream().filter(need -> need.step().equals(step)).toList();
       if (needs.isEmpty()) {
         throw new DoNotRetryException(
             "step %s asks for the results of %s, which it does not wait for; add that to its needs"

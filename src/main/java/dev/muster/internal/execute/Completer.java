@@ -1,6 +1,5 @@
 package dev.muster.internal.execute;
 
-import dev.muster.internal.sql.Columns;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.HeldClaims;
 import dev.muster.internal.claim.OpenRun;
@@ -8,6 +7,7 @@ import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.ClaimKey;
 import dev.muster.internal.store.task.Outcome;
@@ -190,7 +190,9 @@ final class Completer {
             .map(
                 claim ->
                     Objects.requireNonNullElseGet(
-                        claim.peekReport(), () -> new ReportStore.Report(claim.key(), -1, -1, -1))).toList(), results);
+                        claim.peekReport(), () -> new ReportStore.Report(claim.key(), -1, -1, -1)))
+            .toList(),
+        results);
   }
 
   private static List<ClaimKey> keys(List<Ended> batch) {

@@ -1,9 +1,7 @@
 package dev.muster.internal.execute;
 
-import dev.muster.internal.runtime.WorkflowSource;
-import java.util.stream.Stream;
-import dev.muster.job.TaskResult;
 import dev.muster.internal.claim.Claim;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.store.task.NewTask;
 import dev.muster.internal.store.task.PlanStore;
 import dev.muster.internal.store.task.TaskKind;
@@ -12,12 +10,14 @@ import dev.muster.internal.transaction.Ownership;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
+import dev.muster.job.TaskResult;
 import dev.muster.job.TaskSpec;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Calls a job's task source. A run's plan streams into the queue in batches; a deferred database's

@@ -1,7 +1,5 @@
 package dev.muster.internal.execute;
 
-import java.util.stream.Stream;
-import dev.muster.job.TaskResult;
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.claim.ThreadTurns;
 import dev.muster.internal.store.task.ClaimStore;
@@ -16,12 +14,14 @@ import dev.muster.internal.transaction.Transactor;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.TableName;
 import dev.muster.job.Task;
+import dev.muster.job.TaskResult;
 import dev.muster.job.TaskSpec;
 import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link Task} that a handler is given. */

@@ -2,14 +2,15 @@ package dev.muster.internal.graph;
 
 import dev.muster.internal.text.Texts;
 import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.Map;
+import java.util.Deque;
 import java.util.HashSet;
-import java.util.Set;
-import java.util.List;
 import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
 /** A workflow's steps, each after all that it needs. */
 public final class StepGraph {
   private final Map<String, List<Edge>> steps;
@@ -42,7 +43,11 @@ public final class StepGraph {
   }
 
   private static void place(
-      String workflow, String step, Map<String, List<Edge>> given, List<String> path, Map<String, List<Edge>> sorted) {
+      String workflow,
+      String step,
+      Map<String, List<Edge>> given,
+      List<String> path,
+      Map<String, List<Edge>> sorted) {
     if (sorted.containsKey(step)) {
       return;
     }
@@ -50,7 +55,10 @@ public final class StepGraph {
     if (needs == null) {
       throw new IllegalArgumentException(
           "step %s needs %s, which is no step of workflow %s; add it with step(...)"
-              .formatted(Texts.quote(path.get(path.size() - 1)), Texts.quote(step), Texts.quote(workflow)));
+              .formatted(
+                  Texts.quote(path.get(path.size() - 1)),
+                  Texts.quote(step),
+                  Texts.quote(workflow)));
     }
     int seen = path.indexOf(step);
     path.add(step);
@@ -59,7 +67,10 @@ public final class StepGraph {
           "workflow %s has a cycle: %s; remove one of these needs"
               .formatted(
                   Texts.quote(workflow),
-                  path.stream().skip(seen).map(Texts::quote).collect(Collectors.joining(" needs "))));
+                  path.stream()
+                      .skip(seen)
+                      .map(Texts::quote)
+                      .collect(Collectors.joining(" needs "))));
     }
     needs.forEach(need -> place(workflow, need.step(), given, path, sorted));
     path.remove(path.size() - 1);
@@ -83,7 +94,11 @@ public final class StepGraph {
   /** A line for each step, with tabs between its name and its needs. No job's name holds a tab. */
   public String[] stored() {
     return names().stream()
-        .map(step -> needs(step).stream().map(need -> "\t" + need.kind() + "\t" + need.step()).collect(Collectors.joining("", step, "")))
+        .map(
+            step ->
+                needs(step).stream()
+                    .map(need -> "\t" + need.kind() + "\t" + need.step())
+                    .collect(Collectors.joining("", step, "")))
         .toArray(String[]::new);
   }
 

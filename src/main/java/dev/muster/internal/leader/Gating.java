@@ -1,19 +1,20 @@
 package dev.muster.internal.leader;
 
 import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.flow.GateStore;
 import dev.muster.internal.store.run.AgendaStore;
-import java.util.stream.Stream;
-import java.util.Objects;
-import java.util.Map;
-import java.util.Optional;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
-import dev.muster.internal.store.flow.GateStore;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Decides held tasks as their namesakes end. It looks through a step's tasks when it first sees the
  * step and when an earlier one closes; between those it hears only of the tasks that have ended.
@@ -43,7 +44,8 @@ final class Gating implements Duty {
     }
 
     List<Long> runs() {
-      return Stream.concat(Stream.of(run.run()), run.needs().stream().map(GateStore.Earlier::run)).toList();
+      return Stream.concat(Stream.of(run.run()), run.needs().stream().map(GateStore.Earlier::run))
+          .toList();
     }
   }
 
@@ -53,7 +55,8 @@ final class Gating implements Duty {
 
   /** Replaces the workflow's gated runs. One that differs in any way is looked through afresh. */
   void watch(long workflow, List<GateStore.Gated> runs) {
-    Map<GateStore.Gated, Gate> before = Objects.requireNonNullElseGet(byWorkflow.remove(workflow), HashMap::new);
+    Map<GateStore.Gated, Gate> before =
+        Objects.requireNonNullElseGet(byWorkflow.remove(workflow), HashMap::new);
     for (GateStore.Gated run : runs) {
       Gate known = before.remove(run);
       Gate gate = known != null ? known : new Gate(run);
@@ -65,7 +68,11 @@ final class Gating implements Duty {
     }
     for (Gate gone : before.values()) {
       busy.remove(gone);
-      gone.runs().forEach(id -> concerned.computeIfPresent(id, (any, gates) -> gates.remove(gone) && gates.isEmpty() ? null : gates));
+      gone.runs()
+          .forEach(
+              id ->
+                  concerned.computeIfPresent(
+                      id, (any, gates) -> gates.remove(gone) && gates.isEmpty() ? null : gates));
     }
   }
 
@@ -74,7 +81,10 @@ final class Gating implements Duty {
     // When the leader reads every run afresh, or after a failure, endings may have been missed.
     String since = runs.equals(watched) ? snapshot : null;
     if (!runs.equals(watched)) {
-      byWorkflow.keySet().stream().filter(id -> !runs.isStarted(id)).toList().forEach(id -> watch(id, List.of()));
+      byWorkflow.keySet().stream()
+          .filter(id -> !runs.isStarted(id))
+          .toList()
+          .forEach(id -> watch(id, List.of()));
     }
     watched = runs;
     snapshot = null;
@@ -126,7 +136,8 @@ final class Gating implements Duty {
     if (!gate.names.isEmpty()) {
       List<String> names = gate.names.stream().limit(GateStore.BATCH).toList();
       names.forEach(gate.names::remove);
-      endedSome = store.decide(term, gate.run, names).filter(GateStore.Decided::endedSome).isPresent();
+      endedSome =
+          store.decide(term, gate.run, names).filter(GateStore.Decided::endedSome).isPresent();
     }
     if (gate.lookAfter != LOOKED_THROUGH) {
       Optional<GateStore.Decided> decided = store.decideAfter(term, gate.run, gate.lookAfter);

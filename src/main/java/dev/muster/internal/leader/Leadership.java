@@ -1,7 +1,5 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.flow.FlowStore;
-import dev.muster.internal.store.flow.GateStore;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
@@ -11,6 +9,8 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.RequestStore;
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.flow.GateStore;
 import dev.muster.internal.store.queue.FinishedTaskStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.ClosingStore;

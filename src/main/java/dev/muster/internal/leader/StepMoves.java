@@ -1,19 +1,20 @@
 package dev.muster.internal.leader;
 
+import dev.muster.admin.StepInfo;
+import dev.muster.admin.TaskState;
+import dev.muster.internal.graph.StepGraph;
+import dev.muster.internal.store.flow.FlowRun;
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.flow.GateStore;
+import dev.muster.internal.store.flow.StepRow;
+import dev.muster.internal.text.Texts;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import dev.muster.internal.store.flow.FlowStore;
-import dev.muster.internal.store.flow.FlowRun;
-import dev.muster.internal.graph.StepGraph;
-import dev.muster.internal.text.Texts;
-import java.util.HashMap;
-import dev.muster.admin.StepInfo;
-import dev.muster.internal.store.flow.StepRow;
-import dev.muster.admin.TaskState;
-import dev.muster.internal.store.flow.GateStore;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 /** What is to be done next in a workflow's run. It has no clock or connection. */
 final class StepMoves {
   final List<FlowStore.Ending> endings = new ArrayList<>();
@@ -46,8 +47,11 @@ final class StepMoves {
     if (state == StepInfo.State.RUNNING) {
       steers |=
           !step.runStopped()
-              && (step.runPaused() != (head.paused() && !head.stopped()) || (head.stopped() && !step.runFinishing()));
-      if (step.runPlanned() && !step.runStopped() && !run.graph().namesakesOf(step.name()).isEmpty()) {
+              && (step.runPaused() != (head.paused() && !head.stopped())
+                  || (head.stopped() && !step.runFinishing()));
+      if (step.runPlanned()
+          && !step.runStopped()
+          && !run.graph().namesakesOf(step.name()).isEmpty()) {
         gated.add(gate(step));
       }
     } else if (step.taskState() == TaskState.WAITING && state == StepInfo.State.SUCCEEDED) {
@@ -72,14 +76,19 @@ final class StepMoves {
       if (need.kind() == StepGraph.Kind.EACH && hasTasks(run.step(need.step()), state)) {
         continue;
       }
-      if (state == StepInfo.State.WAITING || state == StepInfo.State.RUNNING || state == StepInfo.State.CANCELLED) {
+      if (state == StepInfo.State.WAITING
+          || state == StepInfo.State.RUNNING
+          || state == StepInfo.State.CANCELLED) {
         waits = true;
       } else if (need.kind() == StepGraph.Kind.FAILED) {
         skipped = wrong ? skipped : other + " did not fail";
       } else if (need.kind() != StepGraph.Kind.ENDED && state == StepInfo.State.SKIPPED) {
         skipped = other + " was skipped";
       } else if (need.kind() != StepGraph.Kind.ENDED && wrong && blocked == null) {
-        blocked = "it waited for " + other + (state == StepInfo.State.FAILED ? ", which failed" : ", which could not run");
+        blocked =
+            "it waited for "
+                + other
+                + (state == StepInfo.State.FAILED ? ", which failed" : ", which could not run");
       }
     }
     if (skipped != null) {
@@ -108,7 +117,9 @@ final class StepMoves {
   private static boolean hasTasks(StepRow step, StepInfo.State state) {
     return step.runPlanned()
         && step.defined()
-        && (state == StepInfo.State.RUNNING || state == StepInfo.State.SUCCEEDED || state == StepInfo.State.FAILED);
+        && (state == StepInfo.State.RUNNING
+            || state == StepInfo.State.SUCCEEDED
+            || state == StepInfo.State.FAILED);
   }
 
   private GateStore.Gated gate(StepRow step) {
@@ -117,7 +128,13 @@ final class StepMoves {
         step.runRetries(),
         run.graph().namesakesOf(step.name()).stream()
             .map(run::step)
-            .map(earlier -> new GateStore.Earlier(earlier.runId(), earlier.name(), !earlier.isRunning(), !earlier.runStopped()))
+            .map(
+                earlier ->
+                    new GateStore.Earlier(
+                        earlier.runId(),
+                        earlier.name(),
+                        !earlier.isRunning(),
+                        !earlier.runStopped()))
             .toList());
   }
 

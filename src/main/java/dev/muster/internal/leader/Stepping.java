@@ -1,15 +1,16 @@
 package dev.muster.internal.leader;
 
-import dev.muster.job.RunState;
 import dev.muster.internal.runtime.Loop;
-import dev.muster.internal.store.run.AgendaStore;
-import java.util.HashSet;
-import dev.muster.internal.store.flow.FlowStore;
 import dev.muster.internal.store.flow.FlowRun;
-import java.util.LinkedHashSet;
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.run.AgendaStore;
+import dev.muster.job.RunState;
 import java.time.Duration;
-import java.util.Set;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
+
 /** Moves on each workflow whose run, or one of whose steps' runs, has changed. */
 final class Stepping implements Duty {
   private static final int MAX_RUNS = 50;
@@ -27,7 +28,10 @@ final class Stepping implements Duty {
 
   @Override
   public Duration perform(long term, AgendaStore.Agenda agenda, RunWatch runs) {
-    agenda.runs().stream().map(AgendaStore.ChangedRun::workflow).filter(id -> id != 0).forEach(changed::add);
+    agenda.runs().stream()
+        .map(AgendaStore.ChangedRun::workflow)
+        .filter(id -> id != 0)
+        .forEach(changed::add);
     if (!members.equals(agenda.members())) {
       members = agenda.members();
       changed.addAll(parked);
@@ -47,7 +51,8 @@ final class Stepping implements Duty {
   }
 
   private boolean move(long term, long id, RunWatch runs) {
-    FlowRun run = store.read(id).filter(found -> found.head().state() == RunState.RUNNING).orElse(null);
+    FlowRun run =
+        store.read(id).filter(found -> found.head().state() == RunState.RUNNING).orElse(null);
     if (run == null) {
       gating.watch(id, List.of());
       return false;

@@ -1,11 +1,15 @@
 package dev.muster.internal.cli.command;
 
-import picocli.CommandLine.Option;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.job.MusterException;
+import picocli.CommandLine.Option;
+
 /** Asks before work is run that cannot be taken back. */
 final class ConsentOptions {
-  @Option(names = {"-y", "--yes"}, order = 700, description = "Go ahead without asking. Needed without a terminal.")
+  @Option(
+      names = {"-y", "--yes"},
+      order = 700,
+      description = "Go ahead without asking. Needed without a terminal.")
   boolean yes;
 
   @Option(names = "--dry-run", order = 701, description = "Show what would run, and run nothing.")

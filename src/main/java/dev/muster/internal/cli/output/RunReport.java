@@ -1,12 +1,12 @@
 package dev.muster.internal.cli.output;
 
-import dev.muster.admin.StepInfo;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.Admin;
 import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
+import dev.muster.admin.StepInfo;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
@@ -27,7 +27,7 @@ public record RunReport(
     List<TableProgress> tables,
     List<FailureGroup> failures,
     List<BadRowInfo> badRows,
- List<StepInfo> steps) {
+    List<StepInfo> steps) {
   private static final int MAX_READ = 10_000;
   private static final int MAX_SHOWN = 20;
 
@@ -41,7 +41,8 @@ public record RunReport(
         ofCommandLine.test(progress.run().job()),
         admin.tables(run, MAX_READ),
         admin.failures(run),
-        admin.badRows(run, MAX_READ), admin.steps(run));
+        admin.badRows(run, MAX_READ),
+        admin.steps(run));
   }
 
   /** What a command that waited for this run exits with. */
@@ -54,7 +55,8 @@ public record RunReport(
     return JsonShapes.withProgress(scheduler, progress)
         .<ObjectNode>set("tables", JsonShapes.array(tables, JsonShapes::table))
         .<ObjectNode>set("failures", JsonShapes.array(failures, JsonShapes::failure))
-        .<ObjectNode>set("steps", JsonShapes.array(steps, StepTree::json)).set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
+        .<ObjectNode>set("steps", JsonShapes.array(steps, StepTree::json))
+        .set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
   }
 
   public void print() {
@@ -98,8 +100,8 @@ public record RunReport(
                         : why.text()));
     facts.print();
     if (!steps.isEmpty()) {
- StepTree.print(steps);
- }
+      StepTree.print(steps);
+    }
     section(
         tables,
         new Grid("TABLE", "DONE>", "VISITED>", "CHANGED>", "FAILED TASKS>"),

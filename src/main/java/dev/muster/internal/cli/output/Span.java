@@ -48,7 +48,8 @@ public record Span(String text, Tone tone) {
           case "succeeded", "ok" -> Tone.GOOD;
           case "failed", "dead", "lost", "problem", "no node" -> Tone.BAD;
           case "running", "planning", "working" -> Tone.ACTIVE;
-          case "paused", "stopping", "draining", "cancelled", "warning", "blocked", "unknown" -> Tone.WARNING;
+          case "paused", "stopping", "draining", "cancelled", "warning", "blocked", "unknown" ->
+              Tone.WARNING;
           case "skipped", "idle" -> Tone.QUIET;
           default -> Tone.PLAIN;
         });

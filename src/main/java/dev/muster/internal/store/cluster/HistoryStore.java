@@ -105,7 +105,8 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
 
   /** For a change that is stored apart from its job's row, and is made if the job exists. */
   public Sql aboutJob(String action, String job, String detail) {
-    return recording(action, detail, call -> call.then(OF_JOB).bind("subjectJob", job).bind("elsewhere", true));
+    return recording(
+        action, detail, call -> call.then(OF_JOB).bind("subjectJob", job).bind("elsewhere", true));
   }
 
   /** For a change that is stored apart from its run's row, and is made if the run exists. */

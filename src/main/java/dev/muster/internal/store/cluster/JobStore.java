@@ -1,9 +1,9 @@
 package dev.muster.internal.store.cluster;
 
-import dev.muster.internal.runtime.WorkflowSource;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.muster.internal.catalog.FixedTasks;
 import dev.muster.internal.runtime.JobDefinition;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.SchedulerLock;
@@ -227,7 +227,8 @@ public record JobStore(Sql sql) {
                                 age.toMillis(),
                                 job.maxRunningPerGroup(),
                                 job.holdsGroupOnFailure()))
-                .orElseGet(() -> definition.taskNames().isEmpty() ? fixedTasks(job) + steps(job) : ""));
+                .orElseGet(
+                    () -> definition.taskNames().isEmpty() ? fixedTasks(job) + steps(job) : ""));
   }
 
   /** A short fixed list is written as each run starts, which then needs no planning. */
@@ -241,7 +242,9 @@ public record JobStore(Sql sql) {
   }
 
   private static String steps(Job job) {
-    return job.tasks() instanceof WorkflowSource workflow ? list("steps", workflow.graph().names()) : "";
+    return job.tasks() instanceof WorkflowSource workflow
+        ? list("steps", workflow.graph().names())
+        : "";
   }
 
   private static String list(String key, List<String> names) {

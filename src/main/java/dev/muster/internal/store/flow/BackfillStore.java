@@ -1,16 +1,17 @@
 package dev.muster.internal.store.flow;
 
-import dev.muster.internal.sql.Sql;
 import dev.muster.admin.FiringInfo;
-import java.util.OptionalLong;
-import java.time.Instant;
-import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Channel;
-import java.util.Optional;
-import dev.muster.internal.sql.SchedulerLock;
-import dev.muster.internal.sql.SqlCall;
-import java.util.List;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
 /** Finds what became of a job's past firings, and queues runs for them. */
 public record BackfillStore(Sql sql) {
   private static final String JOB =
@@ -48,7 +49,8 @@ public record BackfillStore(Sql sql) {
       ON CONFLICT (scheduler, job, firing) WHERE firing IS NOT NULL DO NOTHING""";
 
   /** A job's schedule, and the newest firing that was pruned with no record kept of it. */
-  public record Scheduled(Optional<String> schedule,  Instant now, Optional<Instant> forgottenThrough) {}
+  public record Scheduled(
+      Optional<String> schedule, Instant now, Optional<Instant> forgottenThrough) {}
 
   /** A firing that has started or is about to. It has no run if that was pruned. */
   public record Known(Instant firing, OptionalLong runId, FiringInfo.State state) {}
@@ -59,10 +61,18 @@ public record BackfillStore(Sql sql) {
 
   /** Up to that many each of the pruned firings and of the others, pruned ones first. */
   public List<Known> known(String job, Instant from, Instant through, int most) {
-    return sql.statement(KNOWN).bind("job", job).bind("from", from).bind("through", through).bind("most", most).readByIndex(Rows.of(Known.class));
+    return sql.statement(KNOWN)
+        .bind("job", job)
+        .bind("from", from)
+        .bind("through", through)
+        .bind("most", most)
+        .readByIndex(Rows.of(Known.class));
   }
 
-  /** Adds a waiting run for each firing that has none, and has not succeeded. The leader starts them. */
+  /**
+   * Adds a waiting run for each firing that has none, and has not succeeded. The leader starts
+   * them.
+   */
   public void queue(String job, List<Instant> firings, int atOnce) {
     sql.statement(SchedulerLock.TAKE, SqlCall.BY_INDEX, RELEASE, QUEUE, Channel.SEND_DUTY)
         .bind("job", job)

@@ -1,11 +1,12 @@
 package dev.muster.internal.store.flow;
 
+import dev.muster.internal.graph.StepGraph;
 import dev.muster.job.RunState;
 import java.time.Instant;
-import java.util.Objects;
-import java.util.Map;
-import dev.muster.internal.graph.StepGraph;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
 /**
  * A run with its steps, as one statement saw them. A plain run has none.
  *

@@ -1,19 +1,20 @@
 package dev.muster.internal.store.flow;
 
-import java.util.ArrayList;
+import dev.muster.admin.TaskState;
+import dev.muster.internal.graph.StepGraph;
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.muster.internal.sql.SchedulerLock;
-import dev.muster.internal.graph.StepGraph;
-import dev.muster.internal.sql.SqlCall;
-import java.util.LinkedHashMap;
-import dev.muster.internal.sql.Sql;
-import java.util.Comparator;
-import dev.muster.admin.TaskState;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.muster.internal.sql.Columns;
+
 /** Reads a workflow's run, and makes the leader's writes that start, stop and end its steps. */
 public record FlowStore(Sql sql) {
   private static final String READ =
@@ -110,11 +111,17 @@ public record FlowStore(Sql sql) {
     SqlCall.Mapper<StepRow> stepRows = Rows.of(StepRow.class);
     sql.statement(READ)
         .bind("run", run)
-        .readByIndex(row -> row.getLong("task_id") == 0 ? heads.add(headRows.map(row)) : rows.add(stepRows.map(row)));
+        .readByIndex(
+            row ->
+                row.getLong("task_id") == 0
+                    ? heads.add(headRows.map(row))
+                    : rows.add(stepRows.map(row)));
     rows.sort(Comparator.comparingLong(StepRow::taskId));
     Map<String, StepRow> steps = new LinkedHashMap<>();
     rows.forEach(row -> steps.put(row.name(), row));
-    return heads.stream().findFirst().map(head -> new FlowRun(head, StepGraph.parse(head.graph()), steps));
+    return heads.stream()
+        .findFirst()
+        .map(head -> new FlowRun(head, StepGraph.parse(head.graph()), steps));
   }
 
   /**

@@ -1,14 +1,15 @@
 package dev.muster.internal.store.flow;
 
-import java.util.Collection;
-import dev.muster.internal.sql.Sql;
-import dev.muster.internal.sql.Rows;
-import java.util.Optional;
-import dev.muster.internal.sql.SchedulerLock;
-import dev.muster.internal.sql.SqlCall;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** Lets the held tasks of a step go, or ends them, by what has become of their namesakes. */
 public record GateStore(Sql sql) {
   /** With more endings than this to hear of, the leader looks through the held tasks instead. */
@@ -86,7 +87,9 @@ public record GateStore(Sql sql) {
   /** A step's open run whose tasks wait for their namesakes. */
   public record Gated(long run, int retries, List<Earlier> needs) {}
 
-  /** What a write did. A look through the run goes on after {@code resumeAfter}, if there is one. */
+  /**
+   * What a write did. A look through the run goes on after {@code resumeAfter}, if there is one.
+   */
   public record Decided(Optional<Long> resumeAfter, boolean endedSome) {}
 
   /** Without a snapshot, it finds no tasks. */
@@ -111,7 +114,8 @@ public record GateStore(Sql sql) {
     return decide(term, run, List.of(), after, BATCH);
   }
 
-  private Optional<Decided> decide(long term, Gated run, Collection<String> names, long after, int rows) {
+  private Optional<Decided> decide(
+      long term, Gated run, Collection<String> names, long after, int rows) {
     return sql.statement(SchedulerLock.TAKE_AS_LEADER, SqlCall.BY_INDEX, DECIDE)
         .bind("term", term)
         .bind("run", run.run())

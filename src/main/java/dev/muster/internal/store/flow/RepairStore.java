@@ -1,17 +1,18 @@
 package dev.muster.internal.store.flow;
 
-import java.util.Collection;
-import java.util.stream.Stream;
-import dev.muster.internal.sql.Rows;
-import dev.muster.internal.sql.Channel;
-import java.util.Optional;
-import dev.muster.internal.sql.SchedulerLock;
-import dev.muster.internal.sql.SqlCall;
-import dev.muster.internal.sql.Sql;
 import dev.muster.admin.TaskState;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Undoes the ending of a closed run's tasks, so that it can be reopened. A repair first makes one
  * write that cancels what is to run again, and leaves the run failed; then it resets tasks in
@@ -27,9 +28,11 @@ public record RepairStore(Sql sql) {
       """
       SELECT run_id, id, name, state FROM muster_tasks WHERE run_id = :run AND kind <> 'finish' AND name = ANY (:names) AND id > 0 ORDER BY id""";
 
-  private static final String SWEEPS = "SELECT 1 FROM muster_swept_tables WHERE run_id = :run LIMIT 1";
+  private static final String SWEEPS =
+      "SELECT 1 FROM muster_swept_tables WHERE run_id = :run LIMIT 1";
 
-  // The first task becomes the plan, so that no count gets past it; its next attempt discards the others.
+  // The first task becomes the plan, so that no count gets past it; its next attempt discards the
+  // others.
   private static final String REPLAN =
       """
       WITH first AS MATERIALIZED (
@@ -42,7 +45,8 @@ public record RepairStore(Sql sql) {
       bad AS (DELETE FROM muster_bad_rows WHERE run_id = ANY (:replanned))
       UPDATE muster_runs SET planned = false, succeeded_tasks = 0, failed_tasks = 0, cancelled_tasks = 0 WHERE id = ANY (:replanned)""";
 
-  // Under a new id a task has no checkpoint, and no progress row that says it is done. It will add its tasks again.
+  // Under a new id a task has no checkpoint, and no progress row that says it is done. It will add
+  // its tasks again.
   private static final String RENEW =
       """
       WITH RECURSIVE asked AS (SELECT * FROM unnest(:renewedRuns, :renewedTasks) a (run_id, id)),
@@ -124,7 +128,10 @@ public record RepairStore(Sql sql) {
   public record Undoing(List<Long> replanned, List<Named> renewed, List<StepRow> steps) {}
 
   public List<Named> find(long run, Collection<String> names) {
-    return sql.statement(FIND).bind("run", run).bind("names", names.toArray(String[]::new)).readByIndex(Rows.of(Named.class));
+    return sql.statement(FIND)
+        .bind("run", run)
+        .bind("names", names.toArray(String[]::new))
+        .readByIndex(Rows.of(Named.class));
   }
 
   public boolean isSweep(long run) {
@@ -141,7 +148,8 @@ public record RepairStore(Sql sql) {
   }
 
   /** Marks one run's tasks. With {@code reopening}, those steps are to be decided again. */
-  public boolean mark(FlowRun root, List<Named> tasks, String note, boolean reopening, List<StepRow> steps) {
+  public boolean mark(
+      FlowRun root, List<Named> tasks, String note, boolean reopening, List<StepRow> steps) {
     return (reopening ? unsettle(on(root, MARK, UNSETTLE), root, steps) : on(root, MARK))
         .bind("markedRun", tasks.get(0).runId())
         .bind("markedTasks", Columns.longs(tasks, Named::id))
@@ -163,17 +171,25 @@ public record RepairStore(Sql sql) {
   private boolean reset(FlowRun root, long run, boolean failedToo) {
     Optional<List<Long>> last = Optional.of(List.of(0L));
     while (last.isPresent() && !last.get().isEmpty()) {
-      last = on(root, RESET).bind("run", run).bind("after", last.get().get(0)).bind("failedToo", failedToo).writeIfOwner(row -> row.getLong(1));
+      last =
+          on(root, RESET)
+              .bind("run", run)
+              .bind("after", last.get().get(0))
+              .bind("failedToo", failedToo)
+              .writeIfOwner(row -> row.getLong(1));
     }
     return last.isPresent();
   }
 
   private static SqlCall unsettle(SqlCall call, FlowRun root, List<StepRow> steps) {
-    return call.bind("stepTasks", Columns.longs(steps, StepRow::taskId)).bind("unsettled", Columns.longs(runs(root, steps), id -> id));
+    return call.bind("stepTasks", Columns.longs(steps, StepRow::taskId))
+        .bind("unsettled", Columns.longs(runs(root, steps), id -> id));
   }
 
   private static List<Long> runs(FlowRun root, List<StepRow> steps) {
-    return Stream.concat(steps.stream().map(StepRow::runId).filter(id -> id != 0), Stream.of(root.head().id())).toList();
+    return Stream.concat(
+            steps.stream().map(StepRow::runId).filter(id -> id != 0), Stream.of(root.head().id()))
+        .toList();
   }
 
   private SqlCall on(FlowRun root, String... statements) {

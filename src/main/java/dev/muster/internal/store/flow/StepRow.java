@@ -1,14 +1,15 @@
 package dev.muster.internal.store.flow;
 
-import dev.muster.job.RunState;
-import dev.muster.internal.text.Texts;
-import dev.muster.internal.text.Wording;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Optional;
 import dev.muster.admin.StepInfo;
 import dev.muster.admin.TaskState;
+import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.RunState;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+
 /**
  * A step's task in the workflow's run, and the step's own run.
  *
@@ -58,8 +59,13 @@ public record StepRow(
               ? StepInfo.State.BLOCKED
               : error.orElse("").startsWith(SKIPPED)
                   ? StepInfo.State.SKIPPED
-                  : ended.isPresent() && runSucceeded() ? StepInfo.State.SUCCEEDED : StepInfo.State.CANCELLED;
-      default -> ended.isEmpty() ? StepInfo.State.WAITING : runSucceeded() ? StepInfo.State.SUCCEEDED : StepInfo.State.FAILED;
+                  : ended.isPresent() && runSucceeded()
+                      ? StepInfo.State.SUCCEEDED
+                      : StepInfo.State.CANCELLED;
+      default ->
+          ended.isEmpty()
+              ? StepInfo.State.WAITING
+              : runSucceeded() ? StepInfo.State.SUCCEEDED : StepInfo.State.FAILED;
     };
   }
 
@@ -80,7 +86,12 @@ public record StepRow(
       parts.add(Wording.count(cancelledTasks, "task") + " could not run");
     }
     firstFailure.ifPresent(
-        first -> parts.add(Wording.count(failedTasks, "task") + " failed" + (failedTasks > 1 ? ", first " : ", ") + Texts.oneLine(first)));
+        first ->
+            parts.add(
+                Wording.count(failedTasks, "task")
+                    + " failed"
+                    + (failedTasks > 1 ? ", first " : ", ")
+                    + Texts.oneLine(first)));
     return Texts.cut(String.join("; ", parts), 1_000);
   }
 }

@@ -92,7 +92,7 @@ public record AgendaStore(Sql sql) {
       Optional<Instant> deadlineAt,
       int retries,
       boolean stopping,
- long workflow) {}
+      long workflow) {}
 
   /**
    * A job that is due to fire, or whose next firing has to be worked out.

@@ -4,9 +4,7 @@ import dev.muster.internal.sql.Channel;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
-import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
-import java.util.List;
 import java.util.Optional;
 
 /** An operator's changes to a run: pause and cancel. */
@@ -55,5 +53,4 @@ public record RunControlStore(Sql sql) {
         .bind("run", run)
         .write();
   }
-
-  }
+}

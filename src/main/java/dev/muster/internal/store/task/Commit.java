@@ -1,8 +1,8 @@
 package dev.muster.internal.store.task;
 
-import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What a task commits through its fence, with the tasks that it has added since the last. */
 public sealed interface Commit {

@@ -102,6 +102,9 @@ public record CommitStore(Sql sql) {
       call.bind("checkpoint", checkpoint.value())
           .bind("previous", checkpoint.previous().orElse(null));
     }
-    return commit.key().bindTo(call).bind("result", commit instanceof Commit.Completion done ? done.result() : null);
+    return commit
+        .key()
+        .bindTo(call)
+        .bind("result", commit instanceof Commit.Completion done ? done.result() : null);
   }
 }

@@ -65,10 +65,14 @@ public record OutcomeStore(Sql sql) {
       SELECT array_agg(n::integer), CASE WHEN bool_or(due) THEN pg_notify(:channel, 'work')::text END,
              CASE WHEN bool_or(awaited) THEN pg_notify(:channel, 'duty')::text END FROM ended""";
 
-  /** Completes the tasks, with their results. Says, for each, whether the claim was still current. */
+  /**
+   * Completes the tasks, with their results. Says, for each, whether the claim was still current.
+   */
   public boolean[] succeed(List<ClaimKey> keys, String... results) {
     return recorded(
-        ClaimKey.bindAll(sql.statement(SqlCall.BY_INDEX, SUCCEED), keys, key -> key).bind("results", results), keys.size());
+        ClaimKey.bindAll(sql.statement(SqlCall.BY_INDEX, SUCCEED), keys, key -> key)
+            .bind("results", results),
+        keys.size());
   }
 
   /** As {@link #succeed}, with each task's only report. One with nothing done is left out. */
@@ -76,7 +80,8 @@ public record OutcomeStore(Sql sql) {
     SqlCall call = sql.statement(SqlCall.BY_INDEX, SUCCEED_WITH_PROGRESS);
     return recorded(
         ClaimKey.bindAll(call, reports, ReportStore.Report::key)
-            .bind("results", results).bind("done", Columns.longs(reports, ReportStore.Report::done))
+            .bind("results", results)
+            .bind("done", Columns.longs(reports, ReportStore.Report::done))
             .bind("total", Columns.longs(reports, ReportStore.Report::total)),
         reports.size());
   }

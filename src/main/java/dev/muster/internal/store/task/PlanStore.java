@@ -113,6 +113,8 @@ public record PlanStore(Sql sql) {
 
   /** Makes the run a workflow's, whose tasks stand for these steps. False if the claim is lost. */
   public boolean recordGraph(ClaimKey plan, StepGraph graph) {
-    return plan.bindTo(sql.statement(SqlCall.BY_INDEX, RECORD_GRAPH)).bind("graph", graph.stored()).write();
+    return plan.bindTo(sql.statement(SqlCall.BY_INDEX, RECORD_GRAPH))
+        .bind("graph", graph.stored())
+        .write();
   }
 }

@@ -1,14 +1,15 @@
 package dev.muster.internal.store.task;
 
-import dev.muster.internal.text.Texts;
-import dev.muster.internal.sql.Sql;
-import java.util.stream.Stream;
 import dev.muster.internal.sql.Rows;
-import java.util.Optional;
+import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.muster.internal.text.Texts;
 import dev.muster.job.TaskResult;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** Reads tasks' results. They are written with the completion. */
 public record TaskResultStore(Sql sql) {
   private static final String FAMILY =
@@ -44,7 +45,8 @@ public record TaskResultStore(Sql sql) {
           WHERE run_id = :run AND id > :after ORDER BY id LIMIT 2000) t) t
       WHERE bytes <= 1048576 AND (text IS NOT NULL OR id = last) ORDER BY id""";
 
-  private static final String OWN = "SELECT result FROM muster_tasks WHERE run_id = :run AND id = :task AND result IS NOT NULL";
+  private static final String OWN =
+      "SELECT result FROM muster_tasks WHERE run_id = :run AND id = :task AND result IS NOT NULL";
 
   private static final String STAGE =
       """
@@ -65,22 +67,34 @@ public record TaskResultStore(Sql sql) {
   }
 
   public Family family(long run, String step) {
-    return sql.statement(FAMILY).bind("run", run).bind("step", step).readByIndex(Rows.of(Family.class)).get(0);
+    return sql.statement(FAMILY)
+        .bind("run", run)
+        .bind("step", step)
+        .readByIndex(Rows.of(Family.class))
+        .get(0);
   }
 
   /** Empty while the step has yet to end; then whether it has a plan. */
   public Optional<Boolean> endedWithPlan(long stepRun) {
-    return sql.statement(SqlCall.BY_INDEX, IS_OVER).bind("run", stepRun).writeFirst(row -> row.getBoolean(1));
+    return sql.statement(SqlCall.BY_INDEX, IS_OVER)
+        .bind("run", stepRun)
+        .writeFirst(row -> row.getBoolean(1));
   }
 
   /** The result of the step's task of that name, or else of its only task. */
   public Optional<String> one(long stepRun, String name) {
-    return sql.statement(SqlCall.BY_INDEX, ONE).bind("run", stepRun).bind("name", name).writeFirst(row -> row.getString(1));
+    return sql.statement(SqlCall.BY_INDEX, ONE)
+        .bind("run", stepRun)
+        .bind("name", name)
+        .writeFirst(row -> row.getString(1));
   }
 
   /** Reads each page when the stream comes to it. */
   public Stream<TaskResult> all(long run) {
-    return Stream.iterate(page(run, 0), page -> !page.isEmpty(), page -> page(run, page.get(page.size() - 1).id()))
+    return Stream.iterate(
+            page(run, 0),
+            page -> !page.isEmpty(),
+            page -> page(run, page.get(page.size() - 1).id()))
         .flatMap(List::stream)
         .flatMap(row -> Stream.ofNullable(row.text()).map(text -> new Left(row.task(), text)));
   }
@@ -96,6 +110,9 @@ public record TaskResultStore(Sql sql) {
   }
 
   private List<Row> page(long run, long after) {
-    return sql.statement(PAGE).bind("run", run).bind("after", after).readByIndex(Rows.of(Row.class));
+    return sql.statement(PAGE)
+        .bind("run", run)
+        .bind("after", after)
+        .readByIndex(Rows.of(Row.class));
   }
 }

@@ -11,7 +11,7 @@ public record TaskStores(
     FenceStore fences,
     RangeStore ranges,
     SweptTableStore tables,
- TaskResultStore results) {
+    TaskResultStore results) {
   public TaskStores(Sql sql) {
     this(
         new ClaimStore(sql),
@@ -20,6 +20,7 @@ public record TaskStores(
         new PlanStore(sql),
         new FenceStore(sql),
         new RangeStore(sql),
-        new SweptTableStore(sql), new TaskResultStore(sql));
+        new SweptTableStore(sql),
+        new TaskResultStore(sql));
   }
 }
