@@ -10,6 +10,7 @@ import dev.muster.internal.migration.SchemaCheck;
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.sql.KeptConnection;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.SchedulerStore;
@@ -26,6 +27,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A manager's stay in the cluster: its parts in the order that they start, and stop in reverse. */
@@ -128,7 +130,13 @@ final class Node {
                   Texts.duration(CLOCK_SLACK),
                   now.get().truncatedTo(ChronoUnit.SECONDS)));
     }
-    membership.offer(List.of(job), false);
+    membership.offer(
+        Stream.concat(
+                Stream.of(job),
+                WorkflowSource.stepsOf(job.job()).stream()
+                    .map(step -> new JobDefinition(step, List.of())))
+            .toList(),
+        false);
     return firing == null
         ? runs.open(name)
         : runs.open(name, firing)

@@ -36,7 +36,7 @@ class ArchitectureTest {
           Set.of(""),
           Set.of("internal.alert"),
           Set.of("alert"),
-          Set.of("sweep", "internal.admin"),
+          Set.of("workflow", "sweep", "internal.admin"),
           Set.of("internal.sweep.plan", "internal.sweep.archive"),
           Set.of("internal.sweep.walk"),
           Set.of("internal.sweep.key"),
@@ -46,6 +46,7 @@ class ArchitectureTest {
           Set.of("internal.claim"),
           Set.of("internal.member"),
           Set.of("internal.store.cluster"),
+          Set.of("internal.store.flow"),
           Set.of("internal.store.run", "internal.store.queue"),
           Set.of("internal.store.task", "internal.store.shared"),
           Set.of("internal.migration"),
@@ -53,7 +54,7 @@ class ArchitectureTest {
           Set.of("admin", "event"),
           Set.of("queue"),
           Set.of("job"),
-          Set.of("internal.catalog"),
+          Set.of("internal.catalog", "internal.graph"),
           Set.of("internal.cron", "internal.dates", "internal.pool"),
           Set.of("internal.text"));
 

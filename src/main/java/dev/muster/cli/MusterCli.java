@@ -1,6 +1,7 @@
 package dev.muster.cli;
 
 import dev.muster.internal.cli.command.ArchiveCommand;
+import dev.muster.internal.cli.command.BackfillCommand;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.CheckCommand;
@@ -12,6 +13,7 @@ import dev.muster.internal.cli.command.DoctorCommand;
 import dev.muster.internal.cli.command.EnqueueCommand;
 import dev.muster.internal.cli.command.EachCommand;
 import dev.muster.internal.cli.command.ErrorReport;
+import dev.muster.internal.cli.command.FollowCommand;
 import dev.muster.internal.cli.command.HistoryCommand;
 import dev.muster.internal.cli.command.JobsCommand;
 import dev.muster.internal.cli.command.LogCommand;
@@ -19,6 +21,7 @@ import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
 import dev.muster.internal.cli.command.QueuesCommand;
 import dev.muster.internal.cli.command.PurgeCommand;
+import dev.muster.internal.cli.command.RepairCommands;
 import dev.muster.internal.cli.command.RunsCommand;
 import dev.muster.internal.cli.command.ScheduleCommand;
 import dev.muster.internal.cli.command.StatusCommand;
@@ -63,6 +66,7 @@ import picocli.CommandLine.ScopeType;
       RunsCommand.class,
       QueuesCommand.class,
       TasksCommand.class,
+      FollowCommand.class,
       LogCommand.class,
       HistoryCommand.class,
       TriggerCommand.class,
@@ -72,6 +76,9 @@ import picocli.CommandLine.ScopeType;
       ControlCommands.Cancel.class,
       ControlCommands.Retry.class,
       ControlCommands.Discard.class,
+      RepairCommands.Rerun.class,
+      RepairCommands.MarkDone.class,
+      BackfillCommand.class,
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,

@@ -43,6 +43,9 @@ enum Action {
       "The failed tasks were discarded.",
       "Discard all failed tasks of %s?",
       "They will never run, and the groups that they hold go on. This cannot be undone."),
+  RERUN("Rerun", "The work was queued again."),
+  MARK_DONE("Mark as done", "The task was marked as done."),
+  BACKFILL("Backfill", "The firings were queued."),
   DRAIN(
       "Drain",
       "The node was told to drain.",

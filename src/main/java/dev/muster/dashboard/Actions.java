@@ -114,6 +114,15 @@ final class Actions {
         case STEER -> admin.steer(query.number("target"), SteeringForm.read(form));
         case CANCEL -> admin.cancel(query.number("target"));
         case RETRY -> admin.retry(query.number("target"));
+        case RERUN, MARK_DONE ->
+            result =
+                Links.to(
+                    "run",
+                    "id",
+                    RepairForms.perform(admin, action, query.number("target"), query, form),
+                    "done",
+                    action);
+        case BACKFILL -> RepairForms.backfill(admin, target, form);
         case DRAIN -> admin.drain(target);
         case RETRY_TASK, DISCARD_TASK -> QueuePages.settle(admin, action, target);
         case RETRY_ALL -> admin.retryFailed(target);
@@ -167,9 +176,9 @@ final class Actions {
   private static String pageOf(Action action, String target, Object done) {
     return switch (action) {
       case SAVE_CALENDAR, REMOVE_CALENDAR -> Links.to("calendar", "name", target, "done", done);
-      case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE ->
+      case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE, BACKFILL ->
           Links.to("job", "name", target, "done", done);
-      case PAUSE_RUN, RESUME_RUN, STEER, CANCEL, RETRY ->
+      case PAUSE_RUN, RESUME_RUN, STEER, CANCEL, RETRY, RERUN, MARK_DONE ->
           Links.to("run", "id", target, "done", done);
       case DRAIN -> Links.to("./", "done", done);
       case RETRY_TASK, DISCARD_TASK -> QueuePages.pageOf(target, done);

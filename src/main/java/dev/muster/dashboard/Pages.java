@@ -12,7 +12,7 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
 
   /** A live update would undo what is being typed. */
-  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "steer");
+  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "steer", "rerun", "mark", "backfill");
 
   Response show(String route, Fields query) {
     Optional<String> queue = QueuePages.inPlaceOf(admin, route, query);
@@ -36,6 +36,9 @@ record Pages(Admin admin, Viewer viewer) {
           case "calendar" -> CalendarPages::calendar;
           case "history" -> HistoryPage::history;
           case "confirm" -> this::confirm;
+          case "rerun" -> writable(RepairForms::rerun);
+          case "mark" -> writable(RepairForms::mark);
+          case "backfill" -> writable(RepairForms::backfill);
           default -> throw new Refusal(404, "Not found", "There is no such page.");
         };
     Model model =
@@ -102,7 +105,10 @@ record Pages(Admin admin, Viewer viewer) {
 
   private Model steer(Visit visit) {
     checkWritable();
-    return SteeringForm.page(visit);
+    return SteeringForm.page(visit); }
+  private Function<Visit, Model> writable(Function<Visit, Model> page) {
+    checkWritable();
+    return page;
   }
 
   private void checkWritable() {

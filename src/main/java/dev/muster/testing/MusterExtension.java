@@ -14,7 +14,10 @@ import dev.muster.queue.TaskQueue;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -108,6 +111,29 @@ public final class MusterExtension implements BeforeEachCallback, AfterEachCallb
   /** Triggers the job, and waits for its result. */
   public RunResult run(String job) {
     return await(admin().trigger(job));
+  }
+
+  /**
+   * What the tasks of a workflow's step, or of a plain job, left in that run, by their names.
+   *
+   * @throws AssertionError if the run has no step or job of that name
+   */
+  public Map<String, String> results(RunResult run, String step) {
+    OptionalLong id =
+        run.job().equals(step)
+            ? OptionalLong.of(run.runId())
+            : admin().steps(run.runId()).stream()
+                .filter(found -> found.name().equals(step))
+                .findFirst()
+                .orElseThrow(
+                    () ->
+                        new AssertionError(
+                            "job " + Texts.quote(run.job()) + " has no step " + Texts.quote(step)))
+                .runId();
+    Map<String, String> results = new LinkedHashMap<>();
+    id.ifPresent(
+        own -> admin().results(own).forEach(left -> results.put(left.task(), left.text())));
+    return results;
   }
 
   /**

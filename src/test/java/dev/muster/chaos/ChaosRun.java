@@ -35,6 +35,8 @@ final class ChaosRun {
           "ledger.takeovers",
           "requeuings",
           "ledger.duties WHERE what = 'requeuing'",
+          "workflows",
+          "muster.muster_runs WHERE job = 'flow' AND state = 'succeeded'",
           "terms",
           "ledger.terms");
 

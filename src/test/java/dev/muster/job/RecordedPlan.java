@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Collects what a task source plans. */
 final class RecordedPlan implements TaskPlan {
@@ -68,5 +69,15 @@ final class RecordedPlan implements TaskPlan {
   @Override
   public Map<String, String> parameters() {
     return Map.of();
+  }
+
+  @Override
+  public Optional<String> resultOf(String step) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public Stream<TaskResult> results(String step) {
+    throw new UnsupportedOperationException();
   }
 }

@@ -40,7 +40,7 @@ record Standing(
     boolean ready,
     Optional<Instant> nextDue,
     boolean nextIsRetry,
-    Optional<Duration> sinceRateAllowed) {
+    Optional<Duration> sinceRateAllowed, boolean held) {
 
   /**
    * Where a waiting task stands in its group. An id of 0 is none.
@@ -99,6 +99,9 @@ record Standing(
   }
 
   private Optional<WaitReason> idle() {
+    if (!ready && held) {
+      return because(Kind.NEEDS, "its tasks wait for those of an earlier step");
+    }
     if (!ready) {
       return nextDue.map(due -> notDue("its next task", due, nextIsRetry));
     }
@@ -187,5 +190,15 @@ record Standing(
 
   private static Optional<WaitReason> because(Kind kind, String text) {
     return Optional.of(new Wait(kind, text, Optional.empty()));
+  }
+
+  /** A task that stands for a step, or that waits for its namesakes. */
+  WaitReason ofHeldTask() {
+    return new Wait(
+        Kind.NEEDS,
+        held
+            ? "it waits for the task of its name in an earlier step"
+            : "it waits for its step, or its needs",
+        Optional.empty());
   }
 }

@@ -61,7 +61,8 @@ record TaskView(Sql sql) {
       FROM unnest(CAST(:ids AS bigint[])) page (id), LATERAL (
         SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name,
                CASE WHEN ascii(group_name) <> 1 THEN group_name END AS group_name,
-               CASE WHEN state = 'waiting' AND isfinite(due_at) THEN due_at END AS due_at,
+               CASE WHEN state = 'waiting' AND isfinite(due_at) AND due_at <> muster_held() THEN due_at END AS due_at,
+               due_at = muster_held() AS held,
                extract(epoch FROM CASE WHEN state = 'running' THEN now() WHEN state IN ('succeeded', 'failed')
                                        THEN finished_at END - claimed_at) AS duration
         FROM muster_tasks WHERE run_id = :run AND id = page.id LIMIT 1) t
@@ -94,7 +95,7 @@ record TaskView(Sql sql) {
       Optional<String> error,
       Optional<String> databaseName,
       Optional<String> groupName,
-      boolean retry) {
+      boolean retry, boolean held) {
     TaskInfo with(Optional<WaitReason> why) {
       return new ExplainedTask(
           id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
@@ -196,8 +197,7 @@ record TaskView(Sql sql) {
         row ->
             standing
                 .map(
-                    open ->
-                        open.ofTask(
+                    open -> row.held() ? open.ofHeldTask() : open.ofTask(
                             row.dueAt(),
                             row.retry(),
                             row.databaseName(),

@@ -2,7 +2,9 @@ package dev.muster.internal.claim;
 
 import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.runtime.Timers;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.store.task.FeedStore;
+import dev.muster.job.Job;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -96,6 +98,11 @@ final class KnownRuns {
 
   @Nullable RunQueue get(long id) {
     return runs.get(id);
+  }
+
+  boolean hasStep(String workflow, Job step) {
+    JobDefinition job = jobs.get(workflow);
+    return job != null && WorkflowSource.stepsOf(job.job()).contains(step);
   }
 
   void changeAll(Consumer<RunQueue> change) {

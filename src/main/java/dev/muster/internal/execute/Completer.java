@@ -7,6 +7,7 @@ import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.runtime.NodeSettings;
 import dev.muster.internal.runtime.Wakeups;
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.ClaimKey;
 import dev.muster.internal.store.task.Outcome;
@@ -176,8 +177,12 @@ final class Completer {
   }
 
   private static boolean[] succeed(OutcomeStore store, List<Ended> batch) {
+    String[] results =
+        batch.stream().allMatch(ended -> ended.claim().result == null)
+            ? new String[0] // unnest pads it with nulls
+            : Columns.strings(batch, ended -> ended.claim().result);
     if (batch.stream().allMatch(ended -> ended.claim().peekReport() == null)) {
-      return store.succeed(keys(batch));
+      return store.succeed(keys(batch), results);
     }
     return store.succeedWith(
         batch.stream()
@@ -186,7 +191,8 @@ final class Completer {
                 claim ->
                     Objects.requireNonNullElseGet(
                         claim.peekReport(), () -> new ReportStore.Report(claim.key(), -1, -1, -1)))
-            .toList());
+            .toList(),
+        results);
   }
 
   private static List<ClaimKey> keys(List<Ended> batch) {

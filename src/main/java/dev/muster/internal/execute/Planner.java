@@ -1,6 +1,7 @@
 package dev.muster.internal.execute;
 
 import dev.muster.internal.claim.Claim;
+import dev.muster.internal.runtime.WorkflowSource;
 import dev.muster.internal.store.task.NewTask;
 import dev.muster.internal.store.task.PlanStore;
 import dev.muster.internal.store.task.TaskKind;
@@ -9,12 +10,14 @@ import dev.muster.internal.transaction.Ownership;
 import dev.muster.internal.transaction.TableRecords;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.MusterException;
+import dev.muster.job.TaskResult;
 import dev.muster.job.TaskSpec;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Calls a job's task source. A run's plan streams into the queue in batches; a deferred database's
@@ -52,6 +55,9 @@ final class Planner implements RangePlan, ClaimedRun {
   void plan() throws Exception {
     if (claim.plansRun() && claim.key().token() > 1) {
       store.discard(claim.key());
+    }
+    if (claim.run().job().tasks() instanceof WorkflowSource workflow) {
+      ownership.require(store.recordGraph(claim.key(), workflow.graph()));
     }
     try {
       claim.run().job().tasks().plan(this);
@@ -97,6 +103,16 @@ final class Planner implements RangePlan, ClaimedRun {
   @Override
   public Optional<String> deferredDatabase() {
     return task.database();
+  }
+
+  @Override
+  public Optional<String> resultOf(String step) {
+    return task.resultOf(step);
+  }
+
+  @Override
+  public Stream<TaskResult> results(String step) {
+    return task.results(step);
   }
 
   @Override

@@ -9,6 +9,8 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.RequestStore;
+import dev.muster.internal.store.flow.FlowStore;
+import dev.muster.internal.store.flow.GateStore;
 import dev.muster.internal.store.queue.FinishedTaskStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.ClosingStore;
@@ -97,6 +99,9 @@ public final class Leadership {
         new Requests(
             new RequestStore(control), new JobStore(control), new RunControlStore(control)));
     add("cancelling tasks", new Cancelling(new StoppingStore(control)));
+    Gating gating = new Gating(new GateStore(control));
+    add("moving workflows on", new Stepping(new FlowStore(control), gating));
+    add("releasing held tasks", gating);
     // Closing comes before firing, so that a run that has ended is not taken for an overlap.
     add(
         "closing runs",

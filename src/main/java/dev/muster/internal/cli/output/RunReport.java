@@ -7,6 +7,7 @@ import dev.muster.admin.FailureGroup;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
 import dev.muster.admin.SweepInfo;
+import dev.muster.admin.StepInfo;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
@@ -27,7 +28,7 @@ public record RunReport(
     List<TableProgress> tables,
     List<FailureGroup> failures,
     List<BadRowInfo> badRows,
-    Optional<SweepInfo> sweep) {
+    Optional<SweepInfo> sweep, List<StepInfo> steps) {
   private static final int MAX_READ = 10_000;
   private static final int MAX_SHOWN = 20;
 
@@ -42,7 +43,7 @@ public record RunReport(
         admin.tables(run, MAX_READ),
         admin.failures(run),
         admin.badRows(run, MAX_READ),
-        admin.findSweep(run));
+        admin.findSweep(run), admin.steps(run));
   }
 
   /** What a command that waited for this run exits with. */
@@ -56,6 +57,7 @@ public record RunReport(
         .<ObjectNode>set("tables", JsonShapes.array(tables, JsonShapes::table))
         .<ObjectNode>set("failures", JsonShapes.array(failures, JsonShapes::failure))
         .<ObjectNode>set("sweep", sweep.map(SweepReport::json).orElse(null))
+        .<ObjectNode>set("steps", JsonShapes.array(steps, StepTree::json))
         .set("badRows", JsonShapes.array(badRows, JsonShapes::badRow));
   }
 
@@ -72,7 +74,7 @@ public record RunReport(
         .ifPresentOrElse(
             time -> facts.row("  Started", Wording.time(time) + took),
             () -> facts.row("  Due", Wording.time(run.fireTime())));
-    facts.row("  Tasks", tasks());
+    facts.row(steps.isEmpty() ? "  Tasks" : "  Steps", tasks());
     if (progress.rowsEstimated() > 0 && !progress.isSweep()) {
       facts.row(
           "  Reported",
@@ -100,6 +102,9 @@ public record RunReport(
                         : why.text()));
     sweep.ifPresent(found -> SweepReport.addFacts(found, facts));
     facts.print();
+    if (!steps.isEmpty()) {
+      StepTree.print(steps);
+    }
     section(
         tables,
         new Grid("TABLE", "DONE>", "VISITED>", "CHANGED>", "FAILED TASKS>"),
