@@ -63,6 +63,7 @@ ALTER TABLE muster_tasks
   ADD COLUMN arrived xid8,     -- the transaction that made it wait; null for a task of a plan
   ADD COLUMN group_name text,  -- without one, a task's group is its database
   ADD COLUMN keyed boolean,    -- true if its name is a key. Without a group, it is in one of chr(1) and its key.
+  ADD COLUMN fired boolean,    -- true if its key's schedule enqueued it
   ADD COLUMN enqueued_at timestamptz,
   ADD COLUMN fire_at timestamptz; -- the time that a queued task was first meant for
 ALTER TABLE muster_tasks ALTER COLUMN arrived SET DEFAULT pg_current_xact_id();
@@ -79,8 +80,8 @@ CREATE INDEX muster_tasks_running ON muster_tasks ((run_id + 0), claimed_at) WHE
 -- Queues. A queue's tasks belong to one run, whose id is 2^52 plus a hash of the queue's name. So a
 -- producer needs no row of the queue's, and never makes a node wait for one.
 
--- For each key, one task that has never been claimed. A claim cannot conflict, so it never waits.
-CREATE UNIQUE INDEX muster_tasks_keyed ON muster_tasks ((run_id + 0), name, (CASE WHEN token = 0 THEN 0 ELSE id END))
+-- For each key, one enqueued task that has never been claimed. A claim or a firing cannot conflict, so neither waits.
+CREATE UNIQUE INDEX muster_tasks_keyed ON muster_tasks ((run_id + 0), name, (CASE WHEN token = 0 AND fired IS NULL THEN 0 ELSE id END))
   WHERE keyed AND state IN ('waiting', 'running');
 CREATE INDEX muster_tasks_finished ON muster_tasks ((run_id + 0), finished_at)
   WHERE enqueued_at IS NOT NULL AND state IN ('succeeded', 'cancelled');
@@ -148,7 +149,7 @@ BEGIN
   INSERT INTO muster_tasks AS t (run_id, name, keyed, group_name, payload, enqueued_at, fire_at, due_at)
   VALUES (run, coalesce($4, $2), nullif($4 IS NOT NULL, false), coalesce($5, chr(1) || $4), $3, moment,
           CASE WHEN run_at >= '0001-01-02' THEN run_at ELSE moment END, CASE WHEN run_at > moment THEN run_at END)
-  ON CONFLICT ((run_id + 0), name, (CASE WHEN token = 0 THEN 0 ELSE id END)) WHERE keyed AND state IN ('waiting', 'running')
+  ON CONFLICT ((run_id + 0), name, (CASE WHEN token = 0 AND fired IS NULL THEN 0 ELSE id END)) WHERE keyed AND state IN ('waiting', 'running')
   DO UPDATE SET arrived = excluded.arrived,
     payload = CASE WHEN replace_within IS NULL THEN t.payload ELSE excluded.payload END,
     fire_at = CASE WHEN replace_within IS NULL THEN t.fire_at ELSE least(excluded.fire_at, t.enqueued_at + replace_within) END,
@@ -235,6 +236,30 @@ END
 $$;
 CREATE TRIGGER muster_keep_override BEFORE UPDATE OF schedule ON muster_jobs
   FOR EACH ROW WHEN (NEW.overridden_at = OLD.overridden_at) EXECUTE FUNCTION muster_keep_override();
+
+-- A schedule for one key of a queue.
+CREATE TABLE muster_schedules (
+  run_id       bigint NOT NULL,      -- the queue's
+  next_at      timestamptz NOT NULL, -- the schedule owes its fire times from here on; infinity: none
+  due_at       timestamptz NOT NULL, -- when the leader next looks
+  written_at   timestamptz NOT NULL, -- no fire time after this has been dealt with
+  last_fire_at timestamptz,          -- the latest that has
+  task_floor   bigint NOT NULL DEFAULT 1, -- its tasks with lower ids have ended
+  changed      xid8,                 -- the transaction that wrote it, unless the leader did
+  paused       boolean NOT NULL DEFAULT false,
+  scheduler    text NOT NULL,
+  key          text COLLATE "C" NOT NULL,
+  schedule     text NOT NULL,
+  calendar     text,                 -- the one that the schedule names
+  former       text[],               -- replaced schedules that still owe firings: text, first second, last second
+  group_name   text,
+  payload      text NOT NULL,
+  PRIMARY KEY (run_id, key)
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX muster_schedules_due ON muster_schedules ((run_id + 0), due_at, key) WHERE NOT paused;
+CREATE INDEX muster_schedules_changed ON muster_schedules (changed) WHERE changed IS NOT NULL;
+CREATE INDEX muster_schedules_written ON muster_schedules (written_at);
+CREATE INDEX muster_schedules_by_calendar ON muster_schedules (scheduler, calendar) WHERE calendar IS NOT NULL;
 
 -- What operators see: the history, and what true rates and durations need. No table is altered.
 
@@ -335,6 +360,7 @@ BEGIN
     EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_traces, muster_alert_rules TO %s', given.privilege, given.grantee);
     EXECUTE format('GRANT %s ON muster_requests, muster_rates TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_schedules TO %s', given.privilege, given.grantee);
     IF given.privilege = 'INSERT' THEN
       EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);
     END IF;

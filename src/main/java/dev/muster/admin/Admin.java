@@ -42,7 +42,7 @@ public interface Admin {
 
   /**
    * The same scheduler, acting in the connection's open transaction, which must be on Muster's
-   * database. It can enqueue, cancel, trigger and look up by key; these take effect only if the
+   * database. It can enqueue, cancel, trigger, keep keys' schedules and look up by key; these take effect only if the
    * caller commits. It refuses every other call. Under Spring they join {@code @Transactional}
    * without this.
    */
@@ -91,7 +91,7 @@ public interface Admin {
 
   /**
    * Removes a job that no member defines, and cancels its open runs. A queue must have no task that
-   * is waiting, running or failed.
+   * is waiting, running or failed, and no schedule.
    */
   void removeJob(String job);
 
@@ -99,7 +99,7 @@ public interface Admin {
    * Puts a schedule in place of the code's until it is reset, across deploys too. The old one owns
    * the fire times up to now.
    *
-   * @throws IllegalArgumentException as {@link #previewSchedule} does
+   * @throws IllegalArgumentException as {@link #previewSchedule(String, Schedule)} does
    */
   void overrideSchedule(String job, Schedule schedule);
 
@@ -114,6 +114,47 @@ public interface Admin {
    *     {@link Job.Builder#shortestPeriod} allows. The message is fit to show to an end user.
    */
   Schedule previewSchedule(String job, Schedule schedule);
+
+  /**
+   * As {@link #previewSchedule(String, Schedule)}, for a key of a queue. A fixed delay is refused.
+   */
+  Schedule previewSchedule(TaskQueue<?> queue, String key, Schedule schedule);
+
+  /**
+   * Has the task enqueued at each of the schedule's fire times, in place of any schedule that its
+   * key has. The old one owns the fire times up to now, and a paused one stays paused. This and the
+   * other calls on keys' schedules join the caller's transaction.
+   *
+   * @return false if the key had this very schedule, payload and group
+   * @throws IllegalArgumentException if the task has no key, or as {@link
+   *     #previewSchedule(TaskQueue, String, Schedule)} does
+   */
+  boolean putSchedule(QueuedTask task, Schedule schedule);
+
+  /** As {@link #putSchedule}, for a key that has a schedule. Its payload and group stay. */
+  boolean changeSchedule(TaskQueue<?> queue, String key, Schedule schedule);
+
+  /** Stops the key's schedule from firing. Tasks that it has enqueued go on. */
+  void pauseSchedule(TaskQueue<?> queue, String key);
+
+  /** Undoes {@link #pauseSchedule}. The misfire policy applies to the firings in between. */
+  void resumeSchedule(TaskQueue<?> queue, String key);
+
+  /**
+   * Removes the key's schedule. Tasks that it has enqueued go on.
+   *
+   * @return whether there was one
+   */
+  boolean removeSchedule(TaskQueue<?> queue, String key);
+
+  /** The key's schedule. */
+  Optional<ScheduleInfo> findSchedule(TaskQueue<?> queue, String key);
+
+  /**
+   * Up to {@code limit} (1 to 10,000) schedules whose keys begin with the prefix, by key, from after
+   * that key. Either may be empty.
+   */
+  List<ScheduleInfo> schedules(TaskQueue<?> queue, String keyPrefix, String after, int limit);
 
   /**
    * Stores the calendar, in place of any of its name. Its schedules follow it from their next

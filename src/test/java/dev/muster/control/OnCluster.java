@@ -71,7 +71,7 @@ public abstract class OnCluster {
     database.execute(
         """
         DELETE FROM muster_members; DELETE FROM muster_schedulers; DELETE FROM muster_jobs;
-        DELETE FROM muster_runs; DELETE FROM muster_tasks; DELETE FROM muster_attempts;
+        DELETE FROM muster_runs; DELETE FROM muster_tasks; DELETE FROM muster_attempts; DELETE FROM muster_schedules;
         DELETE FROM muster_calendars; DELETE FROM muster_requests; DELETE FROM muster_rates; DELETE FROM muster_reports; DELETE FROM muster_checkpoints""");
   }
 

@@ -29,7 +29,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** One scheduler's {@link Admin}. It keeps no state and no connection. */
-public final class ClusterAdmin extends QueueControls {
+public final class ClusterAdmin extends KeyScheduleControls {
   private static final int MAX_ROWS = 10_000;
 
   private final MemberView members;

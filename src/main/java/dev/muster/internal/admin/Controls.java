@@ -119,8 +119,11 @@ abstract class Controls implements Admin {
           "queue %s has at least %s that are waiting, running or failed; let them run or discard them first"
               .formatted(Texts.quote(name), unended + " task(s)"));
     }
-    List<String> nodes =
-        new JobStore(history.ofJob("removed", name))
+    if (!new KeyScheduleView(sql).page(name, "", "", 1).isEmpty()) {
+      throw new MusterException(
+          "queue %s still has schedules for its keys; remove them first, or pause the queue".formatted(Texts.quote(name)));
+    }
+    List<String> nodes = new JobStore(history.ofJob("removed", name))
             .remove(name)
             .orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {

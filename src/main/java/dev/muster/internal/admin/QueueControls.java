@@ -114,7 +114,7 @@ abstract class QueueControls extends ScheduleControls {
     return tasks;
   }
 
-  private static String checkedKey(String key) {
+  static String checkedKey(String key) {
     return Checks.exactName("key", key, Checks.MAX_TASK_NAME);
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
@@ -51,6 +52,7 @@ public final class Leadership {
   private final Queue<Long> pointedOut = new ConcurrentLinkedQueue<>();
   private final Map<Duty, FailureLog> duties = new LinkedHashMap<>();
   private final Firing firing;
+ private final KeyFiring keyFiring;
   private final Loop loop;
   private final Loop pruning;
   private final Loop queuePruning;
@@ -104,6 +106,8 @@ public final class Leadership {
             new TallyStore(control), new StoppingStore(control), closings, results, events));
     this.firing = new Firing(new FiringStore(control), results, events);
     add("firing", firing);
+ this.keyFiring = new KeyFiring(new KeyFiringStore(control));
+ add("firing keys' schedules", keyFiring);
     add("checking calendars", new CalendarWatch(new CalendarStore(control)));
   }
 
@@ -164,10 +168,11 @@ public final class Leadership {
             : null;
     snapshot = null;
     List<Long> ended = Stream.generate(pointedOut::poll).takeWhile(Objects::nonNull).toList();
-    AgendaStore.Agenda agenda = agendas.read(since, firing.aside());
+    AgendaStore.Agenda agenda = agendas.read(since, firing.aside(), keyFiring.dueSoon());
     if (since == null) {
       runs = new RunWatch();
-      watchedTerm = term;
+ keyFiring.forget();
+ watchedTerm = term;
       watchedSince = System.nanoTime();
     }
     snapshot = agenda.snapshot();

@@ -1,5 +1,6 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.runtime.Loop;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.RewindStore;
@@ -36,6 +37,10 @@ final class Rewinding implements Duty {
     // early, and all run again once it was put right.
     Instant bound =
         Collections.max(List.of(agenda.now(), Instant.now())).plus(RewindStore.SMALL_STEP);
+    if ( new KeyFiringStore(store.sql()).rewind(term, bound)) {
+      LOG.warn("The database's clock has been ahead, so a batch of keys' schedules goes back to the present");
+      return Duration.ZERO;
+    }
     List<String> jobs = store.rewind(term, bound).orElse(List.of());
     doneInTerm = term;
     doneAt = agenda.now();

@@ -232,7 +232,7 @@ class InterleavingTest extends OnCluster {
     admin.removeJob("job");
     new JobStore(sql).adopt(TERM);
 
-    assertThat(new AgendaStore(sql).read(null, Set.of()).dueJobs()).isEmpty();
+    assertThat(new AgendaStore(sql).read(null, Set.of(), Set.of()).dueJobs()).isEmpty();
   }
 
   @Test
@@ -279,7 +279,7 @@ class InterleavingTest extends OnCluster {
   }
 
   private List<FiringStore.Advance> due() {
-    AgendaStore.Agenda agenda = new AgendaStore(sql).read(null, Set.of());
+    AgendaStore.Agenda agenda = new AgendaStore(sql).read(null, Set.of(), Set.of());
     assertThat(agenda.dueJobs()).hasSize(1);
     return List.of(DueFirings.of(agenda.dueJobs().get(0), agenda.now(), ScheduleText::parse));
   }

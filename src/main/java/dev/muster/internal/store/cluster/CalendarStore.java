@@ -36,11 +36,19 @@ public record CalendarStore(Sql sql) {
           working_days = :workingDays::date[], through = :through::date
       WHERE scheduler = :scheduler AND name = :name AND revision = :revision::uuid RETURNING name""";
 
+  // A put of a key's schedule shares this lock. It comes before the scheduler's, whose holder must
+  // not wait for a caller's transaction.
+  private static final String LOCK =
+      "SELECT FROM muster_calendars WHERE scheduler = :scheduler AND name = :name FOR UPDATE";
+
   private static final String REMOVE =
       """
       WITH users AS (
         SELECT name FROM muster_jobs
-        WHERE scheduler = :scheduler AND strpos(concat(schedule, ';', code_schedule), '; calendar ' || :name || ' ') > 0),
+        WHERE scheduler = :scheduler AND strpos(concat(schedule, ';', code_schedule), '; calendar ' || :name || ' ') > 0
+        UNION ALL
+        SELECT coalesce((SELECT job FROM muster_runs WHERE id = s.run_id), 'a new queue') || ' (key ' || key || ')'
+        FROM (SELECT run_id, key FROM muster_schedules WHERE scheduler = :scheduler AND calendar = :name LIMIT 10) s),
       removed AS (
         DELETE FROM muster_calendars WHERE scheduler = :scheduler AND name = :name AND NOT EXISTS (SELECT FROM users))
       SELECT ARRAY(SELECT DISTINCT name FROM users ORDER BY name LIMIT 10) AS jobs
@@ -98,7 +106,7 @@ public record CalendarStore(Sql sql) {
 
   /** Returns the jobs whose schedules prevented the removal; empty if there is no such calendar. */
   public Optional<List<String>> remove(String name) {
-    return sql.statement(SchedulerLock.TAKE, REMOVE)
+    return sql.statement(LOCK, SchedulerLock.TAKE, REMOVE)
         .bind("name", name)
         .writeFirst(row -> Columns.texts(row, "jobs"));
   }

@@ -24,7 +24,7 @@ public record EnqueueStore(Sql sql, boolean commits) {
   private static final int BATCH = 5_000;
   private static final int BATCH_CHARS = 4 << 20;
 
-  private static final String ANNOUNCE =
+  static final String ANNOUNCE =
       """
       SELECT muster_announce_queue(:scheduler, :queue, :run) WHERE (
         SELECT policies -> 'keep_ms' IS NOT NULL AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = :queue) IS NOT TRUE""";
@@ -46,7 +46,7 @@ public record EnqueueStore(Sql sql, boolean commits) {
         FROM unnest(:keys, :groups, :payloads, :ats, :delays) WITH ORDINALITY n (key, group_name, payload, at, delay, place),
              LATERAL (SELECT coalesce(n.at::timestamptz, statement_timestamp() + n.delay * interval '1 microsecond') AS at) f
         ORDER BY n.place
-        ON CONFLICT ((run_id + 0), name, (CASE WHEN token = 0 THEN 0 ELSE id END)) WHERE keyed AND state IN ('waiting', 'running')
+        ON CONFLICT ((run_id + 0), name, (CASE WHEN token = 0 AND fired IS NULL THEN 0 ELSE id END)) WHERE keyed AND state IN ('waiting', 'running')
         DO UPDATE SET arrived = excluded.arrived,
           payload = CASE WHEN :replaces THEN excluded.payload ELSE t.payload END,
           fire_at = CASE WHEN :replaces THEN least(excluded.fire_at, t.enqueued_at + :longestWait::interval) ELSE t.fire_at END,

@@ -1,5 +1,8 @@
 package dev.muster.internal.store.run;
 
+import java.util.HashMap;
+import java.util.stream.Collectors;
+import java.util.Map;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -52,13 +55,21 @@ public record AgendaStore(Sql sql) {
               AND (SELECT state FROM muster_members WHERE id = o.member_id) <> 'draining' LIMIT 1)
           ELSE j.schedule IS DISTINCT FROM j.fired_schedule OR NOT going.busy END
         LIMIT 500),
+      keys AS ( -- for each queue whose schedules callers have changed, the first that is due
+        SELECT s.run_id AS queue_run, min(s.due_at) AS keys_due
+        FROM spans, LATERAL (SELECT run_id, due_at, scheduler, paused FROM muster_schedules WHERE changed BETWEEN low AND high OFFSET 0) s
+        WHERE s.scheduler = :scheduler AND NOT s.paused AND isfinite(s.due_at) GROUP BY 1),
       head AS (
         SELECT now() AS now, pg_current_snapshot()::text AS snapshot,
+               ARRAY(SELECT q::text FROM unnest(:queues) q, LATERAL (SELECT job FROM muster_runs WHERE id = q AND NOT paused OFFSET 0) r
+                     WHERE (SELECT NOT paused FROM muster_jobs WHERE scheduler = :scheduler AND name = r.job) AND (
+                       SELECT true FROM muster_member_jobs o WHERE o.scheduler = :scheduler AND o.job = r.job AND o.fires
+                         AND (SELECT state FROM muster_members WHERE id = o.member_id) <> 'draining' LIMIT 1)) AS firing_queues,
                (SELECT count(*) || '/' || max(id) FROM muster_members WHERE scheduler = :scheduler) AS members,
                (SELECT true FROM muster_requests WHERE scheduler = :scheduler LIMIT 1) AS requests,
                extract(epoch FROM least(now() + interval '1 hour', (
                  SELECT %1$s FROM muster_jobs WHERE scheduler = :scheduler AND %1$s > now() ORDER BY 1 LIMIT 1)) - now()) AS quiet)
-      SELECT * FROM head FULL JOIN runs ON false FULL JOIN jobs ON false"""
+      SELECT * FROM head FULL JOIN runs ON false FULL JOIN jobs ON false FULL JOIN keys ON false"""
           .formatted(LOOK_AT);
 
   /**
@@ -67,6 +78,8 @@ public record AgendaStore(Sql sql) {
    * @param snapshot what the next read resumes from
    * @param members changes whenever a member joins or goes
    * @param quiet how long until the next firing is due
+   * @param keysDue by a queue's run, when the first of its schedules that have changed is due
+   * @param firingQueues those of the queues asked about that are not paused and have a node
    */
   public record Agenda(
       Instant now,
@@ -75,7 +88,7 @@ public record AgendaStore(Sql sql) {
       boolean requests,
       Duration quiet,
       List<ChangedRun> runs,
-      List<DueJob> dueJobs) {}
+      List<DueJob> dueJobs, Map<Long, Instant> keysDue, Set<Long> firingQueues) {}
 
   /** A run as it is now. Its number is 0 until it first starts. */
   public record ChangedRun(
@@ -111,7 +124,8 @@ public record AgendaStore(Sql sql) {
    * With the runs that have changed since the snapshot, or every open one if there is none. The
    * jobs that are set aside are not among the due ones.
    */
-  public Agenda read(@Nullable String since, Set<String> aside) {
+  public Agenda read(@Nullable String since, Set<String> aside, Set<Long> queues) {
+ Map<Long, Instant> keysDue = new HashMap<>();
     List<Agenda> agenda = new ArrayList<>();
     List<ChangedRun> runs = new ArrayList<>();
     List<DueJob> due = new ArrayList<>();
@@ -120,21 +134,21 @@ public record AgendaStore(Sql sql) {
     sql.statement(AGENDA)
         .bind("since", since)
         .bind("aside", aside.toArray(String[]::new))
-        .readByIndex(
-            row ->
-                row.getLong("id") != 0
-                    ? runs.add(runRows.map(row))
-                    : row.getString("name") != null
-                        ? due.add(jobRows.map(row))
-                        : agenda.add(
-                            new Agenda(
-                                Columns.instant(row, "now"),
-                                row.getString("snapshot"),
-                                Objects.toString(row.getString("members")),
-                                row.getBoolean("requests"),
-                                Columns.seconds(row, "quiet"),
-                                runs,
-                                due)));
-    return agenda.get(0);
+        .bind("queues", Columns.longs(queues, run -> run))
+        .readByIndex(row -> {
+          if (row.getLong("id") != 0) {
+            runs.add(runRows.map(row));
+          } else if (row.getString("name") != null) {
+            due.add(jobRows.map(row));
+          } else if (row.getLong("queue_run") != 0) {
+            keysDue.put(row.getLong("queue_run"), Columns.instant(row, "keys_due"));
+          } else {
+            agenda.add(new Agenda(Columns.instant(row, "now"), row.getString("snapshot"), Objects.toString(row.getString("members")),
+              row.getBoolean("requests"), Columns.seconds(row, "quiet"), runs, due, keysDue,
+              Columns.texts(row, "firing_queues").stream().map(Long::valueOf).collect(Collectors.toSet())));
+          }
+          return true;
+        });
+return agenda.get(0);
   }
 }
