@@ -1,5 +1,6 @@
 package dev.muster.cli;
 
+import dev.muster.internal.cli.command.SchedulesCommand;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.CheckCommand;
@@ -64,6 +65,7 @@ import picocli.CommandLine.ScopeType;
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,
+ SchedulesCommand.class,
       CalendarsCommand.class,
       CalendarCommand.class,
       SweepCommand.class,

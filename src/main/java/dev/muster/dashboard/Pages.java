@@ -25,7 +25,8 @@ record Pages(Admin admin, Viewer viewer) {
           case "tasks" -> TaskPages::tasks;
           case "task" -> TaskPages::task;
           case "schedule" -> this::editSchedule;
-          case "calendars" -> CalendarPages::calendars;
+          case "schedules" -> KeySchedulePages::list;
+ case "calendars" -> CalendarPages::calendars;
           case "calendar" -> CalendarPages::calendar;
           case "history" -> HistoryPage::history;
           case "confirm" -> this::confirm;

@@ -1,5 +1,7 @@
 package dev.muster.dashboard;
 
+import dev.muster.queue.TaskQueue;
+import java.time.Instant;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -131,6 +133,42 @@ class DashboardBrowserTest {
             .isEqualTo("half-typed");
         assertThat(browser.findElement(By.id("stale")).isDisplayed()).isFalse();
       }
+    }
+  }
+
+  @Test
+  void findsChangesPausesAndRemovesAKeysSchedule() {
+    try (TestCluster cluster = new TestCluster();
+        Dashboard dashboard = Dashboard.start(cluster.admin(), 0)) {
+      TaskQueue<String> mail = TaskQueue.of("mail", String.class);
+      cluster.start("web-1", mail.job((task, payload) -> {}).build());
+      for (String key : List.of(HTML_NAME, "zeta")) {
+        cluster.admin().putSchedule(mail.task("secret").key(key), Schedule.cron("0 3 29 2 *", ZoneId.of("Asia/Tokyo")));
+      }
+      browser.get(dashboard.uri() + "job?name=mail");
+      press(By.linkText("schedules for its keys"));
+      see("#schedules", "zeta");
+      assertNothingWasInjected();
+
+      press(By.linkText("Change"));
+      see("h1", " in mail");
+      retype("text", "0 9 1 * *; from 2090-01-01");
+      see("#preview", "Sun 2090-01-01 09:00:00 +09:00");
+      press(By.xpath("//button[.='Save this schedule']"));
+      see("#schedules", "At 09:00");
+      assertThat(browser.getPageSource()).doesNotContain("zeta", "secret");
+      press(By.xpath("//button[.='Pause']"));
+      see("#schedules", "paused");
+      press(By.xpath("//button[.='Resume']"));
+      see("#schedules form", "Pause");
+ assertThat(cluster.admin().findSchedule(mail, HTML_NAME).orElseThrow().nextFiring()).contains(Instant.parse("2090-01-01T00:00:00Z"));
+
+      press(By.linkText("Remove"));
+      see("h1", "Remove the schedule of");
+      assertNothingWasInjected();
+      press(By.xpath("//button[.='Remove']"));
+      see("#schedules", "zeta");
+      assertThat(cluster.admin().findSchedule(mail, HTML_NAME)).isEmpty();
     }
   }
 

@@ -25,7 +25,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "schedule",
-    description = "Show a job's schedule, override it, or reset it to the code's.",
+    description = "Show a job's schedule, override it, or reset it to the code's. With --key, show or edit the schedule of a queue's key.",
     footer = {
       "",
       "After the expression, each behind a semicolon:",
@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
       "  calendar NAME working day 3"
     })
 public final class ScheduleCommand extends ClusterCommand {
-  private static final int SHOWN = 5;
+  static final int SHOWN = 5;
 
   @Parameters(index = "0", paramLabel = "JOB", description = "The job's name.")
   String job = "";
@@ -55,7 +55,9 @@ public final class ScheduleCommand extends ClusterCommand {
   @Option(names = "--reset", description = "Go back to the code's schedule.")
   boolean reset;
 
-  @Mixin SaveOptions saving = new SaveOptions();
+  @Mixin KeyScheduleOptions keyed = new KeyScheduleOptions();
+
+ @Mixin SaveOptions saving = new SaveOptions();
 
   @Override
   Exit run(Session session) {
@@ -65,7 +67,9 @@ public final class ScheduleCommand extends ClusterCommand {
     if (zone != null && expression == null) {
       throw new IllegalArgumentException("--zone is for a new schedule; give its expression too");
     }
-    Admin admin = withJob(session, job);
+    keyed.check(this);
+ Admin admin = withJob(session, job);
+ if (keyed.key != null) { return keyed.run(this, admin, keyed.key, session.now()); }
     if (expression != null && SweepLedger.isRecorded(session, admin, job)) {
       throw new MusterException(
           "job "
