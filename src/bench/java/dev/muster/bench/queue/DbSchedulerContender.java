@@ -29,7 +29,7 @@ record DbSchedulerContender(boolean tuned, Workload workload) implements Contend
   private static final int ENQUEUE_BATCH = 5_000;
 
   // Its documented table, less the index that only priorities use.
-  private static final String SCHEMA =
+  static final String SCHEMA =
       """
       CREATE TABLE scheduled_tasks (
         task_name text, task_instance text, PRIMARY KEY (task_name, task_instance),

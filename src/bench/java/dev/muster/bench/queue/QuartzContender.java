@@ -122,7 +122,7 @@ record QuartzContender(boolean tuned, Workload workload) implements Contender {
     return Integer.parseInt(context.getTrigger().getKey().getName());
   }
 
-  private Properties properties() {
+  Properties properties() {
     Map<String, Object> settings = new HashMap<>();
     settings.put("scheduler.instanceId", "bench");
     settings.put("threadPool.threadCount", Bench.THREADS);
@@ -161,7 +161,7 @@ record QuartzContender(boolean tuned, Workload workload) implements Contender {
     }
   }
 
-  private record Pooled(DataSource pool) implements ConnectionProvider {
+  record Pooled(DataSource pool) implements ConnectionProvider {
     @Override
     public Connection getConnection() throws SQLException {
       return pool.getConnection();

@@ -1,5 +1,6 @@
 package dev.muster.bench.scale;
 
+import dev.muster.admin.Admin;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
@@ -52,7 +53,9 @@ final class MeteredDatabase implements AutoCloseable {
     return database.url();
   }
 
-  DataSource pool() {
+  Admin admin() { return distribute.admin(Bench.SCHEDULER); }
+
+ DataSource pool() {
     return pool;
   }
 

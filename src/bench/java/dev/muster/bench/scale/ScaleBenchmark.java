@@ -29,7 +29,9 @@ public final class ScaleBenchmark {
   private static final List<Case> CASES =
       List.of(
           new Case("jobs-due", 1, rig -> new JobsDue(rig).run()),
-          new Case("small-runs", 3, rig -> new SmallRuns(rig).run()),
+          new Case("key-schedules", 1, rig -> new KeySchedules(rig).run()),
+ new Case("key-schedules-peers", 1, rig -> new KeySchedules(rig).peers()),
+ new Case("small-runs", 3, rig -> new SmallRuns(rig).run()),
           new Case("per-database", 3, rig -> new PerDatabase(rig).run()),
           new Case("loose-limit", 3, rig -> new Drains(rig).looseLimit()),
           new Case("progress", 3, rig -> new Drains(rig).progress()),
@@ -46,7 +48,7 @@ public final class ScaleBenchmark {
       Benchmarks (scale runs all): %s
 
         --rounds N        measurements of each figure (default: 3; 2 for prune-snapshot;
-                          1 for jobs-due and big-close)
+                          1 for jobs-due, key-schedules and big-close)
         --percent 100     of the full sizes
         --patience 40     seconds before one wait gives up
         --limit 180       seconds before one benchmark gives up"""
