@@ -316,6 +316,19 @@ class KeySchedulesTest extends OnQueue {
     assertThat(find("k").lastFiring().orElseThrow()).isBefore(Instant.now().plusSeconds(60));
   }
 
+  @Test
+  void keysThatShareAScheduleKeepTheirOwnJitterAndHash() {
+    Schedule hashed = Schedule.cron("H H 1 1 *", ZoneOffset.UTC);
+    for (String key : List.of("h1", "h2", "j1", "j2")) {
+      admin.putSchedule(MAIL.task(key).key(key), key.startsWith("h") ? hashed : daily.jitter(Duration.ofHours(1)));
+      owe(key, 1);
+    }
+    node("a", recording());
+    await("all to move on", () -> database.queryLong("SELECT count(*) FROM muster_schedules WHERE due_at <= now()") == 0);
+    assertThat(database.queryLong("SELECT count(DISTINCT due_at) FROM muster_schedules")).isEqualTo(4);
+    assertThat(fireTimes("j1")).isEqualTo(fireTimes("j2")).containsExactly(last);
+  }
+
   private static Job.Builder keepingAll(Job.Builder job) {
     return job.overlap(OverlapPolicy.QUEUE).misfire(MisfirePolicy.CATCH_UP);
   }

@@ -1,5 +1,6 @@
 package dev.muster.internal.leader;
 
+import dev.muster.internal.cron.Timetable;
 import java.util.Set;
 import java.util.stream.Stream;
 import java.time.Instant;
@@ -131,16 +132,15 @@ final class KeyFiring implements Duty {
             .distinct());
     Misfires policy = new Misfires(due.rules().misfire(), due.rules().maxMissed());
     List<KeyFiringStore.Step> steps = new ArrayList<>();
-    long start = System.nanoTime();
-    int tasks = 0;
+    Map<List<Object>, KeyFiringStore.Step> known = new HashMap<>();
+long start = System.nanoTime();
+ int tasks = 0;
     long bytes = 0;
     for (KeyFiringStore.DueKey key : due.keys()) {
       KeyFiringStore.Step step;
       try {
-        int room = Math.max(1, Math.min(MAX_TASKS, MAX_BYTES / Math.max(1, key.bytes())));
-        step =
-            KeySteps.of(key, policy, due.now(), room, text -> timetables.timetable(text, key.key()));
-      } catch (IllegalArgumentException e) {
+        step = step(key, policy, due.now(), known);
+} catch (IllegalArgumentException e) {
         unreadable.report(
             new MusterException(
                 "key %s of queue %s cannot fire: %s"
@@ -156,6 +156,22 @@ final class KeyFiring implements Duty {
       }
     }
     return steps;
+  }
+
+  /** Keys that fall due together mostly share a few schedules, so each is worked out once. */
+  private KeyFiringStore.Step step(KeyFiringStore.DueKey key, Misfires policy, Instant now, Map<List<Object>, KeyFiringStore.Step> known) {
+    int room = Math.max(1, Math.min(MAX_TASKS, MAX_BYTES / Math.max(1, key.bytes())));
+    List<Object> standing = List.of(key.schedule(), key.former(), key.nextAt(), key.lastFireAt(), room);
+    KeyFiringStore.Step same = known.get(standing);
+    if (same != null) {
+      return same.of(key);
+    }
+    KeyFiringStore.Step step = KeySteps.of(key, policy, now, room, text -> timetables.timetable(text, key.key()));
+    Timetable timetable = timetables.timetable(key.schedule(), key.key());
+    if (key.former().isEmpty() && !timetable.hashed() && timetable.jitter().isZero()) {
+      known.put(standing, step);
+    }
+    return step;
   }
 
   /** Returns the schedules that were not moved on. */

@@ -19,7 +19,7 @@ import java.util.List;
  */
 public record KeyFiringStore(Sql sql) {
   /** The most schedules that one read returns. */
-  public static final int BATCH = 2_000;
+  public static final int BATCH = 4_000;
 
   private static final Instant LATEST = Instant.parse("9999-12-31T23:59:59Z");
 
@@ -143,6 +143,11 @@ public record KeyFiringStore(Sql sql) {
       List<Instant> times,
       boolean catchUp,
       Optional<Missed> missed) {
+    /** The same step for a key that stands where this one's does. */
+    public Step of(DueKey other) {
+      return new Step(other, next, due, times, catchUp, missed);
+    }
+
     private @Nullable Instant last() {
       return Stream.concat(times.stream(), missed.map(Missed::time).stream())
           .max(Comparator.naturalOrder())
