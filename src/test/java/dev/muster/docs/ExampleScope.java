@@ -29,7 +29,7 @@ abstract class ExampleScope {
   static final String IMPORTS =
       """
       dev.muster.* dev.muster.admin.* dev.muster.dashboard.* dev.muster.event.* dev.muster.job.*
-      dev.muster.metrics.* dev.muster.spring.* dev.muster.sweep.* dev.muster.testing.*
+      dev.muster.metrics.* dev.muster.queue.* dev.muster.spring.* dev.muster.sweep.* dev.muster.testing.*
       java.io.* java.math.* java.net.URLEncoder java.nio.file.* java.sql.* java.time.* java.util.* java.util.Date
       java.util.concurrent.* java.util.concurrent.atomic.* java.util.function.* java.util.stream.*
       javax.sql.DataSource com.zaxxer.hikari.* io.micrometer.core.instrument.MeterRegistry
