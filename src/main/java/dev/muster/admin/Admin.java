@@ -42,9 +42,9 @@ public interface Admin {
 
   /**
    * The same scheduler, acting in the connection's open transaction, which must be on Muster's
-   * database. It can enqueue, cancel, trigger, keep keys' schedules and look up by key; these take effect only if the
-   * caller commits. It refuses every other call. Under Spring they join {@code @Transactional}
-   * without this.
+   * database. It can enqueue, cancel, trigger, keep keys' schedules and look up by key; these take
+   * effect only if the caller commits. It refuses every other call. Under Spring they join
+   * {@code @Transactional} without this.
    */
   Admin within(Connection transaction);
 
@@ -151,8 +151,8 @@ public interface Admin {
   Optional<ScheduleInfo> findSchedule(TaskQueue<?> queue, String key);
 
   /**
-   * Up to {@code limit} (1 to 10,000) schedules whose keys begin with the prefix, by key, from after
-   * that key. Either may be empty.
+   * Up to {@code limit} (1 to 10,000) schedules whose keys begin with the prefix, by key, from
+   * after that key. Either may be empty.
    */
   List<ScheduleInfo> schedules(TaskQueue<?> queue, String keyPrefix, String after, int limit);
 

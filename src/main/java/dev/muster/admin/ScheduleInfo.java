@@ -3,6 +3,7 @@ package dev.muster.admin;
 import dev.muster.job.Schedule;
 import java.time.Instant;
 import java.util.Optional;
+
 /** The schedule of one key of a queue. Not for users to implement. */
 public interface ScheduleInfo {
   /** The key. */
@@ -11,7 +12,9 @@ public interface ScheduleInfo {
   /** The schedule, with the key's {@code H} and its calendar. Empty if it cannot be read. */
   Optional<Schedule> schedule();
 
-  /** Why it cannot fire, such as a time zone that this JVM lacks. Its firings stay due meanwhile. */
+  /**
+   * Why it cannot fire, such as a time zone that this JVM lacks. Its firings stay due meanwhile.
+   */
   Optional<String> problem();
 
   /** The group that its tasks are put in. */

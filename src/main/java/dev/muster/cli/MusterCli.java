@@ -1,6 +1,5 @@
 package dev.muster.cli;
 
-import dev.muster.internal.cli.command.SchedulesCommand;
 import dev.muster.internal.cli.command.CalendarCommand;
 import dev.muster.internal.cli.command.CalendarsCommand;
 import dev.muster.internal.cli.command.CheckCommand;
@@ -16,6 +15,7 @@ import dev.muster.internal.cli.command.LogLines;
 import dev.muster.internal.cli.command.MigrateCommand;
 import dev.muster.internal.cli.command.RunsCommand;
 import dev.muster.internal.cli.command.ScheduleCommand;
+import dev.muster.internal.cli.command.SchedulesCommand;
 import dev.muster.internal.cli.command.StatusCommand;
 import dev.muster.internal.cli.command.SweepCommand;
 import dev.muster.internal.cli.command.TasksCommand;
@@ -65,7 +65,7 @@ import picocli.CommandLine.ScopeType;
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,
- SchedulesCommand.class,
+      SchedulesCommand.class,
       CalendarsCommand.class,
       CalendarCommand.class,
       SweepCommand.class,

@@ -19,7 +19,11 @@ enum Action {
   SAVE_KEY("Save", "The schedule was saved."),
   PAUSE_KEY("Pause", "The key's schedule is paused."),
   RESUME_KEY("Resume", "The key's schedule was resumed."),
-  REMOVE_KEY("Remove", "The key's schedule was removed.", "Remove the schedule of %s?", "Its payload is lost. Tasks that it has enqueued go on. To go on later, pause it instead."),
+  REMOVE_KEY(
+      "Remove",
+      "The key's schedule was removed.",
+      "Remove the schedule of %s?",
+      "Its payload is lost. Tasks that it has enqueued go on. To go on later, pause it instead."),
   SAVE_CALENDAR("Save", "The calendar was saved."),
   REMOVE_CALENDAR(
       "Remove calendar",
@@ -57,7 +61,11 @@ enum Action {
   }
 
   boolean destroys() {
-    return this == CANCEL || this == DRAIN || this == REMOVE_JOB || this == REMOVE_KEY || this == REMOVE_CALENDAR;
+    return this == CANCEL
+        || this == DRAIN
+        || this == REMOVE_JOB
+        || this == REMOVE_KEY
+        || this == REMOVE_CALENDAR;
   }
 
   Model button(Object target) {

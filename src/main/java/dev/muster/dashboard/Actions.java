@@ -51,7 +51,7 @@ final class Actions {
                   .findAny()
                   .orElseThrow(() -> Refusal.missing("node " + Texts.quote(target)));
           case REMOVE_KEY -> KeySchedulePages.find(visit, target, query.text("key")).key();
- case REMOVE_CALENDAR -> CalendarPages.find(visit, target).name();
+          case REMOVE_CALENDAR -> CalendarPages.find(visit, target).name();
           default -> JobPages.find(visit, target).name();
         };
     if (action == Action.TRIGGER && JobPages.find(visit, target).isCommandLineSweep()) {
@@ -95,11 +95,15 @@ final class Actions {
           result = Links.to("jobs", "done", action);
         }
         case SAVE_SCHEDULE -> admin.overrideSchedule(target, Schedule.parse(form.text("schedule")));
-        case SAVE_KEY -> admin.changeSchedule(KeySchedulePages.queue(target), query.text("key"), Schedule.parse(form.text("schedule")));
- case PAUSE_KEY -> admin.pauseSchedule(KeySchedulePages.queue(target), query.text("key"));
- case RESUME_KEY -> admin.resumeSchedule(KeySchedulePages.queue(target), query.text("key"));
- case REMOVE_KEY -> admin.removeSchedule(KeySchedulePages.queue(target), query.text("key"));
- case RESET_SCHEDULE -> admin.resetSchedule(target);
+        case SAVE_KEY ->
+            admin.changeSchedule(
+                KeySchedulePages.queue(target),
+                query.text("key"),
+                Schedule.parse(form.text("schedule")));
+        case PAUSE_KEY -> admin.pauseSchedule(KeySchedulePages.queue(target), query.text("key"));
+        case RESUME_KEY -> admin.resumeSchedule(KeySchedulePages.queue(target), query.text("key"));
+        case REMOVE_KEY -> admin.removeSchedule(KeySchedulePages.queue(target), query.text("key"));
+        case RESET_SCHEDULE -> admin.resetSchedule(target);
         case SAVE_CALENDAR ->
             result = Links.to("calendar", "name", CalendarPages.save(admin, form), "done", action);
         case REMOVE_CALENDAR -> {
@@ -158,10 +162,11 @@ final class Actions {
   }
 
   private static String pageOf(Action action, Fields query, Object done) {
- String target = query.text("target");
- return switch (action) {
- case SAVE_KEY, PAUSE_KEY, RESUME_KEY -> Links.to("schedules", "job", target, "q", query.text("key"), "done", done);
- case REMOVE_KEY -> Links.to("schedules", "job", target, "done", done);
+    String target = query.text("target");
+    return switch (action) {
+      case SAVE_KEY, PAUSE_KEY, RESUME_KEY ->
+          Links.to("schedules", "job", target, "q", query.text("key"), "done", done);
+      case REMOVE_KEY -> Links.to("schedules", "job", target, "done", done);
       case SAVE_CALENDAR, REMOVE_CALENDAR -> Links.to("calendar", "name", target, "done", done);
       case TRIGGER, PAUSE_JOB, RESUME_JOB, REMOVE_JOB, SAVE_SCHEDULE, RESET_SCHEDULE ->
           Links.to("job", "name", target, "done", done);

@@ -73,7 +73,7 @@ final class JobPages {
             HistoryPage.latest(
                 visit, HistoryQuery.all().job(job.name()), Links.to("history", "job", job.name())))
         .with("keySchedules", KeySchedulePages.link(visit, job.name()))
-.with("allRuns", Links.to("runs", "job", job.name()))
+        .with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);
   }
 

@@ -1,12 +1,13 @@
 package dev.muster.dashboard;
 
 import dev.muster.admin.ScheduleInfo;
-import dev.muster.queue.TaskQueue;
 import dev.muster.internal.text.Texts;
-import java.util.List;
 import dev.muster.job.Schedule;
-import java.util.function.Function;
+import dev.muster.queue.TaskQueue;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
+
 /** The schedules of a queue's keys: their list, and the buttons of one. */
 final class KeySchedulePages {
   private KeySchedulePages() {}
@@ -15,7 +16,8 @@ final class KeySchedulePages {
     String job = JobPages.find(visit, visit.query().text("job")).name();
     String prefix = visit.query().text("q");
     String after = visit.query().text("after");
-    Function<String, String> link = key -> Links.to("schedules", "job", job, "q", prefix, "after", key);
+    Function<String, String> link =
+        key -> Links.to("schedules", "job", job, "q", prefix, "after", key);
     return Visit.paged(
             "schedules",
             visit.admin().schedules(queue(job), prefix, after, Visit.PAGE_SIZE + 1),
@@ -30,11 +32,16 @@ final class KeySchedulePages {
 
   /** A link to the job's list, if it has any. */
   static Optional<String> link(Visit visit, String job) {
-    return visit.admin().schedules(queue(job), "", "", 1).stream().findAny().map(any -> Links.to("schedules", "job", job));
+    return visit.admin().schedules(queue(job), "", "", 1).stream()
+        .findAny()
+        .map(any -> Links.to("schedules", "job", job));
   }
 
   static ScheduleInfo find(Visit visit, String job, String key) {
-    return visit.admin().findSchedule(queue(job), key).orElseThrow(() -> Refusal.missing("schedule for key " + Texts.quote(key)));
+    return visit
+        .admin()
+        .findSchedule(queue(job), key)
+        .orElseThrow(() -> Refusal.missing("schedule for key " + Texts.quote(key)));
   }
 
   /** The pages never see a payload, so its type does not matter. */
@@ -61,6 +68,8 @@ final class KeySchedulePages {
 
   private static Model button(Action action, String job, String key) {
     String route = action.question.isEmpty() ? "action" : "confirm";
-    return action.button(job).with("href", Links.to(route, "do", action, "target", job, "key", key));
+    return action
+        .button(job)
+        .with("href", Links.to(route, "do", action, "target", job, "key", key));
   }
 }

@@ -26,7 +26,7 @@ record Pages(Admin admin, Viewer viewer) {
           case "task" -> TaskPages::task;
           case "schedule" -> this::editSchedule;
           case "schedules" -> KeySchedulePages::list;
- case "calendars" -> CalendarPages::calendars;
+          case "calendars" -> CalendarPages::calendars;
           case "calendar" -> CalendarPages::calendar;
           case "history" -> HistoryPage::history;
           case "confirm" -> this::confirm;

@@ -19,28 +19,35 @@ final class ScheduleForm {
     Fields query = visit.query();
     JobInfo job = JobPages.find(visit, query.text("job"));
     String key = query.text("key");
- Optional<Schedule> current = key.isEmpty() ? job.schedule() : KeySchedulePages.find(visit, job.name(), key).schedule();
- Action save = key.isEmpty() ? Action.SAVE_SCHEDULE : Action.SAVE_KEY;
+    Optional<Schedule> current =
+        key.isEmpty() ? job.schedule() : KeySchedulePages.find(visit, job.name(), key).schedule();
+    Action save = key.isEmpty() ? Action.SAVE_SCHEDULE : Action.SAVE_KEY;
     ZoneId zone = query.zone("zone", current.flatMap(Schedule::zone).orElse(ZoneId.of("UTC")));
     String text = query.text("text");
     Model page =
         new Model()
             .with("title", "Schedule of " + (key.isEmpty() ? "" : key + " in ") + job.name())
-.with("key", key)
+            .with("key", key)
             .with("job", job.name())
             .with("text", text.isBlank() ? current.map(ScheduleForm::editable).orElse("") : text)
             .with("zones", Visit.zones(zone))
-            .with("back", key.isEmpty() ? Links.job(job.name()) : Links.to("schedules", "job", job.name()))
+            .with(
+                "back",
+                key.isEmpty() ? Links.job(job.name()) : Links.to("schedules", "job", job.name()))
             .with("href", Links.to("action", "do", save, "target", job.name(), "key", key))
             .with("error", "")
             .with("preview", "");
-    if (text.isBlank()) { return page; }
- try {
- Schedule typed = Schedule.read(text, zone);
- Schedule checked = key.isEmpty() ? visit.admin().previewSchedule(job.name(), typed)
-   : visit.admin().previewSchedule(KeySchedulePages.queue(job.name()), key, typed);
- return page.with("preview", preview(visit, checked, zone));
-} catch (IllegalArgumentException e) {
+    if (text.isBlank()) {
+      return page;
+    }
+    try {
+      Schedule typed = Schedule.read(text, zone);
+      Schedule checked =
+          key.isEmpty()
+              ? visit.admin().previewSchedule(job.name(), typed)
+              : visit.admin().previewSchedule(KeySchedulePages.queue(job.name()), key, typed);
+      return page.with("preview", preview(visit, checked, zone));
+    } catch (IllegalArgumentException e) {
       return page.with("error", String.valueOf(e.getMessage()));
     }
   }

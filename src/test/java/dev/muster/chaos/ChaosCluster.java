@@ -1,5 +1,6 @@
 package dev.muster.chaos;
 
+import dev.muster.internal.store.task.QueueIds;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -33,6 +34,7 @@ final class ChaosCluster implements AutoCloseable {
   void start() {
     slots.forEach(slot -> slot.launch(Duration.ZERO));
     slots.forEach(NodeSlot::awaitReady);
+    KeyScheduleEdits.begin(servers);
   }
 
   Servers servers() {
@@ -140,7 +142,11 @@ final class ChaosCluster implements AutoCloseable {
   }
 
   private String lastRun() {
-    return servers.query("own", "SELECT coalesce(max(id), 0) FROM muster.muster_runs").get(0);
+    return servers
+        .query(
+            "own",
+            "SELECT coalesce(max(id), 0) FROM muster.muster_runs WHERE id < " + QueueIds.FIRST_RUN)
+        .get(0);
   }
 
   /** Waits until the query finds nothing, and returns what it found last. */

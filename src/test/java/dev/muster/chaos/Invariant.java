@@ -42,6 +42,8 @@ enum Invariant {
         SELECT state, firing, lag(firing) OVER (ORDER BY firing) AS previous FROM muster.muster_runs WHERE job = 'ticking') r
       WHERE state = 'skipped' OR firing - previous <> interval '2 seconds'"""),
 
+  EACH_KEYS_FIRING_ENQUEUED_ONCE(KeyScheduleEdits.VIOLATIONS),
+
   /** A run has visited all its tasks, or has failed for one that lost five owners. */
   NO_TASK_LOST(
       """

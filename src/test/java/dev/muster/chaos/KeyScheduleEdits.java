@@ -1,27 +1,32 @@
 package dev.muster.chaos;
 
+import dev.muster.admin.Admin;
+import dev.muster.fixture.TestCluster;
+import dev.muster.job.Job;
+import dev.muster.job.MisfirePolicy;
+import dev.muster.job.OverlapPolicy;
+import dev.muster.job.Schedule;
+import dev.muster.queue.QueuedTask;
+import dev.muster.queue.TaskQueue;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import dev.muster.queue.TaskQueue;
-import dev.muster.job.OverlapPolicy;
 import java.util.Random;
-import dev.muster.fixture.TestCluster;
-import dev.muster.admin.Admin;
-import dev.muster.job.MisfirePolicy;
-import dev.muster.job.Schedule;
-import java.time.Duration;
-import dev.muster.job.Job;
-import dev.muster.queue.QueuedTask;
-/** Keys whose schedules are edited while leaders die. All their schedules have the same fire times. */
+
+/**
+ * Keys whose schedules are edited while leaders die. All their schedules have the same fire times.
+ */
 final class KeyScheduleEdits {
-  /** Each key's payload is its first fire time, and its last schedule has an end. */
+  /**
+   * Each key's payload is the first fire time that is checked, and its last schedule has an end.
+   */
   static final String VIOLATIONS =
       """
-      SELECT s.key, time, 'was enqueued', count(t.id), 'times:', array_agg(t.state)
+      SELECT s.key, firing, 'was enqueued', count(t.id), 'times:', array_agg(t.state)
       FROM muster.muster_schedules s
-      CROSS JOIN generate_series(s.payload::timestamptz, coalesce(substring(s.schedule FROM 'until (\\S+)')::timestamptz, s.last_fire_at), '2 s') time
-      LEFT JOIN muster.muster_tasks t ON t.run_id = s.run_id AND t.name = s.key AND t.fire_at = time
-      WHERE s.key <> 'unreadable' GROUP BY s.key, time HAVING count(t.id) <> 1 OR bool_or(t.state = 'cancelled')
+      CROSS JOIN generate_series(s.payload::timestamptz, coalesce(substring(s.schedule FROM 'until (\\S+)')::timestamptz, s.last_fire_at), '2 s') firing
+      LEFT JOIN muster.muster_tasks t ON t.run_id = s.run_id AND t.name = s.key AND t.fire_at = firing
+      WHERE s.key <> 'unreadable' GROUP BY s.key, firing HAVING count(t.id) <> 1 OR bool_or(t.state = 'cancelled')
       UNION ALL
       SELECT key, now(), 'was enqueued', 0, 'times', NULL FROM unnest('{plain,grouped,paused}'::text[]) key
       WHERE NOT EXISTS (SELECT FROM muster.muster_tasks WHERE fired AND name = key AND state = 'succeeded')""";
@@ -39,25 +44,28 @@ final class KeyScheduleEdits {
         .stallTimeout(Duration.ofSeconds(5));
   }
 
-  /** Puts the schedules, and one that cannot be read. No node may be running yet. */
+  /** Puts the schedules, and one that cannot be read. */
   static void begin(Servers servers) {
     servers.administer(
         admin -> {
           for (String key : KEYS) {
-            admin.putSchedule(QUEUE.task("").key(key), ScheduleEdits.CODE);
-            Instant first = admin.findSchedule(QUEUE, key).orElseThrow().nextFiring().orElseThrow();
+            Instant first =
+                Instant.ofEpochSecond(admin.cluster().now().getEpochSecond() / 2 * 2 + 4);
             QueuedTask task = QUEUE.task(first.toString()).key(key);
             admin.putSchedule(key.equals("grouped") ? task.group("all") : task, ScheduleEdits.CODE);
           }
-          return admin.putSchedule(QUEUE.task(Instant.EPOCH.toString()).key("unreadable"), ScheduleEdits.CODE);
+          return admin.putSchedule(QUEUE.task("infinity").key("unreadable"), ScheduleEdits.CODE);
         });
-    servers.query("own", "UPDATE muster.muster_schedules SET schedule = 'never' WHERE key = 'unreadable' RETURNING key");
+    servers.query(
+        "own",
+        "UPDATE muster.muster_schedules SET schedule = 'never' WHERE key = 'unreadable' RETURNING key");
   }
 
   static void edit(Admin admin, List<Schedule> alike, Random random) {
     for (String key : KEYS) {
       int choice = random.nextInt(alike.size() + 1);
-      admin.changeSchedule(QUEUE, key, choice < alike.size() ? alike.get(choice) : ScheduleEdits.CODE);
+      admin.changeSchedule(
+          QUEUE, key, choice < alike.size() ? alike.get(choice) : ScheduleEdits.CODE);
     }
     if (random.nextBoolean()) {
       admin.pauseSchedule(QUEUE, "paused");
@@ -77,6 +85,11 @@ final class KeyScheduleEdits {
         });
     TestCluster.await(
         "the keys' last firings",
-        () -> servers.query("own", "SELECT key FROM muster.muster_schedules WHERE key <> 'unreadable' AND isfinite(due_at)").isEmpty());
+        () ->
+            servers
+                .query(
+                    "own",
+                    "SELECT key FROM muster.muster_schedules WHERE key <> 'unreadable' AND isfinite(due_at)")
+                .isEmpty());
   }
 }

@@ -36,6 +36,7 @@ final class ScheduleEdits {
                 admin.overrideSchedule(JOB, ALIKE.get(random.nextInt(ALIKE.size())));
               }
             }
+            KeyScheduleEdits.edit(admin, ALIKE, random);
             return true;
           });
     } catch (MusterException e) {
@@ -43,8 +44,9 @@ final class ScheduleEdits {
     }
   }
 
-  /** Brings out the firings that jitter still holds back. */
+  /** Brings out the firings that jitter still holds back, and ends the keys' schedules. */
   static void reset(Servers servers) {
+    KeyScheduleEdits.end(servers);
     servers.administer(
         admin -> {
           admin.resetSchedule(JOB);

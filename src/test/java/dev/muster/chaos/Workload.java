@@ -77,6 +77,7 @@ final class Workload {
         every(2, Job.named(ScheduleEdits.JOB).handler(Workload::visit))
             .overlap(OverlapPolicy.queue(10_000))
             .misfire(MisfirePolicy.catchUp(10_000)));
+    jobs.add(KeyScheduleEdits.job());
     for (Alteration alteration : Alteration.values()) {
       jobs.add(
           Sweep.over(databases)

@@ -1,6 +1,5 @@
 package dev.muster.cli;
 
-import dev.muster.queue.TaskQueue;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.admin.Admin;
@@ -8,6 +7,7 @@ import dev.muster.fixture.TestCluster;
 import dev.muster.job.Job;
 import dev.muster.job.Schedule;
 import dev.muster.job.WorkCalendar;
+import dev.muster.queue.TaskQueue;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -96,15 +96,38 @@ class ScheduleCommandsIT {
     cluster.start("web-2", mail.job((task, payload) -> {}).build());
     admin.putSchedule(mail.task("secret").key("zeta"), CODE);
     String four = "0 4 * * *; from 2090-01-01";
-    assertThat(muster("schedule", "mail", four, "--key", "acme", "-y").exits(3).err()).contains("--payload");
-    muster("schedule", "mail", "@yearly", "-k", "acme", "-z", "Asia/Tokyo", "--payload", "secret", "--group", "eu", "-y").exits(0);
-    assertThat(muster("schedule", "mail", four, "-k", "acme", "-y").exits(0).out()).contains("Sun 2090-01-01 04:00:00 +09:00");
+    assertThat(muster("schedule", "mail", four, "--key", "acme", "-y").exits(3).err())
+        .contains("--payload");
+    muster(
+            "schedule",
+            "mail",
+            "@yearly",
+            "-k",
+            "acme",
+            "-z",
+            "Asia/Tokyo",
+            "--payload",
+            "secret",
+            "--group",
+            "eu",
+            "-y")
+        .exits(0);
+    assertThat(muster("schedule", "mail", four, "-k", "acme", "-y").exits(0).out())
+        .contains("Sun 2090-01-01 04:00:00 +09:00");
     muster("schedule", "mail", "-k", "acme", "--pause", "-y").exits(0);
 
     CliProcess.Ended list = muster("schedules", "mail", "--limit", "1").exits(0);
-    assertThat(list.out()).containsPattern("acme +eu +At 04:00.* paused").doesNotContain("zeta", "secret");
+    assertThat(list.out())
+        .containsPattern("acme +eu +At 04:00.* paused")
+        .doesNotContain("zeta", "secret");
     assertThat(list.err()).contains("--after 'acme'");
-    assertThat(muster("schedule", "mail", "-k", "zeta", "--json").exits(0).json().get("schedule").asText()).isEqualTo(CODE.toString());
+    assertThat(
+            muster("schedule", "mail", "-k", "zeta", "--json")
+                .exits(0)
+                .json()
+                .get("schedule")
+                .asText())
+        .isEqualTo(CODE.toString());
     muster("schedule", "mail", "-k", "acme", "--remove", "-y").exits(0);
     assertThat(admin.findSchedule(mail, "acme")).isEmpty();
   }

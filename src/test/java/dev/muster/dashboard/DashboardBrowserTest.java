@@ -1,7 +1,5 @@
 package dev.muster.dashboard;
 
-import dev.muster.queue.TaskQueue;
-import java.time.Instant;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -17,8 +15,10 @@ import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.Schedule;
 import dev.muster.job.TaskSource;
+import dev.muster.queue.TaskQueue;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -143,7 +143,10 @@ class DashboardBrowserTest {
       TaskQueue<String> mail = TaskQueue.of("mail", String.class);
       cluster.start("web-1", mail.job((task, payload) -> {}).build());
       for (String key : List.of(HTML_NAME, "zeta")) {
-        cluster.admin().putSchedule(mail.task("secret").key(key), Schedule.cron("0 3 29 2 *", ZoneId.of("Asia/Tokyo")));
+        cluster
+            .admin()
+            .putSchedule(
+                mail.task("secret").key(key), Schedule.cron("0 3 29 2 *", ZoneId.of("Asia/Tokyo")));
       }
       browser.get(dashboard.uri() + "job?name=mail");
       press(By.linkText("schedules for its keys"));
@@ -161,7 +164,8 @@ class DashboardBrowserTest {
       see("#schedules", "paused");
       press(By.xpath("//button[.='Resume']"));
       see("#schedules form", "Pause");
- assertThat(cluster.admin().findSchedule(mail, HTML_NAME).orElseThrow().nextFiring()).contains(Instant.parse("2090-01-01T00:00:00Z"));
+      assertThat(cluster.admin().findSchedule(mail, HTML_NAME).orElseThrow().nextFiring())
+          .contains(Instant.parse("2090-01-01T00:00:00Z"));
 
       press(By.linkText("Remove"));
       see("h1", "Remove the schedule of");

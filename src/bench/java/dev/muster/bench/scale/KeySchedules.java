@@ -1,32 +1,33 @@
 package dev.muster.bench.scale;
 
-import org.jdbi.v3.core.Jdbi;
-import dev.muster.queue.TaskQueue;
-import java.util.stream.Collectors;
-import dev.muster.admin.Admin;
-import java.util.TreeMap;
 import com.zaxxer.hikari.HikariDataSource;
+import dev.muster.PostgresDistributeFeature;
+import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.Admin;
+import dev.muster.bench.queue.Bench;
+import dev.muster.bench.queue.KeyedPeers;
+import dev.muster.bench.queue.Ledger;
 import dev.muster.bench.queue.Report;
+import dev.muster.fixture.FaultProxy;
+import dev.muster.fixture.TestDatabase;
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.job.Job;
+import dev.muster.job.Schedule;
+import dev.muster.queue.TaskQueue;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.temporal.ChronoUnit;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
-import dev.muster.fixture.TestDatabase;
-import java.time.temporal.ChronoUnit;
-import dev.muster.bench.queue.Ledger;
-import dev.muster.bench.queue.KeyedPeers;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.time.Instant;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.muster.PostgresDistributeFeature;
-import java.time.ZoneId;
-import dev.muster.job.Schedule;
-import dev.muster.fixture.FaultProxy;
-import dev.muster.internal.store.task.QueueIds;
-import java.time.Duration;
-import dev.muster.TaskSchedulerManager;
-import java.util.NavigableMap;
-import java.util.Map;
-import dev.muster.bench.queue.Bench;
-import dev.muster.job.Job;
+import org.jdbi.v3.core.Jdbi;
+
 /** A million keys' schedules over 400 zones, a tenth of them due in the same second. */
 record KeySchedules(Rig rig) {
   private static final TaskQueue<String> REPORTS = TaskQueue.of("reports", String.class);
@@ -55,12 +56,17 @@ record KeySchedules(Rig rig) {
     Map<Instant, Long> ticks = new ConcurrentHashMap<>();
     try (MeteredDatabase database = rig.database()) {
       database.execute("ALTER TABLE muster_schedules SET (autovacuum_enabled = off)");
-      Job reports = REPORTS.job((task, number) -> ledger.ran(Integer.parseInt(number) / 10)).build();
-      Job tick = Job.named("tick").handler(task -> ticks.put(task.fireTime(), millisAfter(task.fireTime()))).build();
+      Job reports =
+          REPORTS.job((task, number) -> ledger.ran(Integer.parseInt(number) / 10)).build();
+      Job tick =
+          Job.named("tick")
+              .handler(task -> ticks.put(task.fireTime(), millisAfter(task.fireTime())))
+              .build();
       TaskSchedulerManager node = database.start(database.node(reports, tick));
       Admin admin = database.admin();
       Instant later = Instant.now().truncatedTo(ChronoUnit.MINUTES).plus(Duration.ofHours(6));
-      IntStream.range(0, 10).forEach(i -> admin.putSchedule(REPORTS.task("0").key("few-" + i), dailyAt(later, i)));
+      IntStream.range(0, 10)
+          .forEach(i -> admin.putSchedule(REPORTS.task("0").key("few-" + i), dailyAt(later, i)));
       idle(database);
       Cost few = idle(database);
 
@@ -72,7 +78,10 @@ record KeySchedules(Rig rig) {
       // Staged rows tell the leader of nothing, so one of those that are due is put properly.
       admin.putSchedule(REPORTS.task("0").key("tenant-0").group("first"), dailyAt(moment, 0));
       Cost many = idle(database);
-      rig.growth(Report.format("buffers in 4 idle seconds, with %,d schedules against ten", stored), many.buffers(), few.buffers());
+      rig.growth(
+          Report.format("buffers in 4 idle seconds, with %,d schedules against ten", stored),
+          many.buffers(),
+          few.buffers());
       rig.growth("statements when idle, the same", many.statements(), few.statements());
 
       admin.overrideSchedule("tick", Schedule.fixedRate(Duration.ofSeconds(1)).startingAt(moment));
@@ -87,14 +96,26 @@ record KeySchedules(Rig rig) {
         Thread.sleep(100);
       }
       long enqueued = millisAfter(moment);
-      rig.target(Report.format("%,d due in one second, all enqueued", due), Report.format("%,d ms", enqueued), "within 10 s", enqueued <= 10_000);
+      rig.target(
+          Report.format("%,d due in one second, all enqueued", due),
+          Report.format("%,d ms", enqueued),
+          "within 10 s",
+          enqueued <= 10_000);
       boolean all = Rig.holdsWithin(rig.patience(), () -> ledger.started() == due);
       long ran = millisAfter(moment);
-      rig.figure("their handlers", Report.format("%,d of %,d in %,d ms, %,.0f/s", ledger.started(), due, ran, ledger.started() * 1e3 / ran));
+      rig.figure(
+          "their handlers",
+          Report.format(
+              "%,d of %,d in %,d ms, %,.0f/s",
+              ledger.started(), due, ran, ledger.started() * 1e3 / ran));
       if (all) {
         ledger.requireOnce(due);
       }
-      if (database.count("SELECT count(*) FROM muster_tasks WHERE run_id = ? AND fire_at = ?::timestamptz", run, moment.toString()) != due) {
+      if (database.count(
+              "SELECT count(*) FROM muster_tasks WHERE run_id = ? AND fire_at = ?::timestamptz",
+              run,
+              moment.toString())
+          != due) {
         throw new IllegalStateException("not every firing was enqueued once");
       }
       // A firing that was skipped is served by the next that ran.
@@ -104,9 +125,14 @@ record KeySchedules(Rig rig) {
       NavigableMap<Instant, Long> started = new TreeMap<>(ticks);
       for (Instant time = moment; !time.isAfter(end); time = time.plusSeconds(1)) {
         Map.Entry<Instant, Long> served = started.ceilingEntry(time);
-        worst = Math.max(worst, Duration.between(time, served.getKey()).toMillis() + served.getValue());
+        worst =
+            Math.max(worst, Duration.between(time, served.getKey()).toMillis() + served.getValue());
       }
-      rig.target("another job's firings meanwhile, worst start", Report.format("%,d ms late", worst), "within 1 s", worst <= 1_000);
+      rig.target(
+          "another job's firings meanwhile, worst start",
+          Report.format("%,d ms late", worst),
+          "within 1 s",
+          worst <= 1_000);
 
       node.close();
       puts(database, later);
@@ -116,13 +142,20 @@ record KeySchedules(Rig rig) {
   /** Through a proxy that delays each message, the time of a put is its count of round trips. */
   private void puts(MeteredDatabase database, Instant later) {
     long start = System.nanoTime();
-    IntStream.range(0, PUTS).forEach(i -> database.admin().putSchedule(REPORTS.task("0").key("new-" + i), dailyAt(later, i)));
-    rig.figure("puts from one thread, each committed", Report.format("%,.0f/s", PUTS * 1e3 / Rig.millisSince(start)));
+    IntStream.range(0, PUTS)
+        .forEach(
+            i ->
+                database.admin().putSchedule(REPORTS.task("0").key("new-" + i), dailyAt(later, i)));
+    rig.figure(
+        "puts from one thread, each committed",
+        Report.format("%,.0f/s", PUTS * 1e3 / Rig.millisSince(start)));
     try (FaultProxy proxy = FaultProxy.to(database.url());
         HikariDataSource pool = Bench.pool(proxy.url(), 1);
-        PostgresDistributeFeature distant = PostgresDistributeFeature.builder(pool).schema("public").build()) {
+        PostgresDistributeFeature distant =
+            PostgresDistributeFeature.builder(pool).schema("public").build()) {
       Admin admin = distant.admin(Bench.SCHEDULER);
-      IntConsumer put = i -> admin.putSchedule(REPORTS.task("0").key("far-" + i), dailyAt(later, i));
+      IntConsumer put =
+          i -> admin.putSchedule(REPORTS.task("0").key("far-" + i), dailyAt(later, i));
       put.accept(0);
       proxy.delay(Duration.ofMillis(25));
       double one = Jdbi.create(pool).withHandle(handle -> time(i -> handle.execute("SELECT 1")));
@@ -143,14 +176,24 @@ record KeySchedules(Rig rig) {
     return database.cost(1, IDLE.toMillis());
   }
 
-  private static void stage(MeteredDatabase database, long run, int keys, boolean due, int kinds, IntFunction<Instant> time) {
+  private static void stage(
+      MeteredDatabase database,
+      long run,
+      int keys,
+      boolean due,
+      int kinds,
+      IntFunction<Instant> time) {
     database.execute(
         STAGE,
         run,
         Bench.SCHEDULER,
         keys,
-        IntStream.range(0, kinds).mapToObj(i -> dailyAt(time.apply(i), i).toString()).collect(Collectors.joining("|")),
-        IntStream.range(0, kinds).mapToObj(i -> time.apply(i).toString()).collect(Collectors.joining("|")),
+        IntStream.range(0, kinds)
+            .mapToObj(i -> dailyAt(time.apply(i), i).toString())
+            .collect(Collectors.joining("|")),
+        IntStream.range(0, kinds)
+            .mapToObj(i -> time.apply(i).toString())
+            .collect(Collectors.joining("|")),
         kinds,
         due);
   }
@@ -169,7 +212,8 @@ record KeySchedules(Rig rig) {
   void peers() throws Exception {
     Duration cap = rig.patience().dividedBy(2);
     try (TestDatabase database = rig.server().createDatabase()) {
-      rig.figure("db-scheduler, tuned", KeyedPeers.dbScheduler(database.url(), rig.size(1_000_000), cap));
+      rig.figure(
+          "db-scheduler, tuned", KeyedPeers.dbScheduler(database.url(), rig.size(1_000_000), cap));
     }
     try (TestDatabase database = rig.server().createDatabase()) {
       rig.figure("Quartz, tuned", KeyedPeers.quartz(database.url(), rig.size(100_000), cap));

@@ -1,9 +1,9 @@
 package dev.muster.bench.scale;
 
-import dev.muster.admin.Admin;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.Admin;
 import dev.muster.bench.queue.Bench;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
@@ -53,9 +53,11 @@ final class MeteredDatabase implements AutoCloseable {
     return database.url();
   }
 
-  Admin admin() { return distribute.admin(Bench.SCHEDULER); }
+  Admin admin() {
+    return distribute.admin(Bench.SCHEDULER);
+  }
 
- DataSource pool() {
+  DataSource pool() {
     return pool;
   }
 

@@ -30,8 +30,8 @@ public final class ScaleBenchmark {
       List.of(
           new Case("jobs-due", 1, rig -> new JobsDue(rig).run()),
           new Case("key-schedules", 1, rig -> new KeySchedules(rig).run()),
- new Case("key-schedules-peers", 1, rig -> new KeySchedules(rig).peers()),
- new Case("small-runs", 3, rig -> new SmallRuns(rig).run()),
+          new Case("key-schedules-peers", 1, rig -> new KeySchedules(rig).peers()),
+          new Case("small-runs", 3, rig -> new SmallRuns(rig).run()),
           new Case("per-database", 3, rig -> new PerDatabase(rig).run()),
           new Case("loose-limit", 3, rig -> new Drains(rig).looseLimit()),
           new Case("progress", 3, rig -> new Drains(rig).progress()),

@@ -121,9 +121,11 @@ abstract class Controls implements Admin {
     }
     if (!new KeyScheduleView(sql).page(name, "", "", 1).isEmpty()) {
       throw new MusterException(
-          "queue %s still has schedules for its keys; remove them first, or pause the queue".formatted(Texts.quote(name)));
+          "queue %s still has schedules for its keys; remove them first, or pause the queue"
+              .formatted(Texts.quote(name)));
     }
-    List<String> nodes = new JobStore(history.ofJob("removed", name))
+    List<String> nodes =
+        new JobStore(history.ofJob("removed", name))
             .remove(name)
             .orElseThrow(() -> noSuchJob(name));
     if (!nodes.isEmpty()) {

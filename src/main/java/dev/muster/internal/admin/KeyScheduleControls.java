@@ -1,24 +1,25 @@
 package dev.muster.internal.admin;
 
-import dev.muster.queue.QueuedTask;
-import dev.muster.internal.text.Texts;
-import dev.muster.internal.store.queue.KeyScheduleStore;
-import dev.muster.internal.sql.Sql;
-import dev.muster.internal.cron.Timetable;
-import dev.muster.job.Schedule;
-import dev.muster.internal.text.Checks;
-import org.jspecify.annotations.Nullable;
-import dev.muster.job.MusterException;
-import dev.muster.internal.cron.ScheduleText;
-import dev.muster.internal.sql.Columns;
-import java.time.Duration;
-import java.util.Optional;
-import java.sql.Connection;
-import dev.muster.internal.cron.CalendarRule;
-import dev.muster.internal.store.cluster.CalendarStore;
-import dev.muster.queue.TaskQueue;
 import dev.muster.admin.ScheduleInfo;
+import dev.muster.internal.cron.CalendarRule;
+import dev.muster.internal.cron.ScheduleText;
+import dev.muster.internal.cron.Timetable;
+import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.CalendarStore;
+import dev.muster.internal.store.queue.KeyScheduleStore;
+import dev.muster.internal.text.Checks;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
+import dev.muster.job.Schedule;
+import dev.muster.queue.QueuedTask;
+import dev.muster.queue.TaskQueue;
+import java.sql.Connection;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** The part of {@link Admin} that is about the schedules of queues' keys. */
 abstract class KeyScheduleControls extends QueueControls {
   private static final String RULES =
@@ -36,10 +37,13 @@ abstract class KeyScheduleControls extends QueueControls {
         Checks.given("task", task)
             .key()
             .orElseThrow(
-                () -> new IllegalArgumentException(task + " has no key to keep a schedule under; give it one"));
+                () ->
+                    new IllegalArgumentException(
+                        task + " has no key to keep a schedule under; give it one"));
     if (task.at().isPresent() || !task.after().isZero() || task.replacingWithin().isPresent()) {
       throw new IllegalArgumentException(
-          task + " gets its times from its schedule; remove at, after and replacing, and use Schedule.startingAt for a later start");
+          task
+              + " gets its times from its schedule; remove at, after and replacing, and use Schedule.startingAt for a later start");
     }
     return put(task.queue(), key, schedule, task);
   }
@@ -91,7 +95,8 @@ abstract class KeyScheduleControls extends QueueControls {
   }
 
   @Override
-  public List<ScheduleInfo> schedules(TaskQueue<?> queue, String keyPrefix, String after, int limit) {
+  public List<ScheduleInfo> schedules(
+      TaskQueue<?> queue, String keyPrefix, String after, int limit) {
     return new KeyScheduleView(reads())
         .page(
             name(queue),
@@ -121,7 +126,10 @@ abstract class KeyScheduleControls extends QueueControls {
   private KeyScheduleStore store() {
     Optional<Connection> transaction = callersTransaction();
     return new KeyScheduleStore(
-        transaction.map(pooled::within).orElse(pooled), transaction.isEmpty(), by.actor(), by.via());
+        transaction.map(pooled::within).orElse(pooled),
+        transaction.isEmpty(),
+        by.actor(),
+        by.via());
   }
 
   private static Timetable timetable(Schedule schedule, String key) {

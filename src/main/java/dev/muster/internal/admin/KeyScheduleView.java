@@ -1,14 +1,15 @@
 package dev.muster.internal.admin;
 
-import dev.muster.internal.sql.Sql;
-import dev.muster.job.Schedule;
-import dev.muster.internal.store.task.QueueIds;
-import java.util.Optional;
-import dev.muster.internal.store.cluster.Timetables;
-import dev.muster.internal.sql.Rows;
 import dev.muster.admin.ScheduleInfo;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.Timetables;
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.job.Schedule;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
+
 /** Reads the schedules of a queue's keys. Its statements are bare, so they can join a caller's. */
 record KeyScheduleView(Sql sql) {
   // Keys sort by their bytes, so those with one prefix are a stretch of the index.

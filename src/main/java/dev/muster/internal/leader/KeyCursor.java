@@ -1,14 +1,15 @@
 package dev.muster.internal.leader;
 
-import java.util.Set;
-import dev.muster.internal.store.task.BacklogStore;
-import java.util.Collections;
-import java.util.Optional;
 import dev.muster.internal.store.queue.KeyFiringStore;
+import dev.muster.internal.store.task.BacklogStore;
 import java.time.Duration;
-import java.util.LinkedHashSet;
 import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
 /**
  * How far the leader has come through one queue's schedules, in the order of due time and key.
  * Behind it lie only dead rows, which it never reads again, and the schedules that a caller held

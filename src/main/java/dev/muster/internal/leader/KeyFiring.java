@@ -1,28 +1,29 @@
 package dev.muster.internal.leader;
 
 import dev.muster.internal.cron.Timetable;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.time.Instant;
-import org.slf4j.LoggerFactory;
-import java.util.HashMap;
-import java.util.ArrayList;
 import dev.muster.internal.runtime.FailureLog;
+import dev.muster.internal.store.cluster.Timetables;
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.store.run.AgendaStore;
-import java.util.Collections;
-import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import java.util.Objects;
-import java.util.List;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.MusterException;
 import java.time.Duration;
-import java.util.Map;
-import java.util.LinkedHashSet;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import dev.muster.internal.store.cluster.Timetables;
-import dev.muster.internal.store.queue.KeyFiringStore;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Fires the schedules of queues' keys, a batch at a time, so that the other duties come between. It
  * remembers when each queue is next due, and the agenda tells it of callers' changes. So it sends
@@ -133,25 +134,28 @@ final class KeyFiring implements Duty {
     Misfires policy = new Misfires(due.rules().misfire(), due.rules().maxMissed());
     List<KeyFiringStore.Step> steps = new ArrayList<>();
     Map<List<Object>, KeyFiringStore.Step> known = new HashMap<>();
-long start = System.nanoTime();
- int tasks = 0;
+    long start = System.nanoTime();
+    int tasks = 0;
     long bytes = 0;
     for (KeyFiringStore.DueKey key : due.keys()) {
       KeyFiringStore.Step step;
       try {
         step = step(key, policy, due.now(), known);
-} catch (IllegalArgumentException e) {
+      } catch (IllegalArgumentException e) {
         unreadable.report(
             new MusterException(
                 "key %s of queue %s cannot fire: %s"
-                    .formatted(Texts.quote(key.key()), Texts.quote(due.rules().name()), e.getMessage()),
+                    .formatted(
+                        Texts.quote(key.key()), Texts.quote(due.rules().name()), e.getMessage()),
                 e));
         step = KeySteps.putOff(key, due.now());
       }
       steps.add(step);
       tasks += step.times().size();
       bytes += (long) step.times().size() * key.bytes();
-      if (tasks >= MAX_TASKS || bytes >= MAX_BYTES || System.nanoTime() - start > 2 * TURN.toNanos()) {
+      if (tasks >= MAX_TASKS
+          || bytes >= MAX_BYTES
+          || System.nanoTime() - start > 2 * TURN.toNanos()) {
         break;
       }
     }
@@ -159,14 +163,20 @@ long start = System.nanoTime();
   }
 
   /** Keys that fall due together mostly share a few schedules, so each is worked out once. */
-  private KeyFiringStore.Step step(KeyFiringStore.DueKey key, Misfires policy, Instant now, Map<List<Object>, KeyFiringStore.Step> known) {
+  private KeyFiringStore.Step step(
+      KeyFiringStore.DueKey key,
+      Misfires policy,
+      Instant now,
+      Map<List<Object>, KeyFiringStore.Step> known) {
     int room = Math.max(1, Math.min(MAX_TASKS, MAX_BYTES / Math.max(1, key.bytes())));
-    List<Object> standing = List.of(key.schedule(), key.former(), key.nextAt(), key.lastFireAt(), room);
+    List<Object> standing =
+        List.of(key.schedule(), key.former(), key.nextAt(), key.lastFireAt(), room);
     KeyFiringStore.Step same = known.get(standing);
     if (same != null) {
       return same.of(key);
     }
-    KeyFiringStore.Step step = KeySteps.of(key, policy, now, room, text -> timetables.timetable(text, key.key()));
+    KeyFiringStore.Step step =
+        KeySteps.of(key, policy, now, room, text -> timetables.timetable(text, key.key()));
     Timetable timetable = timetables.timetable(key.schedule(), key.key());
     if (key.former().isEmpty() && !timetable.hashed() && timetable.jitter().isZero()) {
       known.put(standing, step);

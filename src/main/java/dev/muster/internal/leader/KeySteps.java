@@ -1,17 +1,18 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.cron.Timetable;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.time.temporal.ChronoUnit;
 import dev.muster.internal.cron.Misreading;
-import java.util.function.Function;
-import java.util.Optional;
-import java.util.Collections;
+import dev.muster.internal.cron.Timetable;
 import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.store.run.FiringStore;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
 /** Works out a key's due firings and its next one, under the misfire policy. It reads no clock. */
 final class KeySteps {
   private static final Duration SOONEST_RETRY = Duration.ofSeconds(5);
@@ -80,7 +81,8 @@ final class KeySteps {
     }
     Optional<Instant> next =
         key.nextAt()
-            .flatMap(first -> first.isAfter(until) ? Optional.of(first) : current.nextCandidate(until));
+            .flatMap(
+                first -> first.isAfter(until) ? Optional.of(first) : current.nextCandidate(until));
     return new KeyFiringStore.Step(
         key,
         KeyFiringStore.text(next),

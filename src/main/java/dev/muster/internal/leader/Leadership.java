@@ -1,6 +1,5 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.member.Events;
 import dev.muster.internal.runtime.FailureLog;
 import dev.muster.internal.runtime.Loop;
@@ -11,6 +10,7 @@ import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.JobStore;
 import dev.muster.internal.store.cluster.RequestStore;
 import dev.muster.internal.store.queue.FinishedTaskStore;
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.ClosingStore;
 import dev.muster.internal.store.run.FiringStore;
@@ -52,7 +52,7 @@ public final class Leadership {
   private final Queue<Long> pointedOut = new ConcurrentLinkedQueue<>();
   private final Map<Duty, FailureLog> duties = new LinkedHashMap<>();
   private final Firing firing;
- private final KeyFiring keyFiring;
+  private final KeyFiring keyFiring;
   private final Loop loop;
   private final Loop pruning;
   private final Loop queuePruning;
@@ -106,8 +106,8 @@ public final class Leadership {
             new TallyStore(control), new StoppingStore(control), closings, results, events));
     this.firing = new Firing(new FiringStore(control), results, events);
     add("firing", firing);
- this.keyFiring = new KeyFiring(new KeyFiringStore(control));
- add("firing keys' schedules", keyFiring);
+    this.keyFiring = new KeyFiring(new KeyFiringStore(control));
+    add("firing keys' schedules", keyFiring);
     add("checking calendars", new CalendarWatch(new CalendarStore(control)));
   }
 
@@ -171,8 +171,8 @@ public final class Leadership {
     AgendaStore.Agenda agenda = agendas.read(since, firing.aside(), keyFiring.dueSoon());
     if (since == null) {
       runs = new RunWatch();
- keyFiring.forget();
- watchedTerm = term;
+      keyFiring.forget();
+      watchedTerm = term;
       watchedSince = System.nanoTime();
     }
     snapshot = agenda.snapshot();

@@ -1,7 +1,7 @@
 package dev.muster.internal.leader;
 
-import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.runtime.Loop;
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.RewindStore;
 import dev.muster.internal.text.Texts;
@@ -37,8 +37,9 @@ final class Rewinding implements Duty {
     // early, and all run again once it was put right.
     Instant bound =
         Collections.max(List.of(agenda.now(), Instant.now())).plus(RewindStore.SMALL_STEP);
-    if ( new KeyFiringStore(store.sql()).rewind(term, bound)) {
-      LOG.warn("The database's clock has been ahead, so a batch of keys' schedules goes back to the present");
+    if (new KeyFiringStore(store.sql()).rewind(term, bound)) {
+      LOG.warn(
+          "The database's clock has been ahead, so a batch of keys' schedules goes back to the present");
       return Duration.ZERO;
     }
     List<String> jobs = store.rewind(term, bound).orElse(List.of());

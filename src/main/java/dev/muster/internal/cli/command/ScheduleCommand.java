@@ -25,7 +25,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "schedule",
-    description = "Show a job's schedule, override it, or reset it to the code's. With --key, show or edit the schedule of a queue's key.",
+    description =
+        "Show a job's schedule, override it, or reset it to the code's. With --key, show or edit the schedule of a queue's key.",
     footer = {
       "",
       "After the expression, each behind a semicolon:",
@@ -57,7 +58,7 @@ public final class ScheduleCommand extends ClusterCommand {
 
   @Mixin KeyScheduleOptions keyed = new KeyScheduleOptions();
 
- @Mixin SaveOptions saving = new SaveOptions();
+  @Mixin SaveOptions saving = new SaveOptions();
 
   @Override
   Exit run(Session session) {
@@ -68,8 +69,10 @@ public final class ScheduleCommand extends ClusterCommand {
       throw new IllegalArgumentException("--zone is for a new schedule; give its expression too");
     }
     keyed.check(this);
- Admin admin = withJob(session, job);
- if (keyed.key != null) { return keyed.run(this, admin, keyed.key, session.now()); }
+    Admin admin = withJob(session, job);
+    if (keyed.key != null) {
+      return keyed.run(this, admin, keyed.key, session.now());
+    }
     if (expression != null && SweepLedger.isRecorded(session, admin, job)) {
       throw new MusterException(
           "job "

@@ -2,33 +2,41 @@ package dev.muster.internal.cli.command;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.muster.admin.Admin;
-import dev.muster.queue.TaskQueue;
-import dev.muster.internal.cli.output.Grid;
-import java.util.List;
-import java.time.Instant;
-import dev.muster.internal.cli.output.JsonShapes;
-import dev.muster.internal.text.Wording;
 import dev.muster.admin.ScheduleInfo;
-import picocli.CommandLine.Command;
-import dev.muster.job.Schedule;
+import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
+import dev.muster.internal.cli.output.Grid;
+import dev.muster.internal.cli.output.JsonShapes;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.text.Texts;
-import dev.muster.internal.cli.connect.Session;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.Schedule;
+import dev.muster.queue.TaskQueue;
+import java.time.Instant;
+import java.util.List;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+
 @Command(name = "schedules", description = "List the schedules of a queue's keys.")
 public final class SchedulesCommand extends ClusterCommand {
   @Parameters(index = "0", paramLabel = "QUEUE", description = "The queue's name.")
   String queue = "";
 
-  @Parameters(index = "1", arity = "0..1", paramLabel = "PREFIX", description = "Only keys that begin with this.")
+  @Parameters(
+      index = "1",
+      arity = "0..1",
+      paramLabel = "PREFIX",
+      description = "Only keys that begin with this.")
   String prefix = "";
 
   @Option(names = "--after", paramLabel = "KEY", description = "Go on from after this key.")
   String after = "";
 
-  @Option(names = {"-n", "--limit"}, paramLabel = "N", description = "The most to list, up to 10000. Default: 100.")
+  @Option(
+      names = {"-n", "--limit"},
+      paramLabel = "N",
+      description = "The most to list, up to 10000. Default: 100.")
   int limit = 100;
 
   @Override
@@ -48,8 +56,13 @@ public final class SchedulesCommand extends ClusterCommand {
       grid.row(
           info.key(),
           info.group().orElse(""),
-          info.problem().map(problem -> "It cannot fire. " + problem).or(() -> info.schedule().map(Schedule::describe)).orElse(""),
-          info.paused() ? "paused" : info.nextFiring().map(at -> Wording.relative(at, now)).orElse("-"),
+          info.problem()
+              .map(problem -> "It cannot fire. " + problem)
+              .or(() -> info.schedule().map(Schedule::describe))
+              .orElse(""),
+          info.paused()
+              ? "paused"
+              : info.nextFiring().map(at -> Wording.relative(at, now)).orElse("-"),
           info.lastFiring().map(at -> Wording.relative(at, now)).orElse("-"));
     }
     return show(

@@ -1,17 +1,18 @@
 package dev.muster.internal.store.queue;
 
-import java.util.ArrayList;
-import dev.muster.internal.sql.SqlCall;
-import java.util.stream.Stream;
-import dev.muster.internal.sql.Sql;
-import dev.muster.internal.sql.SchedulerLock;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import dev.muster.internal.sql.Rows;
-import java.util.Comparator;
 import dev.muster.internal.sql.Columns;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.SchedulerLock;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Turns keys' firings into tasks. The leader reads due schedules without a lock. It then moves each
  * on, in the write that adds its tasks, if the row is still the version that it read and no caller
@@ -201,8 +202,12 @@ public record KeyFiringStore(Sql sql) {
             Columns.strings(
                 steps, step -> String.join(",", Columns.strings(step.times(), time -> time))))
         .bind("catchUps", Columns.strings(steps, Step::catchUp))
-        .bind("missedAts", Columns.strings(steps, step -> step.missed().map(Missed::time).orElse(null)))
-        .bind("reasons", Columns.strings(steps, step -> step.missed().map(Missed::reason).orElse(null)))
+        .bind(
+            "missedAts",
+            Columns.strings(steps, step -> step.missed().map(Missed::time).orElse(null)))
+        .bind(
+            "reasons",
+            Columns.strings(steps, step -> step.missed().map(Missed::reason).orElse(null)))
         .writeIfOwner(
             row ->
                 new Fired(

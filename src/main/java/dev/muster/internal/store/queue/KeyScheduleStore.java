@@ -1,18 +1,19 @@
 package dev.muster.internal.store.queue;
 
-import dev.muster.queue.QueuedTask;
-import dev.muster.internal.sql.SqlCall;
-import dev.muster.internal.text.Texts;
-import dev.muster.internal.sql.Sql;
-import dev.muster.internal.cron.Timetable;
-import dev.muster.internal.store.task.QueueIds;
-import org.jspecify.annotations.Nullable;
-import java.time.Duration;
 import dev.muster.internal.cron.ScheduleText;
+import dev.muster.internal.cron.Timetable;
+import dev.muster.internal.sql.Rows;
+import dev.muster.internal.sql.Sql;
+import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.store.task.QueueIds;
+import dev.muster.internal.text.Texts;
+import dev.muster.queue.QueuedTask;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import dev.muster.internal.sql.Rows;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Callers' changes to keys' schedules. Each is one round trip that may run in a caller's
  * transaction. It locks the key's row, which the leader passes over.

@@ -1,8 +1,5 @@
 package dev.muster.internal.store.run;
 
-import java.util.HashMap;
-import java.util.stream.Collectors;
-import java.util.Map;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -10,10 +7,13 @@ import dev.muster.internal.sql.SqlCall;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,7 +88,9 @@ public record AgendaStore(Sql sql) {
       boolean requests,
       Duration quiet,
       List<ChangedRun> runs,
-      List<DueJob> dueJobs, Map<Long, Instant> keysDue, Set<Long> firingQueues) {}
+      List<DueJob> dueJobs,
+      Map<Long, Instant> keysDue,
+      Set<Long> firingQueues) {}
 
   /** A run as it is now. Its number is 0 until it first starts. */
   public record ChangedRun(
@@ -125,7 +127,7 @@ public record AgendaStore(Sql sql) {
    * jobs that are set aside are not among the due ones.
    */
   public Agenda read(@Nullable String since, Set<String> aside, Set<Long> queues) {
- Map<Long, Instant> keysDue = new HashMap<>();
+    Map<Long, Instant> keysDue = new HashMap<>();
     List<Agenda> agenda = new ArrayList<>();
     List<ChangedRun> runs = new ArrayList<>();
     List<DueJob> due = new ArrayList<>();
@@ -135,20 +137,31 @@ public record AgendaStore(Sql sql) {
         .bind("since", since)
         .bind("aside", aside.toArray(String[]::new))
         .bind("queues", Columns.longs(queues, run -> run))
-        .readByIndex(row -> {
-          if (row.getLong("id") != 0) {
-            runs.add(runRows.map(row));
-          } else if (row.getString("name") != null) {
-            due.add(jobRows.map(row));
-          } else if (row.getLong("queue_run") != 0) {
-            keysDue.put(row.getLong("queue_run"), Columns.instant(row, "keys_due"));
-          } else {
-            agenda.add(new Agenda(Columns.instant(row, "now"), row.getString("snapshot"), Objects.toString(row.getString("members")),
-              row.getBoolean("requests"), Columns.seconds(row, "quiet"), runs, due, keysDue,
-              Columns.texts(row, "firing_queues").stream().map(Long::valueOf).collect(Collectors.toSet())));
-          }
-          return true;
-        });
-return agenda.get(0);
+        .readByIndex(
+            row -> {
+              if (row.getLong("id") != 0) {
+                runs.add(runRows.map(row));
+              } else if (row.getString("name") != null) {
+                due.add(jobRows.map(row));
+              } else if (row.getLong("queue_run") != 0) {
+                keysDue.put(row.getLong("queue_run"), Columns.instant(row, "keys_due"));
+              } else {
+                agenda.add(
+                    new Agenda(
+                        Columns.instant(row, "now"),
+                        row.getString("snapshot"),
+                        Objects.toString(row.getString("members")),
+                        row.getBoolean("requests"),
+                        Columns.seconds(row, "quiet"),
+                        runs,
+                        due,
+                        keysDue,
+                        Columns.texts(row, "firing_queues").stream()
+                            .map(Long::valueOf)
+                            .collect(Collectors.toSet())));
+              }
+              return true;
+            });
+    return agenda.get(0);
   }
 }
