@@ -24,6 +24,7 @@ import dev.muster.internal.cli.command.PurgeCommand;
 import dev.muster.internal.cli.command.RepairCommands;
 import dev.muster.internal.cli.command.RunsCommand;
 import dev.muster.internal.cli.command.ScheduleCommand;
+import dev.muster.internal.cli.command.SchedulesCommand;
 import dev.muster.internal.cli.command.StatusCommand;
 import dev.muster.internal.cli.command.SteerCommand;
 import dev.muster.internal.cli.command.SweepCommand;
@@ -82,6 +83,7 @@ import picocli.CommandLine.ScopeType;
       ControlCommands.Drain.class,
       ControlCommands.Remove.class,
       ScheduleCommand.class,
+      SchedulesCommand.class,
       CalendarsCommand.class,
       CalendarCommand.class,
       SweepCommand.class,

@@ -32,6 +32,7 @@ record Pages(Admin admin, Viewer viewer) {
           case "tasks" -> TaskPages::tasks;
           case "task" -> TaskPages::task;
           case "schedule" -> this::editSchedule;
+          case "schedules" -> KeySchedulePages::list;
           case "calendars" -> CalendarPages::calendars;
           case "calendar" -> CalendarPages::calendar;
           case "history" -> HistoryPage::history;

@@ -37,6 +37,7 @@ final class ChaosCluster implements AutoCloseable {
     producers.start();
     slots.forEach(slot -> slot.launch(Duration.ZERO));
     slots.forEach(NodeSlot::awaitReady);
+    KeyScheduleEdits.begin(servers);
   }
 
   Servers servers() {

@@ -83,6 +83,7 @@ final class Workload {
             .overlap(OverlapPolicy.queue(10_000))
             .misfire(MisfirePolicy.catchUp(10_000)));
     jobs.add(workflow());
+    jobs.add(KeyScheduleEdits.job());
     for (Alteration alteration : Alteration.values()) {
       jobs.add(
           Sweep.over(databases)

@@ -3,6 +3,7 @@ package dev.muster.bench.scale;
 import dev.muster.ManagerBuilder;
 import dev.muster.PostgresDistributeFeature;
 import dev.muster.TaskSchedulerManager;
+import dev.muster.admin.Admin;
 import dev.muster.bench.queue.Bench;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
@@ -56,6 +57,10 @@ final class MeteredDatabase implements AutoCloseable {
 
   String url() {
     return database.url();
+  }
+
+  Admin admin() {
+    return distribute.admin(Bench.SCHEDULER);
   }
 
   DataSource pool() {

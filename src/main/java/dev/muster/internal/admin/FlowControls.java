@@ -27,7 +27,7 @@ import java.util.OptionalLong;
 import java.util.stream.Stream;
 
 /** The part of {@link Admin} that is about workflows, results, repairs and backfills. */
-abstract class FlowControls extends QueueControls {
+abstract class FlowControls extends KeyScheduleControls {
   private static final String WORKFLOWS =
       """
       SELECT name FROM muster_jobs

@@ -12,6 +12,7 @@ import dev.muster.internal.store.cluster.RequestStore;
 import dev.muster.internal.store.flow.FlowStore;
 import dev.muster.internal.store.flow.GateStore;
 import dev.muster.internal.store.queue.FinishedTaskStore;
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.ClosingStore;
 import dev.muster.internal.store.run.FiringStore;
@@ -53,6 +54,7 @@ public final class Leadership {
   private final Queue<Long> pointedOut = new ConcurrentLinkedQueue<>();
   private final Map<Duty, FailureLog> duties = new LinkedHashMap<>();
   private final Firing firing;
+  private final KeyFiring keyFiring;
   private final Loop loop;
   private final Loop pruning;
   private final Loop queuePruning;
@@ -114,6 +116,8 @@ public final class Leadership {
             run -> control.closures().closed(settings.scheduler(), run)));
     this.firing = new Firing(new FiringStore(control), results, events);
     add("firing", firing);
+    this.keyFiring = new KeyFiring(new KeyFiringStore(control));
+    add("firing keys' schedules", keyFiring);
     add("checking calendars", new CalendarWatch(new CalendarStore(control)));
   }
 
@@ -172,9 +176,10 @@ public final class Leadership {
         term == watchedTerm && System.nanoTime() - watchedSince < REREAD.toNanos() ? last : null;
     last = null;
     List<Long> ended = Stream.generate(pointedOut::poll).takeWhile(Objects::nonNull).toList();
-    AgendaStore.Agenda agenda = agendas.read(since, firing.aside());
+    AgendaStore.Agenda agenda = agendas.read(since, firing.aside(), keyFiring.dueSoon());
     if (since == null) {
       runs = new RunWatch();
+      keyFiring.forget();
       watchedTerm = term;
       watchedSince = System.nanoTime();
     }
