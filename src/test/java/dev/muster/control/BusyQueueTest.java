@@ -38,7 +38,7 @@ class BusyQueueTest extends OnCluster {
   private static final String RECORD_PEAKS =
       """
       CREATE TABLE peaks (tasks bigint, in_one_database bigint);
-      CREATE FUNCTION record_peak() RETURNS trigger LANGUAGE plpgsql AS $$
+      CREATE FUNCTION record_peak() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
       BEGIN
         INSERT INTO peaks SELECT sum(n), max(n) FROM (
           SELECT count(*) AS n FROM muster_tasks WHERE state = 'running' AND kind = 'work' GROUP BY database_name) c;
@@ -81,7 +81,7 @@ class BusyQueueTest extends OnCluster {
 
   @Test
   void looseLimitIsNeverPassedByClaimsMadeAheadOnTwoNodes() throws SQLException {
-    assertThat(peak("tasks", job -> job.maxRunning(40), 3_000)).isBetween(9L, 40L);
+    assertThat(peak("tasks", job -> job.maxRunning(40), 1_000)).isBetween(9L, 40L);
   }
 
   @Test

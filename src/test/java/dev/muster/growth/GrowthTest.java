@@ -56,11 +56,9 @@ class GrowthTest {
           if (cost.exceeds(before)) {
             grown.put(statement, before + " became " + cost);
           }
-          System.err.println(
-              "METER " + before + " " + cost + " " + statement.replaceAll("\\s+", " "));
         });
     assertThat(large).hasSizeGreaterThan(25);
-    assertThat(grown).containsOnlyKeys(KNOWN_TO_GROW);
+    assertThat(grown).containsOnlyKeys(KNOWN_TO_GROW.stream().map(Meter::withoutValues).toList());
   }
 
   @Test

@@ -1,6 +1,5 @@
 package dev.muster.growth;
 
-import dev.muster.internal.runtime.JobDefinition;
 import static dev.muster.fixture.TestCluster.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,6 +7,7 @@ import dev.muster.ManagerBuilder;
 import dev.muster.admin.Admin;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.internal.runtime.JobDefinition;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.store.task.Limits;
 import dev.muster.internal.store.task.SplitStore;
@@ -121,7 +121,11 @@ final class LoadedNode implements AutoCloseable {
     assertThat(firings.tryAcquire(2, 1, TimeUnit.MINUTES)).isTrue();
     new SplitStore(
             new Sql(cluster.database().dataSource(), "muster").forScheduler(TestCluster.SCHEDULER))
-        .hasRoom(runs.get("idle-0"), Limits.of(new JobDefinition(Job.named("idle-0").handler(task -> {}).build(), List.of())), "d0");
+        .hasRoom(
+            runs.get("idle-0"),
+            Limits.of(
+                new JobDefinition(Job.named("idle-0").handler(task -> {}).build(), List.of())),
+            "d0");
   }
 
   @Override

@@ -20,6 +20,10 @@ record Meter(TestDatabase database) {
           || exceeds(rows, small.rows, small.calls, 20);
     }
 
+    Cost plus(Cost other) {
+      return new Cost(calls + other.calls, buffers + other.buffers, rows + other.rows);
+    }
+
     private boolean exceeds(long mine, long theirs, long theirCalls, int slack) {
       return mine > 2 * theirs + slack * calls && mine / calls > 2 * theirs / theirCalls + slack;
     }
@@ -44,11 +48,16 @@ record Meter(TestDatabase database) {
         .stream()
         .collect(
             Collectors.toMap(
-                row -> (String) row.get("query"),
+                row -> withoutValues((String) row.get("query")),
                 row ->
                     new Cost(
-                        (Long) row.get("calls"),
-                        (Long) row.get("buffers"),
-                        (Long) row.get("rows"))));
+                        (Long) row.get("calls"), (Long) row.get("buffers"), (Long) row.get("rows")),
+                Cost::plus));
+  }
+
+  /** The extension shows a statement's constants or not, by whether it was already prepared. */
+  static String withoutValues(String statement) {
+    return statement.replaceAll(
+        "(interval )?('[^']*'|\\$\\d+)|-?\\b(\\d+(\\.\\d+)?|true|false|NULL)\\b", "?");
   }
 }

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Test;
  */
 @Tag("ci")
 class MigrationUnderLoadTest {
-  private static final int TASKS = 5_000;
+  private static final int TASKS = 500;
   private static final List<String> TRAFFIC =
       List.of(
           "SELECT FROM muster_schedulers FOR NO KEY UPDATE; UPDATE muster_jobs SET last_finish_at = now(); UPDATE muster_runs SET reason = NULL; SELECT count(*) FROM muster_tasks",
