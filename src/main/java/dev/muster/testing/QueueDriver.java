@@ -21,6 +21,8 @@ import java.util.concurrent.locks.LockSupport;
 /** Looks into a test's queues, holds them, and moves their time. */
 final class QueueDriver {
   private static final int PAGE = 10_000;
+  private static final Set<WaitReason.Kind> PASSING =
+      Set.of(WaitReason.Kind.TURN, WaitReason.Kind.LIMIT, WaitReason.Kind.NO_NODE);
 
   private static final String PAYLOADS =
       "SELECT payload FROM muster_tasks WHERE run_id = :run AND state <> 'cancelled' ORDER BY id";
@@ -50,6 +52,7 @@ final class QueueDriver {
 
   private final Sql sql;
   private final Admin admin;
+  private final Set<String> handled = ConcurrentHashMap.newKeySet();
   private final Set<String> held = ConcurrentHashMap.newKeySet();
 
   QueueDriver(Sql sql, Admin admin) {
@@ -67,9 +70,19 @@ final class QueueDriver {
         .toList();
   }
 
+  /**
+   * Notes the queues of the nodes that have just started. One of them is without a node only for a
+   * moment.
+   */
+  void nodesStarted() {
+    admin.taskQueues().stream()
+        .filter(queue -> queue.liveNodes() > 0)
+        .forEach(queue -> handled.add(queue.job()));
+  }
+
   void hold() {
     admin.taskQueues().stream()
-        .filter(queue -> queue.liveNodes() > 0 && !queue.paused())
+        .filter(queue -> handled.contains(queue.job()) && !queue.paused())
         .forEach(queue -> held.add(queue.job()));
     held.forEach(admin::pauseJob);
   }
@@ -116,7 +129,7 @@ final class QueueDriver {
   private boolean hasWork(TaskQueueInfo queue) {
     Set<String> resting =
         Set.copyOf(sql.statement(RESTING).bind("job", queue.job()).read(row -> row.getString(1)));
-    if (resting.contains("")) {
+    if (resting.contains("") || !handled.contains(queue.job())) {
       return false;
     }
     TaskQuery query = TaskQuery.ofRun(queue.runId()).state(TaskState.WAITING).limit(PAGE);
@@ -133,9 +146,7 @@ final class QueueDriver {
 
   /** A task that is behind another counts for nothing, as that one is looked at too. */
   private static boolean isNext(TaskInfo task) {
-    return task.waitReason()
-        .filter(why -> why.kind() == WaitReason.Kind.TURN || why.kind() == WaitReason.Kind.LIMIT)
-        .isPresent();
+    return task.waitReason().filter(why -> PASSING.contains(why.kind())).isPresent();
   }
 
   private Summary summary() {

@@ -103,6 +103,7 @@ final class ThrowawayCluster {
       addNode();
     }
     awaitHeartbeats();
+    queues.nodesStarted();
   }
 
   synchronized Run fire(String name, @Nullable Instant given) {
