@@ -49,8 +49,9 @@ final class KeyScheduleEdits {
     servers.administer(
         admin -> {
           for (String key : KEYS) {
-            Instant first =
-                Instant.ofEpochSecond(admin.cluster().now().getEpochSecond() / 2 * 2 + 4);
+            admin.putSchedule(QUEUE.task("infinity").key(key), ScheduleEdits.CODE);
+            // Read after the put, which may take seconds on a busy machine.
+            Instant first = admin.findSchedule(QUEUE, key).orElseThrow().nextFiring().orElseThrow();
             QueuedTask task = QUEUE.task(first.toString()).key(key);
             admin.putSchedule(key.equals("grouped") ? task.group("all") : task, ScheduleEdits.CODE);
           }
