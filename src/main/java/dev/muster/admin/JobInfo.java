@@ -38,8 +38,9 @@ public interface JobInfo {
   int liveNodes();
 
   /**
-   * When a run last succeeded, even if that run has been pruned. In a scheduled job, a run that was retried, rerun or backfilled counts from its fire time. For a queue, when a task did that
-   * is still kept.
+   * When a run last succeeded, even if that run has been pruned. In a scheduled job, a run that was
+   * retried, rerun or backfilled counts from its fire time. For a queue, when a task did that is
+   * still kept.
    */
   Optional<Instant> lastSuccess();
 

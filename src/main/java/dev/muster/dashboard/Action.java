@@ -80,7 +80,8 @@ enum Action {
     return this == CANCEL
         || this == DRAIN
         || this == REMOVE_JOB
-        || this == REMOVE_KEY || this == REMOVE_CALENDAR
+        || this == REMOVE_KEY
+        || this == REMOVE_CALENDAR
         || this == DISCARD_TASK
         || this == DISCARD_ALL;
   }

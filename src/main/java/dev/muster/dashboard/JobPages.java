@@ -76,7 +76,6 @@ final class JobPages {
             HistoryPage.latest(
                 visit, HistoryQuery.all().job(job.name()), Links.to("history", "job", job.name())))
         .with("grid", StepPages.grid(visit, job))
-        .with("keySchedules", KeySchedulePages.link(visit, job.name()))
         .with("allRuns", Links.to("runs", "job", job.name()))
         .list("runs", job.recentRuns(), visit::runRow);
   }

@@ -12,7 +12,8 @@ record Pages(Admin admin, Viewer viewer) {
   private static final Set<String> UNTYPED = Set.of("token", "key", "do", "target");
 
   /** A live update would undo what is being typed. */
-  private static final Set<String> FORMS = Set.of("confirm", "schedule", "calendar", "steer", "rerun", "mark", "backfill");
+  private static final Set<String> FORMS =
+      Set.of("confirm", "schedule", "calendar", "steer", "rerun", "mark", "backfill");
 
   Response show(String route, Fields query) {
     Optional<String> queue = QueuePages.inPlaceOf(admin, route, query);
@@ -106,7 +107,9 @@ record Pages(Admin admin, Viewer viewer) {
 
   private Model steer(Visit visit) {
     checkWritable();
-    return SteeringForm.page(visit); }
+    return SteeringForm.page(visit);
+  }
+
   private Function<Visit, Model> writable(Function<Visit, Model> page) {
     checkWritable();
     return page;

@@ -51,6 +51,7 @@ final class QueuePages {
         admin.tasks(TaskQuery.ofRun(run).state(TaskState.FAILED).limit(MAX_ROWS));
     return row(queue)
         .with("title", name)
+        .with("keySchedules", KeySchedulePages.link(visit, name))
         .with("actions", actions(admin, queue))
         .with("allTasks", Links.to("tasks", "run", run))
         .with("waitingTasks", Links.to("tasks", "run", run, "state", TaskState.WAITING))

@@ -71,7 +71,7 @@ public record ProblemView(Sql sql) {
           SELECT r.id AS queue_run, last.*,
                  (SELECT count(*) FROM (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1000) f) AS dead,
                  CASE WHEN NOT r.paused AND NOT j.paused THEN extract(epoch FROM now() - least(
-                   (SELECT fire_at FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL ORDER BY id LIMIT 1),
+                   (SELECT greatest(fire_at, enqueued_at) FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL ORDER BY id LIMIT 1),
                    (SELECT due_at FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NOT NULL
                     ORDER BY due_at LIMIT 1))) END AS waited
           FROM muster_runs r LEFT JOIN LATERAL (

@@ -40,7 +40,8 @@ record Standing(
     boolean ready,
     Optional<Instant> nextDue,
     boolean nextIsRetry,
-    Optional<Duration> sinceRateAllowed, boolean held) {
+    Optional<Duration> sinceRateAllowed,
+    boolean held) {
 
   /**
    * Where a waiting task stands in its group. An id of 0 is none.

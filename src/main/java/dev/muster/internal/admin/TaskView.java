@@ -95,7 +95,8 @@ record TaskView(Sql sql) {
       Optional<String> error,
       Optional<String> databaseName,
       Optional<String> groupName,
-      boolean retry, boolean held) {
+      boolean retry,
+      boolean held) {
     TaskInfo with(Optional<WaitReason> why) {
       return new ExplainedTask(
           id, runId, name, kind, state, node, failures, losses, dueAt, duration, done, total, error,
@@ -197,11 +198,14 @@ record TaskView(Sql sql) {
         row ->
             standing
                 .map(
-                    open -> row.held() ? open.ofHeldTask() : open.ofTask(
-                            row.dueAt(),
-                            row.retry(),
-                            row.databaseName(),
-                            Optional.ofNullable(places.get(row.id()))))
+                    open ->
+                        row.held()
+                            ? open.ofHeldTask()
+                            : open.ofTask(
+                                row.dueAt(),
+                                row.retry(),
+                                row.databaseName(),
+                                Optional.ofNullable(places.get(row.id()))))
                 .or(
                     () ->
                         QueueIds.isQueue(run)

@@ -18,7 +18,10 @@ record Watchdog(HeldClaims held, Dispatcher dispatcher) {
 
     for (Claim claim : held.all()) {
       if (claim.isQueued()) {
-        if (claim.nanosSinceClaim(now) > UNSTARTED_LIMIT.toNanos()) {
+        // Under a rate limit it was claimed for a free thread, and handing it back would spend its
+        // start.
+        if (claim.nanosSinceClaim(now) > UNSTARTED_LIMIT.toNanos()
+            && !claim.run().limits().isPaced()) {
           claim.run().forgetMeasure();
           dispatcher.withdraw(claim);
         }

@@ -6,8 +6,8 @@ import dev.muster.admin.BadRowInfo;
 import dev.muster.admin.FailureGroup;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.RunProgress;
-import dev.muster.admin.SweepInfo;
 import dev.muster.admin.StepInfo;
+import dev.muster.admin.SweepInfo;
 import dev.muster.admin.TableProgress;
 import dev.muster.admin.WaitReason;
 import dev.muster.internal.text.Wording;
@@ -28,7 +28,8 @@ public record RunReport(
     List<TableProgress> tables,
     List<FailureGroup> failures,
     List<BadRowInfo> badRows,
-    Optional<SweepInfo> sweep, List<StepInfo> steps) {
+    Optional<SweepInfo> sweep,
+    List<StepInfo> steps) {
   private static final int MAX_READ = 10_000;
   private static final int MAX_SHOWN = 20;
 
@@ -43,7 +44,8 @@ public record RunReport(
         admin.tables(run, MAX_READ),
         admin.failures(run),
         admin.badRows(run, MAX_READ),
-        admin.findSweep(run), admin.steps(run));
+        admin.findSweep(run),
+        admin.steps(run));
   }
 
   /** What a command that waited for this run exits with. */

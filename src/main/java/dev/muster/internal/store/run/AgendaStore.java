@@ -105,7 +105,9 @@ public record AgendaStore(Sql sql) {
       Duration quiet,
       List<ChangedRun> runs,
       List<DueJob> dueJobs,
-      List<String> stillDue, Map<Long, Instant> keysDue, Set<Long> firingQueues) {}
+      List<String> stillDue,
+      Map<Long, Instant> keysDue,
+      Set<Long> firingQueues) {}
 
   /**
    * A run as it is now. Its number is 0 until it first starts.
@@ -178,7 +180,9 @@ public record AgendaStore(Sql sql) {
                         row.getBoolean("requests"),
                         Columns.seconds(row, "quiet"),
                         runs,
-                        due, Columns.texts(row, "still_due"), keysDue,
+                        due,
+                        Columns.texts(row, "still_due"),
+                        keysDue,
                         Columns.texts(row, "firing_queues").stream()
                             .map(Long::valueOf)
                             .collect(Collectors.toSet())));

@@ -77,6 +77,10 @@ public record Limits(
     return cluster != NONE || node != NONE || byDatabase();
   }
 
+  public boolean isPaced() {
+    return pace.gap() + groupPace.gap() > 0;
+  }
+
   /** Whether a task's database counts as its group. */
   public boolean byDatabase() {
     return grouping == Grouping.DATABASE;
@@ -92,7 +96,7 @@ public record Limits(
    * cluster a place. Under a rate limit none, as a task must start when it is claimed.
    */
   public int mostAhead(int nodes, int clusterThreads) {
-    return byDatabase() || pace.gap() + groupPace.gap() > 0
+    return byDatabase() || isPaced()
         ? 0
         : Math.max(0, cluster - clusterThreads) / Math.max(1, nodes);
   }
