@@ -207,6 +207,10 @@ class WorkflowTest extends OnCluster {
       Run run = admin.trigger("w");
       await("some progress", () -> done.size() > 3_000);
       leader.close();
+      for (int tasks = 5_300; tasks <= 4 * 5_300; tasks += 2_650) {
+        int enough = tasks;
+        await(enough + " tasks", () -> done.size() >= enough || run.state().isOver());
+      }
       assertThat(result(run).succeeded()).as("%s", result(run)).isTrue();
       old.rollback();
     }
