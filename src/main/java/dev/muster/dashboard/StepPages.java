@@ -50,7 +50,7 @@ final class StepPages {
                 steps.stream()
                     .filter(
                         step ->
-                            step.note().isPresent() && step.state() != StepInfo.State.WAITING
+                            (step.note().isPresent() && step.state() != StepInfo.State.WAITING)
                                 || isHeldUp(step, steps))
                     .toList(),
                 StepPages::row));
@@ -125,7 +125,9 @@ final class StepPages {
 
   static Model row(StepInfo step) {
     String counts =
-        Wording.brief(step.succeededTasks()) + " of " + Wording.brief(step.totalTasks());
+        Wording.brief((double) step.succeededTasks())
+            + " of "
+            + Wording.brief((double) step.totalTasks());
     return new Model()
         .with("name", step.name())
         .with("state", Wording.word(step.state()))

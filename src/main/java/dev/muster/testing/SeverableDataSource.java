@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.Collections;
 import java.util.IdentityHashMap;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
@@ -72,16 +73,16 @@ final class SeverableDataSource {
             Transactions.Open.class,
             (method, arguments) -> {
               if (method.getName().equals("commit") || method.getName().equals("close")) {
-                forget(held.get());
+                forget(Objects.requireNonNull(held.get()));
               }
               Object result = Proxies.forward(open, method, arguments);
               if (method.getName().equals("beginNext")) {
                 held.set(open.connection());
-                requireLent(held.get(), open);
+                requireLent(Objects.requireNonNull(held.get()), open);
               }
               return result;
             });
-    requireLent(held.get(), open);
+    requireLent(Objects.requireNonNull(held.get()), open);
     return watched;
   }
 

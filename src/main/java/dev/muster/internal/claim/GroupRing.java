@@ -1,7 +1,6 @@
 package dev.muster.internal.claim;
 
 import dev.muster.internal.runtime.Timers;
-import dev.muster.internal.sql.Columns;
 import dev.muster.internal.store.task.BacklogStore;
 import dev.muster.internal.store.task.FeedStore;
 import dev.muster.internal.store.task.LimitStore;
@@ -121,7 +120,7 @@ final class GroupRing {
     List<String> names = ready.stream().limit(size + SPARE_GROUPS).toList();
     return new LimitStore.Groups(
         names,
-        Columns.longs(names, name -> floors.getOrDefault(name, 0L)),
+        names.stream().map(name -> floors.getOrDefault(name, 0L)).toList(),
         ceiling,
         (size + names.size() - 1) / names.size());
   }

@@ -1,6 +1,7 @@
 package dev.muster.internal.leader;
 
 import dev.muster.internal.runtime.NodeSettings;
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.store.cluster.HistoryStore;
 import dev.muster.internal.store.run.PruneStore;
 import dev.muster.internal.store.shared.LockStore;
@@ -54,7 +55,7 @@ final class Pruning {
               through.orElse(BacklogStore.EARLIEST),
               settings.retention(),
               settings.keptRuns());
-      marked = next.map(PruneStore.Marked::runs).orElse(marked);
+      marked = next.map(batch -> Columns.longs(batch.runs(), id -> id)).orElse(marked);
       through = next.flatMap(PruneStore.Marked::through);
     } else {
       Optional<PruneStore.Deleted> next = store.deleteSome(marked, deleted);

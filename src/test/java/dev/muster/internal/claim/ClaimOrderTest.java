@@ -172,7 +172,7 @@ class ClaimOrderTest {
 
     LimitStore.Groups second = ((ClaimOrder.TakeLimited) next(1)).groups();
     assertThat(second.names()).containsExactly("us");
-    assertThat(second.floors()).containsExactly(499);
+    assertThat(second.floors()).containsExactly(499L);
     order.released(first.run(), List.of(eu), now);
     assertThat(((ClaimOrder.TakeLimited) next(1)).groups().names()).containsExactly("us", "eu");
   }

@@ -141,7 +141,7 @@ class InterleavingTest extends OnCluster {
     var admits = new ClaimStore.Admits(asked, true);
     var groups =
         grouped
-            ? new LimitStore.Groups(List.of("eu"), new long[1], Long.MAX_VALUE, asked)
+            ? new LimitStore.Groups(List.of("eu"), List.of(0L), Long.MAX_VALUE, asked)
             : LimitStore.Groups.NONE;
     var limits =
         new Limits(

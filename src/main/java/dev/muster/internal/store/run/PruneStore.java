@@ -1,13 +1,11 @@
 package dev.muster.internal.store.run;
 
-import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -94,7 +92,7 @@ public record PruneStore(Sql sql) {
    *
    * @param through the closing time that the next marking resumes after; empty if it was the last
    */
-  public record Marked(long[] runs, Optional<Instant> through) {}
+  public record Marked(List<Long> runs, Optional<Instant> through) {}
 
   /** How far the deleting of marked runs has come. */
   public record Deleted(int tables, long run, long task) {
@@ -116,8 +114,7 @@ public record PruneStore(Sql sql) {
         .writeIfOwner(
             row ->
                 new Marked(
-                    Columns.longs(
-                        Arrays.asList((Long[]) row.getArray("runs").getArray()), id -> id),
+                    List.of((Long[]) row.getArray("runs").getArray()),
                     Optional.ofNullable(row.getObject("through", OffsetDateTime.class))
                         .map(OffsetDateTime::toInstant)))
         .map(rows -> rows.get(0));

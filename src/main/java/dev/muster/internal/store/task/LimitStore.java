@@ -1,5 +1,6 @@
 package dev.muster.internal.store.task;
 
+import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
@@ -148,8 +149,8 @@ public record LimitStore(Sql sql) {
    * @param ceiling the highest id for which the floors are known to hold
    * @param each the most to take from one group
    */
-  public record Groups(List<String> names, long[] floors, long ceiling, int each) {
-    public static final Groups NONE = new Groups(List.of(), new long[0], 0, 0);
+  public record Groups(List<String> names, List<Long> floors, long ceiling, int each) {
+    public static final Groups NONE = new Groups(List.of(), List.of(), 0, 0);
   }
 
   /**
@@ -195,7 +196,7 @@ public record LimitStore(Sql sql) {
         .bind("dueFrom", request.dueFrom())
         .bind("size", request.size())
         .bind("groups", groups.names().toArray(String[]::new))
-        .bind("floors", groups.floors())
+        .bind("floors", Columns.longs(groups.floors(), floor -> floor))
         .bind("ceiling", groups.ceiling())
         .bind("each", groups.each())
         .bind("olderClaims", last.olderClaims())

@@ -43,7 +43,7 @@ final class IndexReader implements RangeReader {
     if (settings.walk().by().isEmpty()) {
       return new KeyReader(table, queries)
           .extent(settings, run, name)
-          .map(upwards -> new KeyRange(upwards.high(), true, upwards.low()));
+          .map(upwards -> new KeyRange(/* low= */ upwards.high(), true, /* high= */ upwards.low()));
     }
     // The filter must mean what it will in the statement, so the settings change only afterwards.
     String select = "SELECT %s, %s, %s FROM (";
