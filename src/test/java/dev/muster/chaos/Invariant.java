@@ -69,7 +69,11 @@ enum Invariant {
   ONE_OUTCOME_PER_TASK(
       """
       SELECT run, task, string_agg(state || ' by ' || writer, ', ') FROM ledger.outcomes GROUP BY run, task
-      HAVING count(*) > 1 OR bool_or(state = 'succeeded' AND (was <> 'running' OR owner <> writer))
+      HAVING count(*) > 1 OR bool_or(state = 'succeeded' AND (was <> 'running' OR owner <> writer) AND NOT (
+        -- The leader ends a step's task, which no node claims, once the step's run has succeeded.
+        token = 0 AND EXISTS (
+          SELECT FROM muster.muster_tasks t JOIN muster.muster_runs s ON s.workflow_id = t.run_id AND s.job = t.name
+          WHERE t.run_id = run AND t.id = task AND s.state = 'succeeded')))
       UNION ALL
       SELECT t.run_id, t.id, 'succeeded with a token that never ran'
       FROM muster.muster_tasks t JOIN muster.muster_runs r ON r.id = t.run_id
