@@ -156,6 +156,9 @@ BEGIN
     RAISE EXCEPTION 'muster_enqueue: %', fault USING ERRCODE = 'invalid_parameter_value';
   END IF;
   PERFORM muster_announce_queue($1, $2, run);
+  IF run_at > moment + replace_within THEN
+    run_at := moment + replace_within;
+  END IF;
   INSERT INTO muster_tasks AS t (run_id, name, keyed, group_name, payload, enqueued_at, fire_at, due_at)
   VALUES (run, coalesce($4, $2), nullif($4 IS NOT NULL, false), coalesce($5, chr(1) || $4), $3, moment,
           CASE WHEN run_at >= '0001-01-02' THEN run_at ELSE moment END, CASE WHEN run_at > moment THEN run_at END)

@@ -115,7 +115,8 @@ class EnqueueTest extends OnQueue {
     node("a", Job.named("plain").handler(task -> {}));
     List<QueuedTask> tasks = List.of(MAIL.task("a"), TaskQueue.of("plain", String.class).task("b"));
 
-    assertThatThrownBy(() -> admin.enqueue(tasks)).hasMessageContaining("'plain' is not a queue");
+    assertThatThrownBy(() -> admin.enqueue(tasks))
+        .hasMessageStartingWith("job 'plain' is not a queue");
 
     assertThat(inState("waiting")).isZero();
     assertThat(admin.enqueue(many(12_000, i -> MAIL.task("" + i)))).isEqualTo(12_000);

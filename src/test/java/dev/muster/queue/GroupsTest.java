@@ -100,6 +100,24 @@ class GroupsTest extends OnQueue {
   }
 
   @Test
+  void aDelayedTaskJoinsItsGroupsLineWhenItIsDue() {
+    admin.enqueue(
+        List.of(
+            MAIL.task("last").group("g").after(Duration.ofMillis(2)),
+            MAIL.task("second").group("g").after(Duration.ofMillis(1)),
+            MAIL.task("first").group("g")));
+    await(
+        "all to be due",
+        () -> database.queryBoolean("SELECT max(due_at) < now() FROM muster_tasks"));
+    admin.enqueue(MAIL.task("after them").group("g"));
+
+    node("a", recording());
+
+    awaitDone(4);
+    assertThat(done).containsExactly("first", "second", "last", "after them");
+  }
+
+  @Test
   void aGroupRunsUpToItsLimitAcrossNodes() {
     AtomicInteger running = new AtomicInteger();
     AtomicInteger most = new AtomicInteger();

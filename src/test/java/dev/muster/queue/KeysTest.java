@@ -50,6 +50,18 @@ class KeysTest extends OnQueue {
     assertThat(done).containsExactly("third");
   }
 
+  @Test
+  void theLongestWaitAlsoBoundsALoneTask() {
+    node("a", recording());
+
+    admin.enqueue(MAIL.task("java").key("j").after(DAY).replacingWithin(Duration.ofMillis(1)));
+    database.queryLong(
+        "SELECT muster_enqueue('billing', 'mail', 'sql', key => 's', run_at => now() + '1 day', replace_within => '1 ms')");
+
+    awaitDone(2);
+    assertThat(done).containsExactlyInAnyOrder("java", "sql");
+  }
+
   @ParameterizedTest
   @CsvSource({",", "g,g", "g,h", "g,"})
   void oneThatArrivesWhileTheFirstRunsCausesOneMoreAfterIt(String firstGroup, String laterGroup)

@@ -73,7 +73,7 @@ record TaskView(Sql sql) {
 
   private static final String BY_KEY =
       """
-      SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name, false AS retry, 0 AS done, 0 AS total,
+      SELECT id, run_id, name, kind, state, node, failures, losses, error, database_name, false AS retry, false AS held, 0 AS done, 0 AS total,
              CASE WHEN ascii(group_name) <> 1 THEN group_name END AS group_name, CASE WHEN state = 'waiting' THEN due_at END AS due_at,
              extract(epoch FROM CASE WHEN state = 'running' THEN statement_timestamp() - claimed_at END) AS duration
       FROM muster_tasks WHERE run_id + 0 = :run AND name = :key AND keyed AND state IN ('waiting', 'running')

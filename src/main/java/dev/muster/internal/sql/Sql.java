@@ -21,6 +21,7 @@ import org.jdbi.v3.core.statement.ColonPrefixSqlParser;
 import org.jdbi.v3.core.statement.ParsedSql;
 import org.jdbi.v3.core.statement.SqlParser;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.util.PSQLException;
 
 /**
  * One schema and a way to reach it. Statements name tables as {@code muster_tasks}, and every such
@@ -29,6 +30,10 @@ import org.jspecify.annotations.Nullable;
 public final class Sql {
   private static final Duration POOLED_TIMEOUT = Duration.ofMinutes(2);
   private static final Pattern OWN_NAME = Pattern.compile("\\bmuster_[a-z_]+");
+
+  /** Raised by a function of Muster's, with a message that is meant for the user. */
+  private static final String NOT_A_QUEUE = "MU002";
+
   private static final SqlParser PARSER = new ColonPrefixSqlParser();
 
   private final Shared shared;
@@ -234,6 +239,12 @@ public final class Sql {
   }
 
   public static MusterException failure(SQLException e) {
+    if (NOT_A_QUEUE.equals(e.getSQLState())
+        && e instanceof PSQLException refusal
+        && refusal.getServerErrorMessage() != null) {
+      return new MusterException(
+          String.valueOf(refusal.getServerErrorMessage().getMessage()), Errors.withoutValues(e));
+    }
     return new MusterException(
         "the database refused or did not answer: " + Errors.summary(e), Errors.withoutValues(e));
   }

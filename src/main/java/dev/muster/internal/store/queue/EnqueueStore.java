@@ -46,7 +46,8 @@ public record EnqueueStore(Sql sql, boolean commits) {
         SELECT :run, coalesce(n.key, :queue), nullif(n.key IS NOT NULL, false), n.group_name, n.payload, statement_timestamp(),
                f.at, CASE WHEN f.at > statement_timestamp() THEN f.at END, :trace::text[]
         FROM unnest(:keys, :groups, :payloads, :ats, :delays) WITH ORDINALITY n (key, group_name, payload, at, delay, place),
-             LATERAL (SELECT coalesce(n.at::timestamptz, statement_timestamp() + n.delay * interval '1 microsecond') AS at) f
+             LATERAL (SELECT least(coalesce(n.at::timestamptz, statement_timestamp() + n.delay * interval '1 microsecond'),
+                                   CASE WHEN :replaces THEN statement_timestamp() + :longestWait::interval END) AS at) f
         ORDER BY n.place
         ON CONFLICT ((run_id + 0), name, (CASE WHEN token = 0 AND fired IS NULL THEN 0 ELSE id END)) WHERE keyed AND state IN ('waiting', 'running')
         DO UPDATE SET arrived = excluded.arrived,

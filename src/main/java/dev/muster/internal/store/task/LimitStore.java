@@ -59,22 +59,24 @@ public record LimitStore(Sql sql) {
         WHERE (SELECT tasks FROM room) > 0),
       heads AS MATERIALIZED ( -- one more than each group may give, to learn whether it has more
         SELECT g.turn, t.*, t.rank <= least(g.slots, :each) AND NOT t.held AS ready FROM asked g, LATERAL (
-          SELECT *, row_number() OVER (ORDER BY held AND NOT g.ordered, part, id) AS rank FROM (
+          SELECT *, row_number() OVER (ORDER BY held AND NOT g.ordered, part, joined, id) AS rank FROM (
             SELECT t.place, t.id, t.losses, t.part, t.part = 2 AND t.due_at IS NULL AS fresh,
+                   -- When it joined the line. Ids alone order those without a delay, whatever the clock did.
+                   CASE WHEN t.part = 2 THEN coalesce(t.due_at, max(t.enqueued_at) FILTER (WHERE t.due_at IS NULL) OVER (ORDER BY t.id)) END AS joined,
                    (t.part = 0 OR t.due_at > now() OR CASE WHEN t.keyed THEN (
                      SELECT true FROM muster_tasks
                      WHERE run_id + 0 = :run AND name = t.name AND keyed AND state IN ('waiting', 'running')
                        AND (state = 'running' OR token > 0 AND id < t.id) LIMIT 1) END) IS TRUE AS held
             FROM (
               SELECT t.* FROM generate_series(CASE WHEN :hold AND ascii(g.line) <> 1 THEN 0 ELSE 1 END, 2) p, LATERAL (
-                SELECT ctid AS place, id, losses, p AS part, due_at, keyed, name FROM muster_tasks
+                SELECT ctid AS place, id, losses, p AS part, due_at, enqueued_at, keyed, name FROM muster_tasks
                 WHERE run_id + 0 = :run AND coalesce(group_name, database_name) COLLATE "C" = g.line AND state IN ('waiting', 'failed')
                   AND CASE WHEN state = 'failed' THEN 0 WHEN token > 0 THEN 1 ELSE 2 END = p
                   AND due_at <= CASE WHEN p < 2 AND g.ordered THEN 'infinity' ELSE now() END
                 ORDER BY due_at, id LIMIT :each + 1) t
               UNION ALL
               SELECT t.* FROM generate_series(CASE WHEN :byDatabase THEN 1 ELSE 2 END, 2) p, LATERAL (
-                SELECT ctid, id, losses, p, due_at, keyed, name FROM muster_tasks
+                SELECT ctid, id, losses, p, due_at, enqueued_at, keyed, name FROM muster_tasks
                 WHERE run_id + 0 = :run AND coalesce(group_name, database_name) COLLATE "C" = g.line AND state IN ('waiting', 'failed')
                   AND CASE WHEN state = 'failed' THEN 0 WHEN token > 0 THEN 1 ELSE 2 END = p AND due_at IS NULL
                   AND id > CASE WHEN p = 2 THEN g.floor ELSE 0 END AND id <= :ceiling
