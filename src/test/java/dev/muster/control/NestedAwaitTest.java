@@ -3,14 +3,17 @@ package dev.muster.control;
 import static dev.muster.fixture.TestCluster.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.TaskSchedulerManager;
 import dev.muster.admin.RunInfo;
 import dev.muster.admin.TaskInfo;
 import dev.muster.admin.TaskQuery;
 import dev.muster.admin.TaskState;
+import dev.muster.fixture.TestCluster;
 import dev.muster.job.Job;
 import dev.muster.job.OverlapPolicy;
 import dev.muster.job.Run;
 import dev.muster.job.RunState;
+import java.util.List;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -34,6 +37,55 @@ class NestedAwaitTest extends OnCluster {
     assertThat(result(admin.trigger("outer")).succeededTasks()).isEqualTo(8);
     assertThat(runs("middle", RunState.SUCCEEDED)).hasSize(8);
     assertThat(runs("inner", RunState.SUCCEEDED)).hasSize(8);
+  }
+
+  @Test
+  void handlersOnTwoNodesThatAwaitEachOthersJobsProceed() {
+    CyclicBarrier both = new CyclicBarrier(2);
+    for (List<String> names : List.of(List.of("a", "b"), List.of("b", "a"))) {
+      start(
+          names.get(0),
+          node -> node.threads(1),
+          Job.named("outer-" + names.get(0))
+              .handler(
+                  task -> {
+                    both.await(1, TimeUnit.MINUTES);
+                    runToSuccess("inner-" + names.get(1));
+                  }),
+          idle("inner-" + names.get(0)));
+    }
+
+    List<Run> outer = List.of(admin.trigger("outer-a"), admin.trigger("outer-b"));
+
+    assertThat(outer).allMatch(run -> result(run).succeeded());
+  }
+
+  @Test
+  void aRunFailsWithTheCauseIfThoseWhoAwaitItHoldEveryConnection() {
+    Job outer =
+        Job.named("outer")
+            .handler(
+                task -> {
+                  task.transaction().createStatement().execute("SELECT 1");
+                  admin.trigger("inner").await();
+                })
+            .build();
+    try (var small = TestCluster.feature(database.pool(5));
+        var node =
+            TaskSchedulerManager.builder(TestCluster.SCHEDULER, small)
+                .addJob(outer)
+                .addJob(
+                    Job.named("inner")
+                        .handler(task -> task.transaction().createStatement().execute("SELECT 1"))
+                        .build())
+                .build()) {
+      node.start();
+
+      result(admin.trigger("outer"));
+
+      assertThat(admin.run(runs("inner").get(0).id()).await().failures().get(0).error())
+          .contains("can get no connection", "enlarge the pool");
+    }
   }
 
   @Test

@@ -9,6 +9,8 @@ import dev.muster.job.RunState;
 import dev.muster.job.Task;
 import dev.muster.job.TaskFailure;
 import dev.muster.job.TaskHandler;
+import dev.muster.queue.TaskQueue;
+import dev.muster.testing.MusterExtension;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.observation.ObservationRegistry;
 import jakarta.servlet.ServletContext;
@@ -38,7 +40,17 @@ abstract class ExampleScope {
       org.springframework.context.annotation.* org.springframework.jdbc.core.JdbcTemplate
       org.springframework.stereotype.* org.springframework.transaction.annotation.Transactional""";
 
+  static final TaskQueue<String> WELCOME_MAILS = null;
   static Admin admin;
+  static Broker broker;
+  static long customerId;
+  static Webhook hook;
+  static MusterExtension muster;
+  static long orderId;
+  static TaskQueue<Reminder> reminders;
+  static Job sendReminders;
+  static Shop shop;
+  static TaskQueue<Webhook> webhooks;
   static Map<String, Object> cache;
   static Connection connection;
   static Databases databases;
@@ -82,6 +94,26 @@ abstract class ExampleScope {
   }
 
   static void report(RunState state, List<TaskFailure> failures) {}
+
+  static void mail(String address) {}
+
+  static void post(String url, String body, String header, long value) {}
+
+  static void saveOrder(Connection connection) {}
+
+  record Receipt(long order, String email) {}
+
+  record Reminder(long order) {}
+
+  record Webhook(String url, String body) {}
+
+  interface Broker {
+    void sendAndWait(String key, long id, String message);
+  }
+
+  interface Shop {
+    void placeOrder(long order);
+  }
 
   interface TenantRegistry {
     Map<String, DataSource> dataSourcesByTenant();

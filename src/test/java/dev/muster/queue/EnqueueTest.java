@@ -262,7 +262,7 @@ class EnqueueTest extends OnQueue {
     admin.enqueue(List.of(MAIL.task("a"), MAIL.task("b").group("g")));
     assertThat(result(admin.trigger("plain")).succeeded()).isTrue();
     assertThat(done).isEmpty();
-    long run = admin.findJob("mail").orElseThrow().recentRuns().get(0).id();
+    long run = admin.findQueue("mail").orElseThrow().runId();
 
     assertThatThrownBy(() -> admin.trigger("mail")).hasMessageContaining("is a queue; enqueue");
     assertThatThrownBy(() -> node.run("mail")).hasMessageContaining("is a queue");

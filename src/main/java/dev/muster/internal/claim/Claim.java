@@ -53,6 +53,9 @@ public final class Claim {
   private @Nullable Thread thread;
   private @Nullable Runnable onInterrupt;
 
+  /** The run that its handler is waiting for, or 0. */
+  public volatile long awaitedRun;
+
   /** When the watchdog first saw the run being cancelled; its own to use. */
   public OptionalLong cancelledAt = OptionalLong.empty();
 

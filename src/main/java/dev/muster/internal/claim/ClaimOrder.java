@@ -66,9 +66,12 @@ public final class ClaimOrder {
   /**
    * The node's free threads of each kind; negative while claims wait for one.
    *
-   * @param lent a thread for each handler that awaits a run, which only that run may use
+   * @param lent a thread for each handler that awaits a run
    */
-  public record Free(int workers, int planners, Collection<Callbacks.Awaited> lent) {}
+  public record Free(int workers, int planners, Collection<Loan> lent) {}
+
+  /** The place of a handler of that job, while it awaits a run. */
+  public record Loan(String job, Callbacks.Awaited awaited) {}
 
   private enum Stage {
     POLL,
@@ -269,27 +272,37 @@ public final class ClaimOrder {
     return job(run).held >= share ? 0 : Math.min(run.tasksIn(PREFETCH, threads), share / 2);
   }
 
-  /** A run that has yet to start waits for the others of its job. */
   private @Nullable Step takeForAwaited(Free free) {
     int spare = free.workers() + free.lent().size();
     if (free.lent().isEmpty() || spare <= 0) {
       return null;
     }
     return inLine(runs.toWork)
-        .filter(
-            queue ->
-                free.lent().stream()
-                    .anyMatch(
-                        awaited ->
-                            runs.hasStep(awaited.job(), queue.run.job())
-                                || (runs.get(awaited.run()) == null
-                                    ? awaited.job().equals(queue.run.job().name())
-                                    : awaited.run() == queue.run.id())))
+        .filter(queue -> mayBorrow(queue.run, free.lent()))
         .findFirst()
         .map(
             queue ->
                 take(queue, Collections.emptyNavigableSet(), Math.min(spare, room(queue)), spare))
         .orElse(null);
+  }
+
+  /**
+   * A lent place is for the awaited run, or for those that it waits behind. If only other nodes
+   * have its job, they may be awaiting this one, so any job that does not itself await here may use
+   * it.
+   */
+  private boolean mayBorrow(OpenRun run, Collection<Loan> loans) {
+    String job = run.job().name();
+    boolean awaitsHere = loans.stream().anyMatch(loan -> loan.job().equals(job));
+    return loans.stream()
+        .map(Loan::awaited)
+        .anyMatch(
+            awaited ->
+                !runs.hasJob(awaited.job())
+                    ? !awaitsHere
+                    : runs.get(awaited.run()) == null
+                        ? awaited.job().equals(job)
+                        : awaited.run() == run.id());
   }
 
   private Step take(RunQueue first, NavigableSet<RunQueue> line, int size, int freeThreads) {

@@ -96,6 +96,10 @@ final class KnownRuns {
     }
   }
 
+  boolean hasJob(String job) {
+    return jobs.containsKey(job);
+  }
+
   @Nullable RunQueue get(long id) {
     return runs.get(id);
   }

@@ -1,6 +1,7 @@
 package dev.muster.internal.execute;
 
 import dev.muster.internal.claim.Claim;
+import dev.muster.internal.claim.ClaimOrder;
 import dev.muster.internal.runtime.Callbacks;
 import dev.muster.internal.runtime.Signal;
 import dev.muster.job.DoNotRetryException;
@@ -20,7 +21,7 @@ final class LentThreads {
 
   private final Workers workers;
   private final Signal onFreeThread;
-  private final Queue<Callbacks.Awaited> awaited = new ConcurrentLinkedQueue<>();
+  private final Queue<ClaimOrder.Loan> awaited = new ConcurrentLinkedQueue<>();
 
   LentThreads(Workers workers, Signal onFreeThread) {
     this.workers = workers;
@@ -28,7 +29,7 @@ final class LentThreads {
   }
 
   /** A live view. */
-  Collection<Callbacks.Awaited> awaited() {
+  Collection<ClaimOrder.Loan> awaited() {
     return awaited;
   }
 
@@ -62,10 +63,13 @@ final class LentThreads {
               .formatted(claim, MAX_WAITING));
     }
     workers.countWaiting(1);
-    awaited.add(run);
+    var loan = new ClaimOrder.Loan(job.name(), run);
+    awaited.add(loan);
+    claim.awaitedRun = run.run();
     onFreeThread.raise();
     return () -> {
-      awaited.remove(run);
+      claim.awaitedRun = 0;
+      awaited.remove(loan);
       workers.countWaiting(-1);
     };
   }

@@ -1,11 +1,14 @@
 package dev.muster.internal.transaction;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.muster.internal.claim.Claim;
 import dev.muster.internal.pool.Borrowing;
 import dev.muster.job.MusterException;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
@@ -25,6 +28,10 @@ public final class PoolBudget {
   private final Condition freed = lock.newCondition();
   private final Condition freedForHolder = lock.newCondition();
   private final Reachability reachability = new Reachability();
+
+  /** The claims that hold a connection. */
+  final Set<Claim> holders = ConcurrentHashMap.newKeySet();
+
   private final int size;
   private int kept;
   private int lent;

@@ -221,7 +221,9 @@ class ClaimOrderTest {
     open(1, job -> job.priority(1));
     open(2, job -> job);
 
-    var lent = new ClaimOrder.Free(0, 4, List.of(new Callbacks.Awaited("s", 2, "job2")));
+    var lent =
+        new ClaimOrder.Free(
+            0, 4, List.of(new ClaimOrder.Loan("other", new Callbacks.Awaited("s", 2, "job2"))));
 
     assertThat(request((ClaimOrder.Take) order.next(now, lent, true, true)))
         .extracting(ClaimStore.Request::run, ClaimStore.Request::size)
