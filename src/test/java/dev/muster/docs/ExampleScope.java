@@ -21,6 +21,7 @@ import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
 import javax.sql.DataSource;
+import org.assertj.core.api.ListAssert;
 import org.slf4j.Logger;
 
 /**
@@ -94,6 +95,10 @@ abstract class ExampleScope {
   }
 
   static void report(RunState state, List<TaskFailure> failures) {}
+
+  static <T> ListAssert<T> assertThat(List<T> actual) {
+    return null;
+  }
 
   static void mail(String address) {}
 
