@@ -594,10 +594,15 @@
                 <onlyModified>true</onlyModified>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-                <!-- Interfaces that users do not implement must be able to grow. -->
+                <!-- Interfaces that users do not implement must be able to grow, by a method or by a parent. -->
                 <overrideCompatibilityChangeParameters>
                   <overrideCompatibilityChangeParameter>
                     <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
+                    <binaryCompatible>true</binaryCompatible>
+                    <sourceCompatible>true</sourceCompatible>
+                  </overrideCompatibilityChangeParameter>
+                  <overrideCompatibilityChangeParameter>
+                    <compatibilityChange>METHOD_ABSTRACT_ADDED_IN_IMPLEMENTED_INTERFACE</compatibilityChange>
                     <binaryCompatible>true</binaryCompatible>
                     <sourceCompatible>true</sourceCompatible>
                   </overrideCompatibilityChangeParameter>
