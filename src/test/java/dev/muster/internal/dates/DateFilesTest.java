@@ -10,6 +10,7 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class DateFilesTest {
   private static final ZoneId BERLIN = ZoneId.of("Europe/Berlin");
@@ -26,6 +27,11 @@ class DateFilesTest {
           Holidays 2030>name;date>>Christmas;25.12.2030>;         | 2030-12-25
           "12/25/2030","Christmas"># 2030-12-26                   | 2030-12-25
           Wed, 25 Dec 2030>December 26th, 2030>20301227           | 2030-12-25 2030-12-26 2030-12-27
+          Holidays 2030/31>Column1,Column2>1,2030-12-25           | 2030-12-25
+          Dec 25, 2030, Dec 26, 2030                              | 2030-12-25 2030-12-26
+          id,date,paid>1,25 Dec 2030,1                            | 2030-12-25
+          2030-12-26 2. Weihnachtstag>2030-07-04,4th of July      | 2030-07-04 2030-12-26
+          2030-12-25 Christmas 2030>2030-12-26 # day 2            | 2030-12-25 2030-12-26
           2030/12/25 00:00:00,Christmas                           | 2030-12-25
           """)
   void readsAList(String lines, String dates) {
@@ -76,6 +82,20 @@ class DateFilesTest {
   void readsEvents(String lines, String dates) {
     assertThat(read(calendar(lines))).isEqualTo(dates);
     assertThat(read("\uFEFF\n" + calendar(lines).replace("\r\n", "\n\n"))).isEqualTo(dates);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "24 - 26 December 2030", "1 Mai 2030", "Christmas 2030-12-25", "2030-12-27..31",
+        "2030-10-03/04", "24, 25 Nov 2030", "24,25 Nov 2030,Fair", "2030-12-24 to 26",
+        "2030-12-24 bis 26", "2030-12-24 - Dec 26", "2030-12-24, 25", "2030-12-24..",
+        "24 Dec, 25 Dec 2030", "2030-12-24;26.12.", "2030-12-24 (3 days)"
+      })
+  void noDayOfALineIsDropped(String line) {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> read("Holidays, 2030\n" + line + "\n2030-01-01"))
+        .withMessageContaining("line 2, '" + line + "'");
   }
 
   @Test
