@@ -65,7 +65,6 @@ final class EventReader implements ContentHandler {
   }
 
   private SortedSet<LocalDate> dates(Year year) {
-    SortedSet<LocalDate> dates = new TreeSet<>();
     Map<String, Set<LocalDate>> replaced = new HashMap<>();
     for (CalendarEvent event : events) {
       event
@@ -81,9 +80,18 @@ final class EventReader implements ContentHandler {
             .filter(listed -> listed >= year.getValue())
             .max()
             .orElse(year.getValue() + YEARS_AHEAD);
+    // An event with an end may reach further. The calendar counts as complete through its last
+    // date's year, so the endless events must fill that year and not spill into the next.
+    SortedSet<LocalDate> ending = upTo(lastYear - 1, replaced);
+    int through = ending.isEmpty() ? lastYear : Math.max(lastYear, ending.last().getYear());
+    return upTo(through, replaced).headSet(LocalDate.of(through + 1, 1, 1));
+  }
+
+  /** Every event's days, with the endless ones repeated to the end of that year. */
+  private SortedSet<LocalDate> upTo(int year, Map<String, Set<LocalDate>> replaced) {
+    SortedSet<LocalDate> dates = new TreeSet<>();
     for (CalendarEvent event : events) {
-      event.addTo(
-          dates, LocalDate.of(lastYear, 12, 31), replaced.getOrDefault(event.uid(), Set.of()));
+      event.addTo(dates, LocalDate.of(year, 12, 31), replaced.getOrDefault(event.uid(), Set.of()));
     }
     return dates;
   }
