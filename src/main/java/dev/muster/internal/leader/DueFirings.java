@@ -6,6 +6,7 @@ import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.FiringStore;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -113,17 +114,21 @@ final class DueFirings {
               .toList();
     }
     Misfires policy = new Misfires(job.misfire(), job.maxMissed());
-    List<Instant> times = owed.latest(policy.wanted());
-    if (times.isEmpty() && schedule.calendar().isEmpty()) {
+    List<Instant> early = new ArrayList<>();
+    Timetable rest = Misfires.takeEarly(owed, now, early);
+    List<Instant> times = rest.latest(policy.wanted());
+    if (times.isEmpty() && early.isEmpty() && schedule.calendar().isEmpty()) {
       times = List.of(first); // this JVM's zone rules differ from those that worked it out
     }
-    return times.isEmpty()
-        ? List.of()
-        : policy.decide(
-            job.name(),
-            times,
-            owed.next(Instant.MIN).filter(any -> schedule.calendar().isPresent()).orElse(first),
-            now.minus(schedule.offset()),
-            overtaken);
+    List<FiringStore.Firing> decided =
+        times.isEmpty()
+            ? List.of()
+            : policy.decide(
+                job.name(),
+                times,
+                owed.next(Instant.MIN).filter(any -> schedule.calendar().isPresent()).orElse(first),
+                now.minus(schedule.offset()),
+                overtaken);
+    return Misfires.withEarly(job.name(), decided, early);
   }
 }

@@ -53,11 +53,14 @@ final class KeySteps {
       }
     }
     owing.replaceAll(owed -> owed.between(unfired, Instant.MAX));
+    List<Instant> early = new ArrayList<>();
+    owing.replaceAll(owed -> Misfires.takeEarly(owed, now, early));
     owing.removeIf(owed -> owed.start().isAfter(owed.end()));
 
     List<Instant> times = new ArrayList<>();
     boolean catchUp = false;
-    for (FiringStore.Firing firing : decide(key.key(), owing, policy, now)) {
+    for (FiringStore.Firing firing :
+        Misfires.withEarly(key.key(), decide(key.key(), owing, policy, now), early)) {
       String reason = firing.skipReason();
       if (reason == null) {
         times.add(firing.time());

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.internal.cron.ScheduleText;
 import dev.muster.internal.cron.Timetable;
 import dev.muster.internal.cron.WorkDays;
+import dev.muster.internal.store.queue.KeyFiringStore;
 import dev.muster.internal.store.run.AgendaStore;
 import dev.muster.internal.store.run.FiringStore;
 import java.time.Duration;
@@ -12,6 +13,7 @@ import java.time.Instant;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -93,6 +95,47 @@ class DueFiringsTest {
     advance = advance(due(spread, HALF_PAST, at("01:01:00"), due), at("01:01:00"));
     assertThat(words(advance)).isEqualTo("01:00");
     assertThat(advance.next()).isEqualTo(at("01:30:00").toString());
+  }
+
+  @ParameterizedTest
+  @CsvSource({"fire_once, 1", "skip, 0", "catch_up, 2"})
+  void aChangeSkipsNoFiringThatIsWithinItsJitter(String misfire, int bound) {
+    String old = "fixed rate PT10S; jitter PT3H";
+    String changed = "fixed rate PT20S; jitter PT3H";
+    Instant now = at("01:00:35");
+    List<Instant> owed = List.of(at("01:00:00"), at("01:00:10"), at("01:00:20"), at("01:00:30"));
+    AgendaStore.DueJob job =
+        new AgendaStore.DueJob(
+            "job",
+            changed,
+            now,
+            old,
+            null,
+            Optional.of(owed.get(0).plus(read(old).offset())),
+            Optional.empty(),
+            false,
+            misfire,
+            bound);
+    assertThat(advance(job, now).firings())
+        .allMatch(firing -> firing.skipReason() == null && firing.catchUp())
+        .map(FiringStore.Firing::time)
+        .containsExactlyInAnyOrderElementsOf(owed);
+    // Once their delays have passed, they are missed like any others.
+    assertThat(advance(job, at("09:00:00")).firings())
+        .anyMatch(firing -> firing.skipReason() != null);
+
+    List<String> former =
+        List.of(
+            old, Long.toString(owed.get(0).getEpochSecond()), Long.toString(now.getEpochSecond()));
+    KeyFiringStore.DueKey key =
+        new KeyFiringStore.DueKey(
+            "", "", "job", changed, former, now, Optional.of(at("01:00:40")), Optional.empty(), 1);
+    Misfires policy = new Misfires(misfire, bound);
+    KeyFiringStore.Step step = KeySteps.of(key, policy, now, 100, DueFiringsTest::read);
+    assertThat(step.times()).isEqualTo(owed);
+    assertThat(step.missed()).isEmpty();
+    assertThat(KeySteps.of(key, policy, now, 2, DueFiringsTest::read).times())
+        .isEqualTo(owed.subList(0, 2));
   }
 
   @Test
