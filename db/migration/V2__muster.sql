@@ -273,6 +273,7 @@ CREATE INDEX muster_schedules_due ON muster_schedules ((run_id + 0), due_at, key
 CREATE INDEX muster_schedules_changed ON muster_schedules (changed) WHERE changed IS NOT NULL;
 CREATE INDEX muster_schedules_written ON muster_schedules (written_at);
 CREATE INDEX muster_schedules_by_calendar ON muster_schedules (scheduler, calendar) WHERE calendar IS NOT NULL;
+CREATE INDEX muster_schedules_replaced ON muster_schedules (scheduler) WHERE former IS NOT NULL;
 
 -- What operators see: the history, and what true rates and durations need.
 

@@ -172,7 +172,7 @@ public interface Admin {
    */
   WorkCalendar changeCalendar(String name, UnaryOperator<WorkCalendar> change);
 
-  /** Removes a calendar that no schedule names. */
+  /** Removes a calendar that no schedule names, nor any replaced one that still owes firings. */
   void removeCalendar(String name);
 
   /** One calendar. */

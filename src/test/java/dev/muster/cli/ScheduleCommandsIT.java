@@ -86,6 +86,11 @@ class ScheduleCommandsIT {
     assertThat(muster("calendars", "U").exits(0).out())
         .contains("Friday, Saturday", "needs more dates");
     assertThat(muster("doctor", "--strict").exits(1).out()).contains("ran out on 2021-12-31");
+    admin.overrideSchedule(
+        "report", Schedule.read("@daily; from 2090-01-01; calendar us skip", ZoneId.of("UTC")));
+    assertThat(muster("calendar", "us", "--remove", "--dry-run").exits(3).err())
+        .contains("named by schedules of 'report'");
+    admin.resetSchedule("report");
     muster("calendar", "us", "--remove", "-y").exits(0);
     assertThat(admin.findCalendar("us")).isEmpty();
   }

@@ -11,6 +11,7 @@ import dev.muster.job.OverlapPolicy;
 import dev.muster.job.RunState;
 import dev.muster.job.Schedule;
 import dev.muster.job.WorkCalendar;
+import dev.muster.queue.TaskQueue;
 import java.time.DayOfWeek;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -79,6 +80,30 @@ class StoredCalendarTest extends OnCluster {
     awaitRuns("job", RunState.SUCCEEDED, 1);
     assertThatThrownBy(() -> admin.removeCalendar("bank"))
         .hasMessageContaining("named by schedules of 'job'");
+  }
+
+  @Test
+  void aCalendarStaysWhileAReplacedScheduleOwesFirings() {
+    TaskQueue<String> mail = TaskQueue.of("mail", String.class);
+    admin.putCalendar(OPEN);
+    start("a", idle("job"), idle("clock").schedule(EVERY_SECOND), mail.job((task, text) -> {}));
+    admin.overrideSchedule("job", ON_WORKING_DAYS);
+    admin.putSchedule(mail.task("").key("acme"), ON_WORKING_DAYS);
+    awaitRuns("job", RunState.SUCCEEDED, 1);
+    admin.pauseJob("job");
+    admin.pauseSchedule(mail, "acme");
+    awaitRuns("clock", RunState.SUCCEEDED, runs("clock").size() + 2);
+    admin.overrideSchedule("job", EVERY_SECOND);
+    admin.changeSchedule(mail, "acme", EVERY_SECOND);
+    assertThatThrownBy(() -> admin.removeCalendar("bank"))
+        .hasMessageContainingAll("'job'", "mail (key acme)", "still owe firings");
+
+    admin.removeSchedule(mail, "acme");
+    int before = runs("job").size();
+    admin.resumeJob("job");
+    awaitRuns("job", RunState.SUCCEEDED, before + 1);
+    admin.removeCalendar("bank");
+    assertThat(admin.findCalendar("bank")).isEmpty();
   }
 
   @Test

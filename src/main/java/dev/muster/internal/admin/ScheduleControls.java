@@ -9,7 +9,6 @@ import dev.muster.internal.store.cluster.CalendarStore;
 import dev.muster.internal.store.cluster.OverrideStore;
 import dev.muster.internal.text.Checks;
 import dev.muster.internal.text.Texts;
-import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.Schedule;
 import dev.muster.job.WorkCalendar;
@@ -111,15 +110,10 @@ abstract class ScheduleControls extends Controls {
   @Override
   public void removeCalendar(String name) {
     String clean = CalendarRule.checkedName(name);
-    List<String> jobs =
-        new CalendarStore(history.ofRemovedCalendar(clean))
-            .remove(clean)
-            .orElseThrow(() -> noSuchCalendar(clean));
-    if (!jobs.isEmpty()) {
-      throw new MusterException(
-          "calendar %s is named by schedules of %s; change those first"
-              .formatted(Texts.quote(clean), Wording.names(jobs)));
-    }
+    new CalendarStore(history.ofRemovedCalendar(clean))
+        .remove(clean)
+        .orElseThrow(() -> noSuchCalendar(clean))
+        .requireNone(clean);
   }
 
   @Override

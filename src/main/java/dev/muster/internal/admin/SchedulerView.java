@@ -1,6 +1,7 @@
 package dev.muster.internal.admin;
 
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.cluster.CalendarStore;
 import java.util.List;
 
 /** Finds a schema's schedulers, for a caller who did not name one. At most 1,000 are listed. */
@@ -38,5 +39,12 @@ public record SchedulerView(Sql sql) {
 
   public List<String> withRun(long run) {
     return sql.statement(WITH_RUN).bind("run", run).read(row -> row.getString(1));
+  }
+
+  /** Throws what the calendar's removal would, and removes nothing. */
+  public void checkRemovable(String scheduler, String calendar) {
+    new CalendarStore(sql.forScheduler(scheduler))
+        .users(calendar)
+        .ifPresent(users -> users.requireNone(calendar));
   }
 }

@@ -112,6 +112,9 @@ public final class CalendarCommand extends ClusterCommand {
                       "there is no calendar "
                           + Texts.quote(name)
                           + "; 'muster calendars' lists them"));
+      if (remove) {
+        session.schedulers().checkRemovable(admin.scheduler(), calendar.name());
+      }
       ObjectNode shape = JsonShapes.calendar(admin.scheduler(), calendar, now);
       return remove
           ? saving.offer(

@@ -6,6 +6,9 @@ import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.SchedulerLock;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
+import dev.muster.internal.text.Texts;
+import dev.muster.internal.text.Wording;
+import dev.muster.job.MusterException;
 import dev.muster.job.WorkCalendar;
 import java.time.DayOfWeek;
 import java.time.Instant;
@@ -41,18 +44,36 @@ public record CalendarStore(Sql sql) {
   private static final String LOCK =
       "SELECT FROM muster_calendars WHERE scheduler = :scheduler AND name = :name FOR UPDATE";
 
-  private static final String REMOVE =
+  // A replaced schedule needs its calendar until the leader has made the firings that it owes. A
+  // job's next firing includes its jitter, so under jitter any may be owed.
+  private static final String USERS =
       """
       WITH users AS (
-        SELECT name FROM muster_jobs
+        SELECT name, false AS replaced FROM muster_jobs
         WHERE scheduler = :scheduler AND strpos(concat(schedule, ';', code_schedule), '; calendar ' || :name || ' ') > 0
         UNION ALL
-        SELECT coalesce((SELECT job FROM muster_runs WHERE id = s.run_id), 'a new queue') || ' (key ' || key || ')'
-        FROM (SELECT run_id, key FROM muster_schedules WHERE scheduler = :scheduler AND calendar = :name LIMIT 10) s),
-      removed AS (
-        DELETE FROM muster_calendars WHERE scheduler = :scheduler AND name = :name AND NOT EXISTS (SELECT FROM users))
-      SELECT ARRAY(SELECT DISTINCT name FROM users ORDER BY name LIMIT 10) AS jobs
+        SELECT name, true FROM muster_jobs
+        WHERE scheduler = :scheduler AND strpos(fired_schedule, '; calendar ' || :name || ' ') > 0
+          AND (next_fire_at <= scheduled_at OR strpos(fired_schedule, '; jitter ') > 0)
+        UNION ALL
+        SELECT coalesce((SELECT job FROM muster_runs WHERE id = s.run_id), 'a new queue') || ' (key ' || key || ')', replaced
+        FROM (SELECT run_id, key, calendar IS DISTINCT FROM :name AS replaced FROM muster_schedules
+              WHERE scheduler = :scheduler
+                AND (calendar = :name
+                     OR (former IS NOT NULL AND strpos(array_to_string(former, ';'), '; calendar ' || :name || ' ') > 0))
+              LIMIT 10) s)%s
+      SELECT ARRAY(SELECT DISTINCT name FROM users WHERE NOT replaced ORDER BY name LIMIT 10) AS naming,
+             ARRAY(SELECT DISTINCT name FROM users WHERE replaced ORDER BY name LIMIT 10) AS owing
       FROM muster_calendars WHERE scheduler = :scheduler AND name = :name""";
+
+  private static final String FIND_USERS = USERS.formatted("");
+
+  private static final String REMOVE =
+      USERS.formatted(
+          """
+          ,
+          removed AS (
+            DELETE FROM muster_calendars WHERE scheduler = :scheduler AND name = :name AND NOT EXISTS (SELECT FROM users))""");
 
   private static final String REVISIONS =
       "SELECT revision::text FROM muster_calendars WHERE scheduler = :scheduler AND name = ANY (:names)";
@@ -95,6 +116,23 @@ public record CalendarStore(Sql sql) {
     }
   }
 
+  /** Some jobs and keys whose schedules name a calendar, and some whose replaced ones do. */
+  public record Users(List<String> naming, List<String> owing) {
+    /** Throws if there are any, since the calendar then cannot be removed. */
+    public void requireNone(String calendar) {
+      if (!naming.isEmpty()) {
+        throw new MusterException(
+            "calendar %s is named by schedules of %s; change those first"
+                .formatted(Texts.quote(calendar), Wording.names(naming)));
+      }
+      if (!owing.isEmpty()) {
+        throw new MusterException(
+            "calendar %s is named by replaced schedules of %s, which still owe firings; resume those if they are paused, and let a node fire them first"
+                .formatted(Texts.quote(calendar), Wording.names(owing)));
+      }
+    }
+  }
+
   public void put(WorkCalendar calendar) {
     bind(PUT, calendar).write();
   }
@@ -104,11 +142,16 @@ public record CalendarStore(Sql sql) {
     return bind(REPLACE, calendar).bind("revision", revision).write();
   }
 
-  /** Returns the jobs whose schedules prevented the removal; empty if there is no such calendar. */
-  public Optional<List<String>> remove(String name) {
+  /** Removes it unless it has users, and returns those; empty if there is no such calendar. */
+  public Optional<Users> remove(String name) {
     return sql.statement(LOCK, SchedulerLock.TAKE, REMOVE)
         .bind("name", name)
-        .writeFirst(row -> Columns.texts(row, "jobs"));
+        .writeFirst(Rows.<Users>of(Users.class));
+  }
+
+  /** Empty if there is no such calendar. */
+  public Optional<Users> users(String name) {
+    return sql.statement(FIND_USERS).bind("name", name).readFirst(Rows.<Users>of(Users.class));
   }
 
   /** The current revisions of those of the calendars that exist. */
