@@ -119,6 +119,7 @@ class ScheduleCommandsIT {
         .exits(0);
     assertThat(muster("schedule", "mail", four, "-k", "acme", "-y").exits(0).out())
         .contains("Sun 2090-01-01 04:00:00 +09:00");
+    muster("schedule", "mail", four, "-k", "acme", "--payload", "other", "-y").exits(0);
     muster("schedule", "mail", "-k", "acme", "--pause", "-y").exits(0);
 
     CliProcess.Ended list = muster("schedules", "mail", "--limit", "1").exits(0);
@@ -133,6 +134,8 @@ class ScheduleCommandsIT {
                 .get("schedule")
                 .asText())
         .isEqualTo(CODE.toString());
+    muster("schedule", "mail", four, "-k", "acme", "--payload", "x", "--group", "", "-y").exits(0);
+    assertThat(admin.findSchedule(mail, "acme").orElseThrow().group()).isEmpty();
     muster("schedule", "mail", "-k", "acme", "--remove", "-y").exits(0);
     assertThat(admin.findSchedule(mail, "acme")).isEmpty();
   }

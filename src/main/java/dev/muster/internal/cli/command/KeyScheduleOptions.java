@@ -37,7 +37,8 @@ final class KeyScheduleOptions {
   @Option(
       names = "--group",
       paramLabel = "NAME",
-      description = "The group of the key's tasks. It goes with --payload.")
+      description =
+          "The group of the key's tasks. It goes with --payload. Default: the one it has; '' for none.")
   @Nullable String group;
 
   @Option(names = "--pause", description = "Pause the key's schedule.")
@@ -96,8 +97,15 @@ final class KeyScheduleOptions {
           .flatMap(admin::findCalendar)
           .flatMap(calendar -> calendar.warning(now))
           .ifPresent(Terminal::note);
+      Optional<String> inGroup =
+          Optional.ofNullable(group)
+              .or(() -> found.flatMap(ScheduleInfo::group))
+              .filter(text -> !text.isEmpty());
       return command.saving.offer(
-          command, shape, () -> firings.print(true), () -> save(admin, queue, name, schedule));
+          command,
+          shape,
+          () -> firings.print(true),
+          () -> save(admin, queue, name, schedule, inGroup));
     }
     ScheduleInfo info = found.orElseThrow();
     Optional<FiringList> firings =
@@ -131,12 +139,17 @@ final class KeyScheduleOptions {
         () -> steer(admin, queue, name));
   }
 
-  private void save(Admin admin, TaskQueue<String> queue, String name, Schedule schedule) {
+  private void save(
+      Admin admin,
+      TaskQueue<String> queue,
+      String name,
+      Schedule schedule,
+      Optional<String> inGroup) {
     if (payload == null) {
       admin.changeSchedule(queue, name, schedule);
     } else {
       QueuedTask task = queue.task(payload).key(name);
-      admin.putSchedule(group == null ? task : task.group(group), schedule);
+      admin.putSchedule(inGroup.map(task::group).orElse(task), schedule);
     }
   }
 
