@@ -85,6 +85,14 @@ class ScheduleTest {
   }
 
   @Test
+  void aPeriodsBoundsAreInTheZoneThatItNames() {
+    assertThat(
+            Schedule.read(
+                "TZ=Asia/Tokyo @every 1h; from 2030-01-02 03:00; until 2030-01-02", BERLIN))
+        .hasToString("fixed rate PT1H; from 2030-01-01T18:00:00Z; until 2030-01-02T14:59:59Z");
+  }
+
+  @Test
   void aScheduleWithAYearEnds() {
     Schedule schedule = Schedule.cron("0 0 13 1 1 ? 2026", BERLIN);
     assertThat(schedule.next(Instant.MIN)).contains(NOON);

@@ -95,8 +95,14 @@ public final class ScheduleText {
   /** Reads a stored form or an expression, with clauses after either. */
   public static Timetable typed(String text, ZoneId zone) {
     String[] parts = clauses(PastedCron.bare(text));
-    return withClauses(
-        storedRule(parts[0]).orElseGet(() -> cron(parts[0], zone, null)), parts, zone);
+    return storedRule(parts[0])
+        .map(rule -> withClauses(rule, parts, zone))
+        .orElseGet(
+            () ->
+                withClauses(
+                    cron(parts[0], zone, null),
+                    parts,
+                    PastedCron.of(parts[0]).zone().orElse(zone)));
   }
 
   public static String stored(Timetable schedule) {
