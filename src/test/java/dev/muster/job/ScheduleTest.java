@@ -93,6 +93,14 @@ class ScheduleTest {
   }
 
   @Test
+  void aBoundThatTheClocksSkipIsTheGapsEnd() {
+    assertThat(
+            Schedule.read("30 2 * * *; from 2030-03-31 02:30; until 2030-03-31 02:30", BERLIN)
+                .next(NOON, 2))
+        .containsExactly(Instant.parse("2030-03-31T01:00:00Z"));
+  }
+
+  @Test
   void aScheduleWithAYearEnds() {
     Schedule schedule = Schedule.cron("0 0 13 1 1 ? 2026", BERLIN);
     assertThat(schedule.next(Instant.MIN)).contains(NOON);

@@ -11,6 +11,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneId;
+import java.time.zone.ZoneOffsetTransition;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Locale;
@@ -69,13 +70,19 @@ public final class TypedTimes {
       }
       return iso.matches(".*T.*[Z+-].*")
           ? OffsetDateTime.parse(iso).toInstant()
-          : LocalDateTime.parse(iso).atZone(zone).toInstant();
+          : firstReached(LocalDateTime.parse(iso), zone);
     } catch (DateTimeException e) {
       throw new IllegalArgumentException(
           Texts.quote(text)
               + " is not a time; write it as 2030-01-31 22:00, or 2030-01-31T22:00:00Z",
           e);
     }
+  }
+
+  /** A time that the clocks skip is reached at the gap's end, as it is for a cron expression. */
+  private static Instant firstReached(LocalDateTime time, ZoneId zone) {
+    ZoneOffsetTransition change = zone.getRules().getTransition(time);
+    return change != null && change.isGap() ? change.getInstant() : time.atZone(zone).toInstant();
   }
 
   /** Reads "sat,sun", "Friday Saturday", "fri-sun" and "none". */
