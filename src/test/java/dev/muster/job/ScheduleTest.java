@@ -101,6 +101,20 @@ class ScheduleTest {
   }
 
   @Test
+  void aRefusalNamesARangeThatWorks() {
+    Map.of(
+            "@every 0s", "from 1s to 36500d",
+            "@daily; jitter 0s", "from 1s to 31d",
+            "0 0 H(29-31) 2 *", "is 29, but must be from 1 to 28",
+            "0 0 H(5-40) 2 *", "is 40, but must be from 5 to 28")
+        .forEach(
+            (text, range) ->
+                assertThatIllegalArgumentException()
+                    .isThrownBy(() -> Schedule.read(text, BERLIN))
+                    .withMessageContaining(range));
+  }
+
+  @Test
   void aScheduleWithAYearEnds() {
     Schedule schedule = Schedule.cron("0 0 13 1 1 ? 2026", BERLIN);
     assertThat(schedule.next(Instant.MIN)).contains(NOON);

@@ -94,9 +94,13 @@ final class FieldReader {
     int lowest = position.lowest(syntax);
     // Only days that every month has, or some names would pass over a month.
     boolean dates = position == Position.DAY_OF_MONTH;
-    int first = from == null ? lowest : checked(from);
-    int last = to != null ? checked(to) : dates ? 28 : lowest + position.size() - 1;
-    within(last, first, dates ? 28 : position.max, "the end of H's range");
+    int highest = dates ? 28 : position.max;
+    int first =
+        from == null
+            ? lowest
+            : within(Integer.parseInt(from), lowest, highest, "the start of H's range");
+    int last = to != null ? Integer.parseInt(to) : dates ? 28 : lowest + position.size() - 1;
+    within(last, first, highest, "the end of H's range");
     int size = last - first + 1;
     int step = every == null ? size : within(Integer.parseInt(every), 1, size, "the step after H");
     for (int value = first + Spread.of(name, position.name(), step); value <= last; value += step) {

@@ -49,7 +49,9 @@ public final class ScheduleText {
     }
     try {
       return fixedRate(
-          TypedTimes.duration(every.group(1).replaceFirst("(?i)^(second|minute|hour)$", "1 $1")));
+          TypedTimes.duration(
+              every.group(1).replaceFirst("(?i)^(second|minute|hour)$", "1 $1"),
+              "whole seconds, from 1s to 36500d"));
     } catch (IllegalArgumentException e) {
       throw new Misreading("Cannot use the period in " + quote(cron.expression()) + ": ", e);
     }
@@ -183,7 +185,8 @@ public final class ScheduleText {
             case "from" -> schedule.startingAt(TypedTimes.instant(value, zone));
             case "until" -> schedule.endingAt(lastInstant(value, zone));
             case "calendar" -> schedule.under(calendarRule(value));
-            case "jitter" -> schedule.spreadOver(TypedTimes.duration(value));
+            case "jitter" ->
+                schedule.spreadOver(TypedTimes.duration(value, "whole seconds, from 1s to 31d"));
             default ->
                 throw new IllegalArgumentException(
                     "Cannot read "

@@ -28,6 +28,11 @@ public final class TypedTimes {
 
   /** Reads 250ms, 30s, 1.5h, 1h30m, "2 minutes" and PT30S. */
   public static Duration duration(String text) {
+    return duration(text, "from 1ms to 36500d");
+  }
+
+  /** For a caller with a narrower range, which a refusal then names. */
+  static Duration duration(String text, String range) {
     String clean = TypedText.clean(text).toLowerCase(Locale.ROOT);
     Duration total = Duration.ZERO;
     int end = 0;
@@ -49,8 +54,7 @@ public final class TypedTimes {
               + " is not a duration; write a number and a unit, such as 500ms, 30s, 5m or 1h30m");
     }
     if (total.compareTo(Duration.ofMillis(1)) < 0 || total.compareTo(Checks.MAX_DURATION) > 0) {
-      throw new IllegalArgumentException(
-          Texts.quote(text) + " is out of range; give from 1ms to 36500d");
+      throw new IllegalArgumentException(Texts.quote(text) + " is out of range; give " + range);
     }
     return total;
   }
