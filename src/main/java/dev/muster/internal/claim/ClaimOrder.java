@@ -287,9 +287,9 @@ public final class ClaimOrder {
   }
 
   /**
-   * A lent place is for the awaited run, or for those that it waits behind. If only other nodes
-   * have its job, they may be awaiting this one, so any job that does not itself await here may use
-   * it.
+   * A lent place is for the awaited run and its steps, or for those that it waits behind. If only
+   * other nodes have its job, they may be awaiting this one, so any job that does not itself await
+   * here may use it.
    */
   private boolean mayBorrow(OpenRun run, Collection<Loan> loans) {
     String job = run.job().name();
@@ -300,9 +300,10 @@ public final class ClaimOrder {
             awaited ->
                 !runs.hasJob(awaited.job())
                     ? !awaitsHere
-                    : runs.get(awaited.run()) == null
-                        ? awaited.job().equals(job)
-                        : awaited.run() == run.id());
+                    : runs.hasStep(awaited.job(), run.job())
+                        || (runs.get(awaited.run()) == null
+                            ? awaited.job().equals(job)
+                            : awaited.run() == run.id()));
   }
 
   private Step take(RunQueue first, NavigableSet<RunQueue> line, int size, int freeThreads) {

@@ -37,8 +37,12 @@ public final class Columns {
     return array == null ? List.of() : Arrays.asList((String[]) array.getArray());
   }
 
+  /**
+   * Before version 15, PostgreSQL reads each field as 32 bits, which is 25 days of milliseconds.
+   */
   public static String interval(Duration duration) {
-    return duration.toMillis() + " milliseconds";
+    long millis = duration.toMillis();
+    return millis / 3_600_000 + " hours " + millis % 3_600_000 + " milliseconds";
   }
 
   public static String word(Enum<?> constant) {
