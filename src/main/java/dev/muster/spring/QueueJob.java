@@ -1,5 +1,9 @@
 package dev.muster.spring;
 
+import dev.muster.job.Job;
+import dev.muster.job.RetryPolicy;
+import dev.muster.job.Task;
+import dev.muster.queue.TaskQueue;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;

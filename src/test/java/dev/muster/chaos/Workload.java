@@ -91,6 +91,9 @@ final class Workload {
               .batchSize(15)
               .lockTimeout(Duration.ofMillis(200))
               .job(alteration.table(), Workload::mark)
+              // A task that gives way checks its table as it resumes, and the faults are aimed
+              // between two batches.
+              .priority(1)
               // Few, so that a lasting change fails the run.
               .retry(
                   RetryPolicy.attempts(3)
