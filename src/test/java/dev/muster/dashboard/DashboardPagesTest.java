@@ -2,7 +2,6 @@ package dev.muster.dashboard;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.admin.Admin;
 import dev.muster.admin.HistoryQuery;
@@ -205,8 +204,6 @@ class DashboardPagesTest {
       assertThat(Reply.get(own, "/jobs").body()).doesNotContain("Trigger");
       assertThat(Reply.get(own, "/confirm?do=trigger&target=backfill").status()).isEqualTo(409);
     }
-    assertThatThrownBy(() -> sweeps.admin().trigger("backfill"))
-        .hasMessageContaining("repeat that command");
   }
 
   @Test

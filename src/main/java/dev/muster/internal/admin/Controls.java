@@ -1,7 +1,6 @@
 package dev.muster.internal.admin;
 
 import dev.muster.admin.Admin;
-import dev.muster.admin.JobInfo;
 import dev.muster.admin.SweepLimits;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.sql.Columns;
@@ -69,14 +68,6 @@ abstract class Controls implements Admin {
     String name = Checks.given("request", request).job();
     Instant at = request.at().orElse(null);
     String key = request.idempotencyKey().orElse(null);
-    if (scheduler.equals("sweeps")
-        && caller == null
-        && findJob(name).filter(JobInfo::isCommandLineSweep).isPresent()) {
-      throw new MusterException(
-          "job "
-              + Texts.quote(name)
-              + " belongs to 'muster sweep'; repeat that command, with --again if it has finished");
-    }
     RunStore.Triggered run =
         new RunStore(by.traces().ofTrigger(history.ofTrigger(name), name))
             .trigger(name, request.parameters(), at, key, caller)

@@ -1,10 +1,13 @@
 package dev.muster.internal.cli.command;
 
 import dev.muster.admin.Admin;
+import dev.muster.admin.JobInfo;
 import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.input.TypedValues;
 import dev.muster.internal.cli.output.Exit;
+import dev.muster.internal.text.Texts;
+import dev.muster.job.MusterException;
 import dev.muster.job.Run;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -51,6 +54,12 @@ public final class TriggerCommand extends ClusterCommand {
       request = request.idempotencyKey(key);
     }
     Admin admin = withJob(session, job);
+    if (admin.findJob(request.job()).filter(JobInfo::isCommandLineSweep).isPresent()) {
+      throw new MusterException(
+          "job "
+              + Texts.quote(job)
+              + " belongs to 'muster sweep'; repeat that command, with --again if it has finished");
+    }
     Run run = admin.trigger(request);
     return waiting.follow(
         this, session, admin, run, "Triggered run " + run.id() + " of " + run.job() + ".");
