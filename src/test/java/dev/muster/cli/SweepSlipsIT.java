@@ -10,6 +10,9 @@ import dev.muster.job.Databases;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.sweep.Sweep;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -206,14 +209,31 @@ class SweepSlipsIT {
   }
 
   @Test
-  void theRecordAndSchemaOfTheFirstReleaseStillCount() {
+  void theRecordAndSchemaOfTheFirstReleaseStillCount() throws IOException {
     failHalfWay(INCREMENT, Map.of());
+    // What the first release's tables can hold is moved into them.
     database.execute(
         """
         UPDATE muster.muster_data SET value = (value::jsonb - 'settings')::text;
-        DROP TABLE muster.muster_fences, muster.muster_swept_tables;
         DELETE FROM muster.muster_history WHERE version::int > 1;
-        DELETE FROM muster.muster_version WHERE version > 1""");
+        ALTER SCHEMA muster RENAME TO newer; CREATE SCHEMA muster; SET search_path = muster;
+        %s;
+        DO $$
+        DECLARE
+          old record;
+        BEGIN
+          FOR old IN
+            SELECT table_name, string_agg(quote_ident(column_name), ', ') AS columns FROM information_schema.columns
+            WHERE table_schema = 'muster' AND is_generated = 'NEVER' AND table_name <> 'muster_version' GROUP BY 1 ORDER BY 1 DESC
+          LOOP
+            EXECUTE 'INSERT INTO ' || old.table_name || ' (' || old.columns || ') OVERRIDING SYSTEM VALUE SELECT ' || old.columns
+              || ' FROM newer.' || old.table_name;
+          END LOOP;
+        END $$;
+        ALTER TABLE muster_runs ALTER id RESTART 1000; ALTER TABLE muster_tasks ALTER id RESTART 1000;
+        ALTER TABLE muster_members ALTER id RESTART 1000; ALTER TABLE newer.muster_history SET SCHEMA muster;
+        DROP SCHEMA newer CASCADE; RESET search_path"""
+            .formatted(Files.readString(Path.of("db/migration/V1__muster.sql"))));
 
     assertThat(sweep(INCREMENT, "--dry-run", "--json").exits(0).json().get("standing").asText())
         .isEqualTo("unfinished");

@@ -1,11 +1,11 @@
 package dev.muster.internal.cli.command;
 
-import dev.muster.admin.RunInfo;
 import dev.muster.internal.cli.connect.DatabaseUrl;
 import dev.muster.internal.cli.connect.FleetPool;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Exit;
 import dev.muster.internal.cli.output.Terminal;
+import dev.muster.internal.cli.sweep.RecordedRuns;
 import dev.muster.internal.cli.sweep.RecordedSettings;
 import dev.muster.internal.cli.sweep.RunOptions;
 import dev.muster.internal.cli.sweep.ScheduledWorker;
@@ -285,7 +285,7 @@ abstract class RecordedCommand extends DatabaseCommand {
    * where it does no harm.
    */
   private boolean followsOpen(SweepLedger ledger, SweepLedger.Entry open) {
-    Optional<RunInfo> run = ledger.run(open);
+    Optional<RecordedRuns.Brief> run = ledger.brief(open);
     if (run.isEmpty() || isRepeatable()) {
       return run.isPresent();
     }

@@ -45,6 +45,7 @@ public final class SweepLedger {
   /** Not through the feature, which refuses a schema that has yet to be migrated. */
   private final DataStore data;
 
+  private final RecordedRuns runs;
   private final String name;
 
   /**
@@ -68,6 +69,7 @@ public final class SweepLedger {
     this.session = session;
     this.admin = session.admin(SCHEDULER);
     this.data = new DataStore(session.sql());
+    this.runs = new RecordedRuns(session.sql().forScheduler(SCHEDULER), name);
     this.name = name;
   }
 
@@ -95,6 +97,11 @@ public final class SweepLedger {
         .findFirst();
   }
 
+  /** As {@link #run}, in any version of the schema. */
+  public Optional<RecordedRuns.Brief> brief(Entry entry) {
+    return runs.of(entry.firing());
+  }
+
   /** The record, marked finished if its run succeeded and no process lived to say so. */
   Entry settled(Entry entry) {
     Optional<Instant> finishedAt = entry.finishedAt().or(() -> succeededAt(entry));
@@ -103,7 +110,9 @@ public final class SweepLedger {
   }
 
   private Optional<Instant> succeededAt(Entry entry) {
-    return run(entry).filter(run -> run.state() == RunState.SUCCEEDED).flatMap(RunInfo::finishedAt);
+    return brief(entry)
+        .filter(run -> run.state() == RunState.SUCCEEDED)
+        .flatMap(RecordedRuns.Brief::finishedAt);
   }
 
   /** Records a first or a further application. Returns that, or what another process recorded. */
@@ -147,7 +156,7 @@ public final class SweepLedger {
 
   /** Whether the job has a run that is not over. */
   public boolean hasOpenRun() {
-    return admin.runs(RunQuery.all().job(name)).stream().anyMatch(run -> !run.state().isOver());
+    return runs.hasOpenRun();
   }
 
   /** Records these entries of the identity, unless another process has changed the record. */
@@ -171,7 +180,7 @@ public final class SweepLedger {
 
   /** Whether a process is at work on the sweep, or was until a moment ago. */
   public boolean hasProcess() {
-    return admin.findJob(name).filter(job -> job.liveNodes() > 0).isPresent();
+    return runs.hasProcess();
   }
 
   void requireSame(Entry entry, Map<String, String> identity) {

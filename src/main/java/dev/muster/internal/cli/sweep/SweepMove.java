@@ -1,6 +1,5 @@
 package dev.muster.internal.cli.sweep;
 
-import dev.muster.admin.RunInfo;
 import dev.muster.internal.cli.connect.Session;
 import dev.muster.internal.cli.output.Terminal;
 import dev.muster.internal.sql.Sql;
@@ -70,7 +69,7 @@ public record SweepMove(
 
   /** Only the database that was swept, or a copy of it, has rows for the run. */
   private boolean holdsProgress(SweepLedger.Entry entry) {
-    Optional<RunInfo> run = ledger.run(entry);
+    Optional<RecordedRuns.Brief> run = ledger.brief(entry);
     if (run.isEmpty() || progressSchema.isEmpty()) {
       return false;
     }
