@@ -16,8 +16,8 @@ import java.util.stream.Collectors;
  * one that reaches the last task proves that the run's work is over.
  */
 public record TallyStore(Sql sql) {
-  /** About ten milliseconds' worth. */
-  private static final int MOST_ROWS = 30_000;
+  /** A few milliseconds' worth, since other runs wait for each stretch. */
+  private static final int MOST_ROWS = 8_000;
 
   private static final String COUNT =
       """
