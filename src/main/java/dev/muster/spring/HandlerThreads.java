@@ -3,34 +3,22 @@ package dev.muster.spring;
 import dev.muster.internal.transaction.PoolBudget;
 import java.util.Optional;
 import javax.sql.DataSource;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Chooses how many handlers run at once. Muster rations the connections that it lends, but cannot
- * see those that a handler takes through Spring, so each thread may hold one.
+ * Warns when handlers can starve the application of connections. Muster rations those that it
+ * lends, but cannot see those that a handler takes through Spring, so each thread may hold one.
  */
 final class HandlerThreads {
   private static final Logger LOG = LoggerFactory.getLogger(MusterAutoConfiguration.class);
-  private static final int USUAL = 8;
+
   private static final int LEAST_LEFT = 2;
 
   private HandlerThreads() {}
 
-  static int choose(@Nullable Integer given, DataSource pool) {
-    int shared = PoolBudget.of(pool).sharedWithANode();
-    if (given != null) {
-      warning(given, shared).ifPresent(LOG::warn);
-      return given;
-    }
-    int threads = Math.max(1, Math.min(USUAL, shared / 2));
-    if (threads < USUAL) {
-      LOG.info(
-          "Muster runs {} handlers at once, to leave the application half of the pool. For more, raise spring.datasource.hikari.maximum-pool-size or set muster.threads",
-          threads);
-    }
-    return threads;
+  static void warnIfTooMany(int threads, DataSource pool) {
+    warning(threads, PoolBudget.of(pool).sharedWithANode()).ifPresent(LOG::warn);
   }
 
   static Optional<String> warning(int threads, int shared) {

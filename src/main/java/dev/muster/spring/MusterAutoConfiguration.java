@@ -115,12 +115,11 @@ public final class MusterAutoConfiguration {
       ObjectProvider<Alerts> alerts) {
     ManagerBuilder builder =
         TaskSchedulerManager.builder(properties.name(), distribute)
+            .threads(properties.threads())
             .gracePeriod(properties.gracePeriod())
             .retention(properties.retention(), properties.keptRuns());
     if (recipe.joins()) {
-      builder.threads(HandlerThreads.choose(properties.threads(), distribute.dataSource()));
-    } else if (properties.threads() != null) {
-      builder.threads(properties.threads());
+      HandlerThreads.warnIfTooMany(properties.threads(), distribute.dataSource());
     }
     Optional.ofNullable(properties.nodeName())
         .filter(name -> !name.isBlank())

@@ -17,7 +17,7 @@ record MusterProperties(
     @DefaultValue("true") boolean migrate,
     @DefaultValue("false") boolean triggerOnly,
     @Nullable String nodeName,
-    @Nullable Integer threads,
+    @DefaultValue("8") Integer threads,
     @DefaultValue("1s") @DurationUnit(ChronoUnit.SECONDS) Duration heartbeat,
     @DefaultValue("10s") @DurationUnit(ChronoUnit.SECONDS) Duration lease,
     @DefaultValue("20s") @DurationUnit(ChronoUnit.SECONDS) Duration gracePeriod,

@@ -57,6 +57,7 @@ class WebApplicationCheck {
       database.execute("CREATE TABLE outage AS SELECT ?::text AS cause", HTML);
       assertThat(first.lines())
           .contains("mustache views false")
+          .anyMatch(text -> text.contains("WARN") && text.contains("maximum-pool-size by 2"))
           .noneMatch(text -> text.contains("Cannot find template location"));
 
       signIn(site, "customer");

@@ -286,16 +286,12 @@ class MusterAutoConfigurationTest {
   }
 
   @Test
-  void handlersGetHalfOfASmallPoolAndMoreDrawsAWarning() {
+  void eightHandlersOnASmallPoolDrawAWarning() {
     runner.run(
         context ->
             assertThat(context.getBean(Admin.class).cluster().members())
                 .extracting(MemberInfo::threads)
-                .containsExactly(2));
-    assertThat(HandlerThreads.choose(null, database.pool(10, config -> config.setMinimumIdle(0))))
-        .isEqualTo(4);
-    assertThat(HandlerThreads.choose(null, database.pool(40, config -> config.setMinimumIdle(0))))
-        .isEqualTo(8);
+                .containsExactly(8));
     assertThat(HandlerThreads.warning(8, 8)).get().asString().contains("maximum-pool-size by 2");
     assertThat(HandlerThreads.warning(6, 8)).isEmpty();
   }

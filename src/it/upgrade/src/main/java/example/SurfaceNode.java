@@ -12,6 +12,7 @@ import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.time.ZoneId;
+import java.util.stream.LongStream;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -38,6 +39,7 @@ public final class SurfaceNode {
                 .build())
         .addJob(
             Job.named("bad")
+                .tasks(plan -> plan.add("bad"))
                 .retry(RetryPolicy.NONE)
                 .handler(
                     task -> {
@@ -52,7 +54,9 @@ public final class SurfaceNode {
   private static void print(CommandSpec command) {
     String prefix = "flag " + command.qualifiedName();
     long required = command.args().stream().filter(argument -> argument.required()).count();
-    System.out.println(prefix + " requires " + required);
+    // A release may ask for fewer arguments than the one before it, but never for more.
+    LongStream.rangeClosed(required, 9)
+        .forEach(most -> System.out.println(prefix + " requires at most " + most));
     command.positionalParameters().forEach(at -> System.out.println(prefix + " " + at.index()));
     for (var option : command.options()) {
       for (String name : option.names()) {
