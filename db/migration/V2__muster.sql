@@ -23,6 +23,13 @@ $$;
 ALTER TABLE muster_runs ADD COLUMN changed xid8, ADD COLUMN retries integer NOT NULL DEFAULT 0;
 CREATE INDEX muster_runs_changed ON muster_runs (changed) WHERE changed IS NOT NULL;
 
+-- The spans of transaction ids that this statement may see, and that the snapshot could not.
+CREATE FUNCTION muster_committed_since(since pg_snapshot) RETURNS TABLE (low xid8, high xid8) LANGUAGE sql STABLE AS $$
+  SELECT pg_snapshot_xmax(since), pg_snapshot_xmax(pg_current_snapshot())
+  UNION ALL
+  SELECT x, x FROM pg_snapshot_xip(since) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot())
+$$;
+
 CREATE FUNCTION muster_note_run() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   NEW.changed := pg_current_xact_id();
@@ -474,19 +481,14 @@ BEGIN
     FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a
     WHERE c.oid = 'muster_tasks'::regclass
   LOOP
-    EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_calendars TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_changes, muster_rests, muster_marks, muster_logs TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_traces, muster_alert_states, muster_alert_rules TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_firings TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_requests, muster_rates TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT %s ON muster_schedules TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT %s ON muster_protocols, muster_fences, muster_swept_tables, muster_requests, muster_rates,
+      muster_calendars, muster_schedules, muster_firings, muster_changes, muster_rests, muster_marks, muster_logs,
+      muster_traces, muster_alert_states, muster_alert_rules, muster_sweep_limits, muster_sweep_waits,
+      muster_sweep_versions, muster_sweep_spans TO %s', given.privilege, given.grantee);
+    EXECUTE format('GRANT EXECUTE ON FUNCTION muster_committed_since, muster_announce_queue, muster_held TO %s', given.grantee);
     IF given.privilege = 'INSERT' THEN
       EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);
     END IF;
-
-
-    EXECUTE format('GRANT %s ON muster_sweep_limits, muster_sweep_waits, muster_sweep_versions, muster_sweep_spans TO %s',
-                   given.privilege, given.grantee);
   END LOOP;
 END
 $$;

@@ -61,7 +61,8 @@ class DemoTest {
       demo.awaitLine("PASSED: 8 of 8 tables");
       URI dashboard = URI.create(demo.awaitLine("stays at").replaceAll(".* (http\\S+) .*", "$1"));
       try (InputStream page = dashboard.toURL().openStream()) {
-        assertThat(new String(page.readAllBytes(), UTF_8)).contains("node-");
+        assertThat(new String(page.readAllBytes(), UTF_8))
+            .contains("node-", ">close<", ">webhooks<");
       }
       List<ProcessHandle> started =
           ProcessHandle.of(demo.pid()).orElseThrow().descendants().toList();

@@ -102,6 +102,8 @@ abstract class ExampleScope {
 
   static void mail(String address) {}
 
+  static void post(Webhook webhook) {}
+
   static void post(String url, String body, String header, long value) {}
 
   static void saveOrder(Connection connection) {}

@@ -149,9 +149,8 @@ public final class EventCases {
   /** The table and its indexes, with autovacuum at its defaults and tasks kept for ten seconds. */
   public void steady() throws Exception {
     try (TestDatabase database = server.createDatabase();
-        MusterBroker broker = new MusterBroker(database.url(), 0).start();
+        MusterBroker broker = new MusterBroker(database.url(), 0, Duration.ofSeconds(10)).start();
         Load load = new Load(database.url(), broker, 1_000)) {
-      database.execute("UPDATE muster_jobs SET policies = policies || '{\"keep_ms\": 10000}'");
       List<Long> sizes = new ArrayList<>();
       for (int minute = 0; minute < 12 * percent / 100; minute++) {
         Load.Rates rates = load.measure(Duration.ZERO, Duration.ofMinutes(1));

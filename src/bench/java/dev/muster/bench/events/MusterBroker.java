@@ -48,6 +48,10 @@ final class MusterBroker implements Broker {
 
   /** With groups, each producer has its own, so that their order can be checked. */
   MusterBroker(String url, int groups) {
+    this(url, groups, Duration.ofDays(1));
+  }
+
+  MusterBroker(String url, int groups, Duration keepFinished) {
     this.groups = groups;
     this.lastOfGroup = new AtomicLongArray(groups);
     this.pool = Bench.pool(url, Bench.POOL);
@@ -56,6 +60,7 @@ final class MusterBroker implements Broker {
     Job job =
         EVENTS
             .job(this::handle)
+            .keepFinished(keepFinished)
             .retry(RetryPolicy.attempts(2).withBackoff(Duration.ofHours(1), Duration.ofHours(1)))
             .build();
     this.node =

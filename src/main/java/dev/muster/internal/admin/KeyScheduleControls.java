@@ -14,7 +14,6 @@ import dev.muster.job.MusterException;
 import dev.muster.job.Schedule;
 import dev.muster.queue.QueuedTask;
 import dev.muster.queue.TaskQueue;
-import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -124,12 +123,8 @@ abstract class KeyScheduleControls extends QueueControls {
   }
 
   private KeyScheduleStore store() {
-    Optional<Connection> transaction = callersTransaction();
     return new KeyScheduleStore(
-        transaction.map(pooled::within).orElse(pooled),
-        transaction.isEmpty(),
-        by.actor(),
-        by.via());
+        callersTransaction().map(pooled::within).orElse(pooled), by.actor(), by.via());
   }
 
   private static Timetable timetable(Schedule schedule, String key) {

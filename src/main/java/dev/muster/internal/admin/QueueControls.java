@@ -82,11 +82,11 @@ abstract class QueueControls extends ScheduleControls {
     Function<EnqueueStore.Batch, String[]> trace =
         batch -> traces.computeIfAbsent(batch.tasks().get(0).queue(), by.traces()::send);
     List<EnqueueStore.Added> added =
-        batches.size() > 1 && store.commits()
+        batches.size() > 1 && !store.sql().isJoined()
             ? pooled.inTransaction(
                 own ->
                     batches.stream()
-                        .map(batch -> new EnqueueStore(own, false).add(batch, trace.apply(batch)))
+                        .map(batch -> new EnqueueStore(own).add(batch, trace.apply(batch)))
                         .toList())
             : batches.stream().map(batch -> store.add(batch, trace.apply(batch))).toList();
     if (!added.isEmpty()) {
@@ -96,9 +96,7 @@ abstract class QueueControls extends ScheduleControls {
   }
 
   private EnqueueStore producer() {
-    return callersTransaction()
-        .map(transaction -> new EnqueueStore(pooled.within(transaction), false))
-        .orElseGet(() -> new EnqueueStore(pooled, true));
+    return new EnqueueStore(callersTransaction().map(pooled::within).orElse(pooled));
   }
 
   private long settle(String queue, boolean retry, @Nullable Collection<Long> ids) {

@@ -99,9 +99,7 @@ public final class AlertWatch {
     sql.inTransaction(
             own ->
                 new AlertStore(own).saveFirst(state, open)
-                    ? EnqueueStore.batches(news).stream()
-                        .map(new EnqueueStore(own, false)::add)
-                        .toList()
+                    ? EnqueueStore.batches(news).stream().map(new EnqueueStore(own)::add).toList()
                     : List.<EnqueueStore.Added>of())
         .forEach(added -> CommitHints.afterCommit(sql, added.transaction(), false));
   }

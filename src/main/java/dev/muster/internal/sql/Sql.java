@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
@@ -41,10 +42,7 @@ public final class Sql {
   private final Duration timeout;
   private final @Nullable String scheduler;
   private final @Nullable Channel channel;
-  private final UnaryOperator<MusterException> failures;
-  private UnaryOperator<SqlCall> beforeCommit = UnaryOperator.identity();
-
-  private UnaryOperator<SqlCall> afterBareCalls = UnaryOperator.identity();
+  private final Handling handling;
 
   private record Shared(
       DataSource dataSource,
@@ -52,6 +50,16 @@ public final class Sql {
       Map<List<String>, String> texts,
       AtomicBoolean closed,
       Closures closures) {}
+
+  /**
+   * What happens around each call.
+   *
+   * @param joined whether the calls run in a transaction that someone else ends
+   */
+  private record Handling(
+      UnaryOperator<MusterException> failures, Consumer<SqlCall> ending, boolean joined) {
+    static final Handling PLAIN = new Handling(failure -> failure, call -> {}, false);
+  }
 
   /** Borrows a connection from the pool for each statement. */
   public Sql(DataSource dataSource, String schema) {
@@ -62,7 +70,7 @@ public final class Sql {
         POOLED_TIMEOUT,
         null,
         null,
-        failure -> failure);
+        Handling.PLAIN);
   }
 
   private Sql(
@@ -71,20 +79,20 @@ public final class Sql {
       Duration timeout,
       @Nullable String scheduler,
       @Nullable Channel channel,
-      UnaryOperator<MusterException> failures) {
+      Handling handling) {
     this.shared = shared;
     this.connections = connections;
     this.timeout = timeout;
     this.scheduler = scheduler;
     this.channel = channel;
-    this.failures = failures;
+    this.handling = handling;
   }
 
   /** Binds {@code :scheduler} and {@code :channel} in every statement. */
   public Sql forScheduler(String name) {
     return name.equals(scheduler)
         ? this
-        : new Sql(shared, connections, timeout, name, Channel.of(schema(), name), failures);
+        : new Sql(shared, connections, timeout, name, Channel.of(schema(), name), handling);
   }
 
   /** Runs statements on a kept connection. */
@@ -99,9 +107,8 @@ public final class Sql {
 
   /** Runs statements inside the connection's open transaction; {@code write} does not apply. */
   public Sql within(Connection connection) {
-    Sql inside = on(Connections.within(connection), timeout);
-    inside.afterBareCalls = beforeCommit;
-    return inside;
+    return on(Connections.within(connection), timeout)
+        .with(new Handling(Handling.PLAIN.failures(), handling.ending(), true));
   }
 
   /** Refuses every statement with that message. */
@@ -126,11 +133,7 @@ public final class Sql {
             Queries.execute(connection, "COMMIT");
             return result;
           } catch (RuntimeException | Error e) {
-            try {
-              Queries.execute(connection, "ROLLBACK");
-            } catch (SQLException broken) {
-              e.addSuppressed(broken);
-            }
+            rollBack(connection, e);
             throw e;
           }
         });
@@ -141,7 +144,7 @@ public final class Sql {
    * not inherit this.
    */
   public Sql failingWith(UnaryOperator<MusterException> failures) {
-    return new Sql(shared, connections, timeout, scheduler, channel, failures);
+    return with(new Handling(failures, handling.ending(), handling.joined()));
   }
 
   /**
@@ -149,22 +152,34 @@ public final class Sql {
    * added statements must return no rows. Only {@link #within} passes them on, to each of its
    * calls.
    */
-  public Sql endingWritesWith(UnaryOperator<SqlCall> addition) {
-    Sql copy = new Sql(shared, connections, timeout, scheduler, channel, failures);
-    copy.beforeCommit = call -> addition.apply(beforeCommit.apply(call));
-    return copy;
+  public Sql endingWritesWith(Consumer<SqlCall> addition) {
+    return with(
+        new Handling(handling.failures(), handling.ending().andThen(addition), handling.joined()));
   }
 
-  SqlCall beforeCommit(SqlCall call) {
-    return beforeCommit.apply(call);
+  /** Whether its statements run in a transaction that someone else ends. */
+  public boolean isJoined() {
+    return handling.joined();
   }
 
-  SqlCall afterBareCall(SqlCall call) {
-    return afterBareCalls.apply(call);
+  void addEnding(SqlCall call) {
+    handling.ending().accept(call);
+  }
+
+  static void rollBack(Connection connection, Throwable cause) {
+    try {
+      Queries.execute(connection, "ROLLBACK");
+    } catch (SQLException broken) {
+      cause.addSuppressed(broken);
+    }
+  }
+
+  private Sql with(Handling other) {
+    return new Sql(shared, connections, timeout, scheduler, channel, other);
   }
 
   private Sql on(Connections other, Duration limit) {
-    return new Sql(shared, other, limit, scheduler, channel, failure -> failure);
+    return new Sql(shared, other, limit, scheduler, channel, Handling.PLAIN);
   }
 
   /** Whole statements that go in one round trip. They must be constants. */
@@ -222,14 +237,16 @@ public final class Sql {
 
   public <T> T withConnection(Connections.Work<T> work) {
     if (isClosed()) {
-      throw failures.apply(
-          new MusterException(
-              "this PostgresDistributeFeature is closed; close it after its last use"));
+      throw handling
+          .failures()
+          .apply(
+              new MusterException(
+                  "this PostgresDistributeFeature is closed; close it after its last use"));
     }
     try {
       return connections.with(work);
     } catch (SQLException e) {
-      throw failures.apply(failure(e));
+      throw handling.failures().apply(failure(e));
     }
   }
 

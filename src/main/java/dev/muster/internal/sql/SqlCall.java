@@ -1,6 +1,5 @@
 package dev.muster.internal.sql;
 
-import dev.muster.internal.catalog.Queries;
 import dev.muster.internal.pool.RoundTrip;
 import dev.muster.internal.text.Errors;
 import dev.muster.job.MusterException;
@@ -76,7 +75,9 @@ public final class SqlCall {
 
   /** Sends the statements bare: ones that change nothing, or in someone else's transaction. */
   public <T> List<T> read(Mapper<T> mapper) {
-    sql.afterBareCall(this);
+    if (sql.isJoined()) {
+      sql.addEnding(this);
+    }
     return sql.withConnection(connection -> send(connection, statements, mapper));
   }
 
@@ -103,7 +104,7 @@ public final class SqlCall {
 
   /** Sends the statements as one whole READ COMMITTED transaction. */
   public <T> List<T> write(Mapper<T> mapper) {
-    sql.beforeCommit(this);
+    sql.addEnding(this);
     List<String> whole =
         Stream.of(List.of(BEGIN), statements, List.of("COMMIT")).flatMap(List::stream).toList();
     // The server gives up a little before the client, so that no abandoned statement runs on.
@@ -113,14 +114,15 @@ public final class SqlCall {
           try {
             return send(connection, whole, mapper);
           } catch (SQLException e) {
-            try {
-              Queries.execute(connection, "ROLLBACK");
-            } catch (SQLException broken) {
-              e.addSuppressed(broken);
-            }
+            Sql.rollBack(connection, e);
             throw e;
           }
         });
+  }
+
+  /** Writes in the transaction that it has joined, or else in one of its own. */
+  public <T> List<T> writeOrJoin(Mapper<T> mapper) {
+    return sql.isJoined() ? read(mapper) : write(mapper);
   }
 
   /** As {@link #write(Mapper)}; true if there was a row. */

@@ -21,10 +21,7 @@ public record GateStore(Sql sql) {
   // It resumes from a snapshot, as a node's poll does.
   private static final String ENDED =
       """
-      WITH spans AS MATERIALIZED (
-        SELECT pg_snapshot_xmax(:since::pg_snapshot) AS low, pg_snapshot_xmax(pg_current_snapshot()) AS high
-        UNION ALL
-        SELECT x, x FROM pg_snapshot_xip(:since::pg_snapshot) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot()))
+      WITH spans AS MATERIALIZED (SELECT * FROM muster_committed_since(:since::pg_snapshot))
       SELECT 0 AS run_id, pg_current_snapshot()::text AS name, false AS plan
       UNION ALL
       (SELECT t.* FROM spans, LATERAL (

@@ -17,10 +17,8 @@ import java.util.concurrent.TimeUnit;
 /**
  * A producer's statements. They may run in a caller's transaction, so they lock nothing but waiting
  * tasks, which claims pass over, and send no notification.
- *
- * @param commits whether each call is a transaction of its own
  */
-public record EnqueueStore(Sql sql, boolean commits) {
+public record EnqueueStore(Sql sql) {
   private static final int BATCH = 5_000;
   private static final int BATCH_CHARS = 4 << 20;
 
@@ -125,17 +123,14 @@ public record EnqueueStore(Sql sql, boolean commits) {
     call.bind("trace", trace.length == 0 ? null : trace)
         .bind("queue", first.queue())
         .bind("run", QueueIds.run(sql.scheduler(), first.queue()));
-    return send(call, row -> new Added(row.getLong(1), row.getLong(2), row.getString(3))).get(0);
+    return call.writeOrJoin(row -> new Added(row.getLong(1), row.getLong(2), row.getString(3)))
+        .get(0);
   }
 
   /** Cancels the key's tasks that are not running. False if it had none. */
   public boolean cancel(String queue, String key) {
     SqlCall call =
         sql.statement(CANCEL).bind("run", QueueIds.run(sql.scheduler(), queue)).bind("key", key);
-    return !send(call, row -> true).isEmpty();
-  }
-
-  private <T> List<T> send(SqlCall call, SqlCall.Mapper<T> mapper) {
-    return commits ? call.write(mapper) : call.read(mapper);
+    return !call.writeOrJoin(row -> true).isEmpty();
   }
 }

@@ -11,18 +11,16 @@ import dev.muster.queue.QueuedTask;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Callers' changes to keys' schedules. Each is one round trip that may run in a caller's
  * transaction. It locks the key's row, which the leader passes over.
  *
- * @param commits whether each call is a transaction of its own
  * @param actor who acts. An application may put schedules all day, so only a named actor's changes
  *     go into the history.
  */
-public record KeyScheduleStore(Sql sql, boolean commits, @Nullable String actor, String via) {
+public record KeyScheduleStore(Sql sql, @Nullable String actor, String via) {
   /** How many replaced schedules of one key may be waiting for the leader. */
   public static final int MAX_FORMER = 1_000;
 
@@ -112,20 +110,24 @@ public record KeyScheduleStore(Sql sql, boolean commits, @Nullable String actor,
             .bind("first", KeyFiringStore.text(schedule.nextCandidate(reckonedAt)))
             .bind("payload", task == null ? null : task.payload())
             .bind("group", task == null ? null : task.group().orElse(null));
-    return send(task == null ? call : call.first(EnqueueStore.ANNOUNCE), Rows.<Put>of(Put.class))
+    return (task == null ? call : call.first(EnqueueStore.ANNOUNCE))
+        .writeOrJoin(Rows.<Put>of(Put.class))
         .get(0);
   }
 
   /** False if the key has no schedule. */
   public boolean setPaused(String queue, String key, boolean paused) {
     String detail = (paused ? "paused" : "resumed") + " the schedule of key " + Texts.quote(key);
-    return !send(call(PAUSE, queue, key, detail).bind("paused", paused), row -> true).isEmpty();
+    return !call(PAUSE, queue, key, detail)
+        .bind("paused", paused)
+        .writeOrJoin(row -> true)
+        .isEmpty();
   }
 
   /** False if the key has no schedule. */
   public boolean remove(String queue, String key) {
     String detail = "removed the schedule of key " + Texts.quote(key);
-    return !send(call(REMOVE, queue, key, detail), row -> true).isEmpty();
+    return !call(REMOVE, queue, key, detail).writeOrJoin(row -> true).isEmpty();
   }
 
   private SqlCall call(String statement, String queue, String key, String detail) {
@@ -136,9 +138,5 @@ public record KeyScheduleStore(Sql sql, boolean commits, @Nullable String actor,
         .bind("actor", actor)
         .bind("via", via)
         .bind("detail", detail);
-  }
-
-  private <T> List<T> send(SqlCall call, SqlCall.Mapper<T> mapper) {
-    return commits ? call.write(mapper) : call.read(mapper);
   }
 }

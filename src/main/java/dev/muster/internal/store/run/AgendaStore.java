@@ -31,10 +31,7 @@ public record AgendaStore(Sql sql) {
 
   private static final String AGENDA =
       """
-      WITH spans AS MATERIALIZED ( -- as in a node's poll
-        SELECT pg_snapshot_xmax(:since::pg_snapshot) AS low, pg_snapshot_xmax(pg_current_snapshot()) AS high
-        UNION ALL
-        SELECT x, x FROM pg_snapshot_xip(:since::pg_snapshot) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot())),
+      WITH spans AS MATERIALIZED (SELECT * FROM muster_committed_since(:since::pg_snapshot)),
       runs AS (
         SELECT id, job, number, finished_at IS NULL AS open, state <> 'waiting' AS started, due_at, deadline_at, retries,
                stopping_since IS NOT NULL AS stopping, CASE WHEN graph IS NULL THEN workflow_id ELSE id END AS workflow

@@ -135,7 +135,6 @@ public record RunStore(Sql sql) {
         .bind("at", at)
         .bind("parameters", Columns.flatten(parameters))
         .bind("key", key);
-    SqlCall.Mapper<Triggered> mapper = Rows.of(Triggered.class);
-    return (caller == null ? call.write(mapper) : call.read(mapper)).stream().findFirst();
+    return call.writeOrJoin(Rows.of(Triggered.class)).stream().findFirst();
   }
 }

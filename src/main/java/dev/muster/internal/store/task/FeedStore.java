@@ -31,10 +31,7 @@ public record FeedStore(Sql sql) {
                  bool_or((SELECT version FROM muster_protocols WHERE member_id = id) IS NULL) AS mixed
           FROM muster_members WHERE scheduler = :scheduler) m
         WHERE s.name = :scheduler),
-      spans AS MATERIALIZED (
-        SELECT pg_snapshot_xmax(:since::pg_snapshot) AS low, pg_snapshot_xmax(pg_current_snapshot()) AS high
-        UNION ALL
-        SELECT x, x FROM pg_snapshot_xip(:since::pg_snapshot) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot())),
+      spans AS MATERIALIZED (SELECT * FROM muster_committed_since(:since::pg_snapshot)),
       changed AS (
         SELECT r.* FROM spans, LATERAL (
           SELECT * FROM muster_runs WHERE changed BETWEEN low AND high OFFSET 0) r
