@@ -13,7 +13,8 @@ public interface StepResults {
    * The result of that step's task with this task's name, or else of its only task. Empty if that
    * task has not succeeded, or left none.
    *
-   * @throws DoNotRetryException if this is no step that follows that one
+   * @throws DoNotRetryException if this is no step that follows that one, or if neither that task
+   *     nor its step has ended
    */
   Optional<String> resultOf(String step);
 

@@ -279,6 +279,46 @@ class WorkflowTest extends OnCluster {
   }
 
   @Test
+  void aResultThatIsYetToComeIsRefusedAndNotTakenForNone() {
+    Job first = close.step("first", TaskSource.of("acme"), task -> "");
+    Job other =
+        close.step("other", TaskSource.of("bolt"), task -> task.resultOf("meter").orElse("none"));
+    Job late = close.step("late", TaskSource.of("late"), task -> "1");
+    Job blocked = close.step("blocked", TaskSource.of("blocked"), task -> "");
+    Job count = close.step("count", TaskSource.of("n"), task -> "" + task.results("late").count());
+    close.broken.add("fx/fx");
+    CountDownLatch bolt = close.hold("meter/bolt");
+    start(
+        "a",
+        Workflow.named("close")
+            .step(close.fx)
+            .step(close.meter)
+            .step(first, Needs.each(close.meter))
+            .step(other, Needs.all(first))
+            .step(late, Needs.all(close.meter))
+            .step(blocked, Needs.all(close.fx), Needs.all(late))
+            .step(count, Needs.ended(blocked))
+            .job());
+    Run run = admin.trigger("close");
+    await(
+        "both readers",
+        () ->
+            states(admin, run.id())
+                .matches(".*other (failed|succeeded).*count (failed|succeeded)"));
+    bolt.countDown();
+    result(run);
+
+    assertThat(step(admin, run.id(), "other").note().orElse(""))
+        .contains("a result of 'meter', which has yet to end");
+    assertThat(step(admin, run.id(), "count").note().orElse(""))
+        .contains("a result of 'late', which has yet to end");
+    admin.retry(run.id());
+    result(run);
+    assertThat(results(admin, run.id(), "other")).containsExactly("bolt=2");
+    assertThat(results(admin, run.id(), "count")).containsExactly("n=1");
+  }
+
+  @Test
   void aNodeThatOnlyCallsRunWorksForTheSteps() {
     TaskSchedulerManager node =
         cluster.node("a", builder -> builder.addJob(close.workflow().job().build()));

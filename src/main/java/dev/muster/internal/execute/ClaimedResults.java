@@ -29,7 +29,10 @@ record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
     return ownership
         .stores()
         .results()
-        .one(run, claim.row().kind() == TaskKind.WORK ? claim.row().name() : "");
+        .one(run, claim.row().kind() == TaskKind.WORK ? claim.row().name() : "")
+        .filter(TaskResultStore.Answer::settled)
+        .orElseThrow(() -> early(name))
+        .text();
   }
 
   @Override
@@ -41,12 +44,11 @@ record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
     }
     long run = find(name, true);
     boolean planned =
-        run != 0
-            && ownership.stores().results().endedWithPlan(run).orElseThrow(() -> partial(name));
+        run != 0 && ownership.stores().results().endedWithPlan(run).orElseThrow(() -> early(name));
     return planned ? store.all(run) : Stream.empty();
   }
 
-  /** The step's run, or 0 if it has had none. */
+  /** The step's run, or 0 if it has ended without one. */
   private long find(String step, boolean whole) {
     String own = claim.run().job().name();
     TaskResultStore.Family family = ownership.stores().results().family(claim.run().id(), step);
@@ -74,12 +76,24 @@ record ClaimedResults(Claim claim, Ownership ownership) implements StepResults {
         throw partial(step);
       }
     }
+    if (family.stepRun() == 0 && !family.stepEnded()) {
+      throw early(step);
+    }
     return family.stepRun();
   }
 
   private DoNotRetryException partial(String step) {
     return new DoNotRetryException(
         "step %s asks for all the results of %s, which may still be running; add Needs.all or Needs.ended for it"
+            .formatted(Texts.quote(claim.run().job().name()), Texts.quote(step)));
+  }
+
+  /**
+   * A step in between may be blocked or skipped, or wait for other names, while this one goes on.
+   */
+  private DoNotRetryException early(String step) {
+    return new DoNotRetryException(
+        "step %s asks for a result of %s, which has yet to end; add Needs.all or Needs.ended for it"
             .formatted(Texts.quote(claim.run().job().name()), Texts.quote(step)));
   }
 }

@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
 public record TaskResultStore(Sql sql) {
   private static final String FAMILY =
       """
-      SELECT w.graph, (SELECT id FROM muster_runs WHERE workflow_id = w.id AND job = :step) AS step_run
+      SELECT w.graph, (SELECT id FROM muster_runs WHERE workflow_id = w.id AND job = :step) AS step_run,
+             CASE WHEN w.graph IS NOT NULL THEN (
+               SELECT state <> 'waiting' FROM muster_tasks WHERE run_id = w.id AND name = :step AND kind = 'work' LIMIT 1) END AS step_ended
       FROM muster_runs w WHERE id = (SELECT coalesce(workflow_id, id) FROM muster_runs WHERE id = :run)""";
 
   // A step that waits to be run again, or could not be, still has its former tasks.
@@ -24,17 +26,20 @@ public record TaskResultStore(Sql sql) {
         SELECT state FROM muster_tasks WHERE run_id = s.workflow_id AND name = s.job AND kind = 'work' LIMIT 1) t
       WHERE s.id = :run AND s.finished_at IS NOT NULL AND t.state <> 'waiting'""";
 
+  // Only a task that has not ended needs its step to have.
   private static final String ONE =
       """
-      SELECT result FROM (
+      SELECT CASE WHEN t.state = 'succeeded' THEN t.result END AS text,
+             CASE WHEN t.state IN ('succeeded', 'failed', 'cancelled') THEN true ELSE r.finished_at IS NOT NULL AND (
+               SELECT state <> 'waiting' FROM muster_tasks WHERE run_id = r.workflow_id AND name = r.job AND kind = 'work' LIMIT 1) END AS settled
+      FROM muster_runs r LEFT JOIN LATERAL (
         (SELECT 1 AS choice, state, result FROM muster_tasks
          WHERE run_id + 0 = :run AND name COLLATE "C" = :name AND linked IS NOT NULL AND kind = 'work' ORDER BY id + 0 DESC LIMIT 1)
         UNION ALL
-        SELECT 2, t.* FROM muster_runs r, LATERAL (
-          SELECT state, result FROM muster_tasks WHERE run_id = r.id AND kind = 'work' LIMIT 1) t
-        WHERE r.id = :run AND r.finished_at IS NOT NULL AND r.succeeded_tasks = 1 AND r.failed_tasks + r.cancelled_tasks = 0
-        ORDER BY 1 LIMIT 1) t
-      WHERE state = 'succeeded' AND result IS NOT NULL AND (SELECT planned FROM muster_runs WHERE id = :run)""";
+        (SELECT 2, state, result FROM muster_tasks WHERE run_id = :run AND kind = 'work'
+           AND r.finished_at IS NOT NULL AND r.succeeded_tasks = 1 AND r.failed_tasks + r.cancelled_tasks = 0 LIMIT 1)
+        ORDER BY 1 LIMIT 1) t ON r.planned
+      WHERE r.id = :run""";
 
   // A page ends after 2,000 tasks or a megabyte. Its last row says where, and may have no result.
   private static final String PAGE =
@@ -54,7 +59,10 @@ public record TaskResultStore(Sql sql) {
       WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL RETURNING 1""";
 
   /** The graph of the workflow that a run is or belongs to, and the run of one step, or 0. */
-  public record Family(List<String> graph, long stepRun) {}
+  public record Family(List<String> graph, long stepRun, boolean stepEnded) {}
+
+  /** One task's result, and whether that answer stands: the task has ended, or its step has. */
+  public record Answer(Optional<String> text, boolean settled) {}
 
   record Row(long id, String task, @Nullable String text) {}
 
@@ -82,11 +90,11 @@ public record TaskResultStore(Sql sql) {
   }
 
   /** The result of the step's task of that name, or else of its only task. */
-  public Optional<String> one(long stepRun, String name) {
+  public Optional<Answer> one(long stepRun, String name) {
     return sql.statement(SqlCall.BY_INDEX, ONE)
         .bind("run", stepRun)
         .bind("name", name)
-        .writeFirst(row -> row.getString(1));
+        .writeFirst(Rows.of(Answer.class));
   }
 
   /** Reads each page when the stream comes to it. */
