@@ -3,6 +3,7 @@ package dev.muster.control;
 import static dev.muster.control.NightlyClose.results;
 import static dev.muster.control.NightlyClose.runOf;
 import static dev.muster.control.NightlyClose.states;
+import static dev.muster.fixture.TestCluster.await;
 import static dev.muster.fixture.TestCluster.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -105,6 +106,46 @@ class RepairTest extends OnCluster {
     assertThat(admin.steps(run.id()))
         .extracting(StepInfo::totalTasks)
         .containsExactly(1L, 3L, 3L, 3L, 1L);
+  }
+
+  @Test
+  void aRerunCountsAndFollowsWhatItsTasksAdded() {
+    Job list =
+        close.step(
+            "list",
+            TaskSource.of("a", "b"),
+            task -> {
+              if (task.name().equals("a") || task.name().equals("a+")) {
+                task.addTask(TaskSpec.named(task.name() + "+"));
+              }
+              return "" + close.rate;
+            });
+    Job load =
+        close.step("load", TaskSource.of("a++", "b"), task -> task.resultOf("list").orElseThrow());
+    start("a", Workflow.named("close").step(list).step(load, Needs.each(list)).job());
+    long run = result(admin.trigger("close")).runId();
+    RerunRequest request = RerunRequest.of(run).step("list").tasks(List.of("a")).following(true);
+    close.rate = 3;
+
+    assertThat(admin.previewRerun(request)).containsExactly(entry("list", 3L), entry("load", 1L));
+    assertThat(result(admin.rerun(request)).succeeded()).isTrue();
+    assertThat(results(admin, run, "load")).containsExactly("a++=3", "b=2");
+  }
+
+  @Test
+  void aRerunOfNamedTasksDoesNotResumeACancelledFollower() {
+    close.hold("mail/bolt");
+    start("a", close.workflow().job());
+    Run run = admin.trigger("close");
+    await("the sum", () -> states(admin, run.id()).endsWith("mail running, summary succeeded"));
+    admin.cancel(runOf(admin, run.id(), "mail"));
+    result(run);
+    RerunRequest acme = RerunRequest.of(run.id()).step("meter").tasks(List.of("acme"));
+
+    assertThatThrownBy(() -> admin.rerun(acme.following(true)))
+        .hasMessageContaining("of job 'mail' was cancelled or cut short");
+    assertThat(result(admin.rerun(acme)).state()).isEqualTo(RunState.FAILED);
+    assertThat(close.done).doesNotContain("mail/bolt");
   }
 
   @Test

@@ -17,6 +17,9 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.MusterException;
 import dev.muster.job.RunResult;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -103,11 +106,11 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
           "%s has not been planned in run %s, so there is nothing to run again; retry the run"
               .formatted(Texts.quote(target.job()), root.head().id()));
     }
-    if ((root.head().stopped() && !(whole && step == null))
-        || (!whole && step != null && step.runStopped())) {
-      throw new MusterException(
-          "run %s was cancelled or cut short, so running a part of it again would resume the rest; retry it first, or rerun it whole"
-              .formatted(root.head().stopped() ? root.head().id() : target.run()));
+    if (root.head().stopped() && !(whole && step == null)) {
+      throw cutShort(root.head().id(), root.head().job());
+    }
+    if (!whole && step != null && step.runStopped()) {
+      throw cutShort(step.runId(), step.name());
     }
     if (request.following() && !root.isWorkflow()) {
       throw new MusterException(
@@ -136,12 +139,24 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
       steps.add(step);
       followers.putAll(request.following() ? root.graph().followers(step.name()) : Map.of());
     }
+    // What a task added runs again with it, so those names are followed too.
+    Set<RepairStore.Named> redone = new HashSet<>();
+    Map<String, Set<String>> names = new HashMap<>();
+    names.put(target.job(), withAdded(renewed, request.tasks(), redone));
     followers.forEach(
         (name, byName) -> {
           StepRow later = root.step(name);
           boolean some = byName && !whole;
+          Set<String> asked = new HashSet<>();
+          root.graph()
+              .namesakesOf(name)
+              .forEach(earlier -> asked.addAll(names.getOrDefault(earlier, Set.of())));
           List<RepairStore.Named> namesakes =
-              some ? new RepairStore(sql).find(later.runId(), request.tasks()) : List.of();
+              some ? new RepairStore(sql).find(later.runId(), asked) : List.of();
+          if (!namesakes.isEmpty() && later.runStopped()) {
+            throw cutShort(later.runId(), name);
+          }
+          names.put(name, withAdded(namesakes, asked, redone));
           if (later.runId() != 0 && !(some && namesakes.isEmpty())) {
             jobs.put(later.runId(), name);
             steps.add(later);
@@ -158,7 +173,7 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
                     ? root.isWorkflow()
                         ? root.step(job).succeededTasks()
                         : new ResultStore(sql).result(run).map(RunResult::succeededTasks).orElse(0L)
-                    : renewed.stream()
+                    : redone.stream()
                         .filter(task -> task.runId() == run && task.state() == TaskState.SUCCEEDED)
                         .count()));
     return new Rerun(
@@ -176,6 +191,24 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
         new RepairStore(history.aboutRun("reran", root.head().id(), detail))
             .undo(root, rerun.undoing()));
     resume(root, rerun.undoing().steps());
+  }
+
+  /** Puts the tasks and all that they added into {@code redone}, and joins their names to those. */
+  private Set<String> withAdded(
+      List<RepairStore.Named> tasks, Collection<String> names, Set<RepairStore.Named> redone) {
+    List<RepairStore.Named> added =
+        tasks.isEmpty() ? List.of() : new RepairStore(sql).addedBy(tasks);
+    redone.addAll(tasks);
+    redone.addAll(added);
+    Set<String> all = new HashSet<>(names);
+    added.forEach(task -> all.add(task.name()));
+    return all;
+  }
+
+  private static MusterException cutShort(long run, String job) {
+    return new MusterException(
+        "run %s of job %s was cancelled or cut short, so running a part of it again would resume the rest; retry it first, or rerun it whole"
+            .formatted(run, Texts.quote(job)));
   }
 
   /** The steps, and those after them that could not run in whole or in part. */

@@ -28,6 +28,14 @@ public record RepairStore(Sql sql) {
       """
       SELECT run_id, id, name, state FROM muster_tasks WHERE run_id = :run AND kind <> 'finish' AND name = ANY (:names) AND id > 0 ORDER BY id""";
 
+  private static final String ADDED =
+      """
+      WITH RECURSIVE added AS (
+        SELECT t.* FROM unnest(:tasks) a (id), LATERAL (SELECT run_id, id, name, state FROM muster_tasks WHERE parent_id = a.id OFFSET 0) t
+        UNION
+        SELECT t.* FROM added a, LATERAL (SELECT run_id, id, name, state FROM muster_tasks WHERE parent_id = a.id OFFSET 0) t)
+      SELECT * FROM added""";
+
   private static final String SWEEPS =
       "SELECT 1 FROM muster_swept_tables WHERE run_id = :run LIMIT 1";
 
@@ -131,6 +139,13 @@ public record RepairStore(Sql sql) {
     return sql.statement(FIND)
         .bind("run", run)
         .bind("names", names.toArray(String[]::new))
+        .readByIndex(Rows.of(Named.class));
+  }
+
+  /** The tasks that these added, those that they added, and so on. */
+  public List<Named> addedBy(List<Named> tasks) {
+    return sql.statement(ADDED)
+        .bind("tasks", Columns.longs(tasks, Named::id))
         .readByIndex(Rows.of(Named.class));
   }
 
