@@ -14,6 +14,7 @@ import dev.muster.admin.HistoryEntry;
 import dev.muster.admin.HistoryQuery;
 import dev.muster.admin.RerunRequest;
 import dev.muster.admin.RunInfo;
+import dev.muster.admin.TriggerRequest;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
@@ -132,6 +133,18 @@ class BackfillTest extends OnCluster {
     assertThat(firings.get(4).note().orElseThrow()).contains("not on today's schedule");
     finish(admin.backfill(WEEK.withUnknown()));
     assertThat(ran).containsExactly(1, 2, 3, 4, 5, 6, 7);
+  }
+
+  @Test
+  void aDayThatWasMadeUpByATriggerIsNotRunAgainUnasked() {
+    start("a", job());
+    long run = result(admin.trigger(TriggerRequest.of("daily").at(firing(2)))).runId();
+    result(admin.trigger(TriggerRequest.of("daily").at(firing(5).plusSeconds(60))));
+
+    List<FiringInfo> firings = admin.previewBackfill(WEEK.withFailed());
+    assertThat(words(firings))
+        .isEqualTo("missing* unknown missing* missing* unknown unknown missing*");
+    assertThat(firings.get(1).note().orElseThrow()).startsWith("run " + run + " was triggered");
   }
 
   @Test

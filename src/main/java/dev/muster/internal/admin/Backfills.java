@@ -50,22 +50,27 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
     }
     Instant before = schedule.previous(times.get(0)).orElse(request.from().minusSeconds(1));
     Instant after = next.orElse(request.until());
-    List<BackfillStore.Known> rows =
-        new BackfillStore(sql).known(request.job(), before, after, MAX_KNOWN);
-    if (rows.size() >= MAX_KNOWN) {
+    BackfillStore store = new BackfillStore(sql);
+    List<BackfillStore.Known> rows = store.known(request.job(), before, after, MAX_KNOWN);
+    List<BackfillStore.Triggered> others = store.triggered(request.job(), before, after, MAX_KNOWN);
+    if (Math.max(rows.size(), others.size()) >= MAX_KNOWN) {
       throw tooMany(request, MAX_KNOWN);
     }
     NavigableMap<Instant, BackfillStore.Known> known = new TreeMap<>();
     rows.forEach(row -> known.put(row.firing(), row));
+    NavigableMap<Instant, Long> triggered = new TreeMap<>();
+    others.forEach(row -> triggered.put(row.fireTime(), row.runId()));
     List<FiringInfo> firings = new ArrayList<>();
     for (int i = 0; i < times.size(); i++) {
+      Instant first = i == 0 ? before : times.get(i - 1);
       Instant last = i + 1 < times.size() ? times.get(i + 1) : after;
       firings.add(
           judge(
               request,
               job,
               times.get(i),
-              known.subMap(i == 0 ? before : times.get(i - 1), false, last, false)));
+              known.subMap(first, false, last, false),
+              triggered.subMap(first, false, last, false)));
     }
     return firings;
   }
@@ -119,12 +124,13 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
         .toList();
   }
 
-  /** {@code near} holds what is known between the schedule's firings on either side. */
+  /** The maps hold what is known between the schedule's firings on either side. */
   private static FiringInfo judge(
       BackfillRequest request,
       BackfillStore.Scheduled job,
       Instant time,
-      NavigableMap<Instant, BackfillStore.Known> near) {
+      NavigableMap<Instant, BackfillStore.Known> near,
+      NavigableMap<Instant, Long> triggered) {
     BackfillStore.Known known = near.get(time);
     FiringInfo.State state = FiringInfo.State.UNKNOWN;
     String note;
@@ -138,6 +144,10 @@ record Backfills(Sql sql, HistoryStore history, Repairs repairs) {
           "the job ran for "
               + Wording.utcTime(near.firstKey())
               + ", which is not on today's schedule and may stand for this firing";
+    } else if (!triggered.isEmpty()) {
+      note =
+          "run %s was triggered for %s, and may stand for this firing"
+              .formatted(triggered.firstEntry().getValue(), Wording.utcTime(triggered.firstKey()));
     } else {
       state = FiringInfo.State.MISSING;
       note = null;

@@ -32,6 +32,13 @@ public record BackfillStore(Sql sql) {
        ORDER BY firing LIMIT :most)
       ORDER BY run_id NULLS FIRST""";
 
+  private static final String TRIGGERED =
+      """
+      SELECT due_at AS fire_time, id AS run_id FROM muster_runs
+      WHERE scheduler = :scheduler AND job = :job AND firing IS NULL AND due_at BETWEEN :from AND :through
+        AND (number IS NOT NULL OR finished_at IS NULL AND due_at <= now())
+      LIMIT :most""";
+
   // A run that is being pruned, or that never started, gives its firing up to the new one.
   private static final String RELEASE =
       """
@@ -55,6 +62,9 @@ public record BackfillStore(Sql sql) {
   /** A firing that has started or is about to. It has no run if that was pruned. */
   public record Known(Instant firing, OptionalLong runId, FiringInfo.State state) {}
 
+  /** A run that has started or is about to, and is no firing's. */
+  public record Triggered(Instant fireTime, long runId) {}
+
   public Optional<Scheduled> job(String job) {
     return sql.statement(JOB).bind("job", job).readFirst(Rows.of(Scheduled.class));
   }
@@ -67,6 +77,16 @@ public record BackfillStore(Sql sql) {
         .bind("through", through)
         .bind("most", most)
         .readByIndex(Rows.of(Known.class));
+  }
+
+  /** Up to that many of the runs with a fire time in the range that were not made for a firing. */
+  public List<Triggered> triggered(String job, Instant from, Instant through, int most) {
+    return sql.statement(TRIGGERED)
+        .bind("job", job)
+        .bind("from", from)
+        .bind("through", through)
+        .bind("most", most)
+        .readByIndex(Rows.of(Triggered.class));
   }
 
   /**
