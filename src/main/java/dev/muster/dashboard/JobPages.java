@@ -55,7 +55,9 @@ final class JobPages {
       actions.add(Action.TRIGGER.button(job.name()));
     }
     actions.add((job.paused() ? Action.RESUME_JOB : Action.PAUSE_JOB).button(job.name()));
-    actions.add(Links.button("Change schedule", Links.to("schedule", "job", job.name())));
+    if (StepPages.mayHaveSchedule(visit, job)) {
+      actions.add(Links.button("Change schedule", Links.to("schedule", "job", job.name())));
+    }
     if (job.schedule().filter(schedule -> schedule.delay().isEmpty()).isPresent()) {
       actions.add(Links.button("Backfill", Links.to("backfill", "job", job.name())));
     }

@@ -148,4 +148,17 @@ final class StepPages {
                     other.state() == StepInfo.State.WAITING
                         || other.state() == StepInfo.State.RUNNING);
   }
+
+  /** A workflow's step is refused any schedule, even one that no shortest period rules out. */
+  static boolean mayHaveSchedule(Visit visit, JobInfo job) {
+    if (job.schedule().isPresent() || job.scheduleProblem().isPresent() || job.isQueue()) {
+      return true;
+    }
+    try {
+      visit.admin().previewSchedule(job.name(), Schedule.cron("0 0 29 2 *", ZoneOffset.UTC));
+      return true;
+    } catch (IllegalArgumentException refused) {
+      return false;
+    }
+  }
 }

@@ -105,6 +105,10 @@ class WorkflowBrowserTest {
         () ->
             assertThat(browser.findElements(By.cssSelector("#firings .cell.blocked"))).hasSize(3));
     shoot("grid");
+    see("main", "Change schedule");
+    visit("job?name=meter");
+    see("h1", "meter");
+    assertThat(browser.findElements(By.linkText("Change schedule"))).isEmpty();
   }
 
   @ParameterizedTest
