@@ -212,6 +212,22 @@ class MaintenanceIT {
                         handle.createQuery("SELECT DISTINCT n FROM t").mapTo(int.class).list());
         assertThat(values).containsExactly(1);
       }
+
+      database.execute("ALTER DATABASE " + names.get(0) + " ALLOW_CONNECTIONS false");
+      assertThat(
+              muster(
+                      "verify",
+                      "--url",
+                      database.url(),
+                      "--databases",
+                      prefix + "*",
+                      "-t",
+                      "t",
+                      "--where",
+                      "n = 0")
+                  .exits(3)
+                  .err())
+          .contains(names.get(0));
     } finally {
       names.forEach(name -> database.execute("DROP DATABASE IF EXISTS " + name + " WITH (FORCE)"));
     }

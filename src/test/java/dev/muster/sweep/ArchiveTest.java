@@ -188,12 +188,101 @@ class ArchiveTest extends SweepCase {
             + table
             + " FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION drop_it()");
     assertThatThrownBy(() -> preview.tryBatch(archive, Map.of()))
-        .hasMessageContaining("took 4 of 5 rows");
+        .hasMessageContaining("its trigger 'drop_it' could change or drop a row");
+    other.execute("ALTER TABLE " + table + " DISABLE TRIGGER drop_it");
+    assertThat(preview.tryBatch(archive, Map.of())).isPresent();
     rig.database.execute(
         "CREATE TABLE %1$s_child (id int REFERENCES %1$s ON DELETE CASCADE)".formatted(table));
     assertThatThrownBy(() -> preview.tryBatch(archive, Map.of()))
         .hasMessageContaining("withChildren()");
     assertThat(count(rig.database, table)).isEqualTo(5);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      CREATE TRIGGER touch BEFORE INSERT ON %s_1 FOR EACH ROW EXECUTE FUNCTION touch() | its trigger 'touch' could change
+      CREATE RULE aside AS ON INSERT TO %s DO INSTEAD NOTHING                          | its rule 'aside' could drop
+      ALTER TABLE %s_1 SET UNLOGGED                                                    | _old_1' is not a logged table
+      """)
+  void aTargetThatMightNotKeepARowAsItIsIsRefused(String change, String message) {
+    String table = rig.table(5);
+    rig.database.execute(
+        """
+        CREATE OR REPLACE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n = 9; RETURN NEW; END';
+        CREATE TABLE %1$s_old (LIKE %1$s) PARTITION BY RANGE (id);
+        CREATE TABLE %1$s_old_1 PARTITION OF %1$s_old DEFAULT;
+        %2$s"""
+            .formatted(table, change.formatted(table + "_old")));
+
+    assertThat(error(rig.run(1, rig.sweep(table).job("job", Archive.toTable("{table}_old")))))
+        .contains(message);
+    assertThat(count(rig.database, table)).isEqualTo(5);
+  }
+
+  @Test
+  void aTypeOfTheSameNameMustBeTheSameInside() {
+    String tables =
+        """
+        CREATE DOMAIN price AS numeric(9, %s); CREATE TYPE item AS (n int, cost price);
+        CREATE TABLE bills (id int PRIMARY KEY, total price, lines item[])""";
+    rig.database.execute(tables.formatted(4) + "; INSERT INTO bills VALUES (1, 1.2345)");
+    other.execute(tables.formatted(2));
+    SweepPreview preview = rig.sweep("bills").preview();
+    Archive archive = Archive.toDatabase(target, "{table}");
+
+    assertThatThrownBy(() -> preview.tryBatch(archive, Map.of()))
+        .hasMessageContaining("'total' has another definition of price")
+        .hasMessageContaining("'lines' has another definition of item[]");
+    other.execute("DROP TABLE bills; DROP TYPE item, price; " + tables.formatted(4));
+    assertThat(preview.tryBatch(archive, Map.of())).isPresent();
+  }
+
+  @Test
+  void aDeleteThatLeavesItsRowsIsNoMove() {
+    String table = twin(5);
+    rig.database.execute(
+        """
+        CREATE FUNCTION spare() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN CASE WHEN OLD.id <> 2 THEN OLD END; END';
+        CREATE TRIGGER spare BEFORE DELETE ON %1$s FOR EACH ROW EXECUTE FUNCTION spare();
+        CREATE RULE soft AS ON DELETE TO %1$s DO INSTEAD UPDATE %1$s SET n = 1 WHERE id = OLD.id RETURNING %1$s.*"""
+            .formatted(table));
+    SweepPreview preview = rig.sweep(table).preview();
+    Archive archive = Archive.toDatabase(target, "{table}");
+
+    for (Archive kind : List.of(archive, archive.withChildren(), Archive.discard())) {
+      assertThatThrownBy(() -> preview.tryBatch(kind, Map.of())).hasMessageContaining("'soft'");
+    }
+    assertThat(preview.tryBatch(archive.copyOnly(), Map.of())).isPresent();
+    rig.database.execute("DROP RULE soft ON " + table);
+    assertThatThrownBy(() -> preview.tryBatch(Archive.discard(), Map.of()))
+        .hasMessageContaining("only 4 of 5 rows");
+    assertThat(error(rig.run(1, rig.sweep(table).job("all", archive).retry(RetryPolicy.NONE))))
+        .contains("only 4 of 5 rows");
+    succeeded(rig.run(1, rig.sweep(table).where("id <> 2").job("others", archive)));
+
+    assertThat(rig.database.queryStrings("SELECT id FROM " + table)).containsExactly("2");
+    assertThat(count(other, table)).isEqualTo(4);
+  }
+
+  @Test
+  void aRowKeepsItsReferenceToOneThatAnEarlierBatchWouldTake() {
+    rig.database.execute(
+        """
+        CREATE TABLE posts (id int PRIMARY KEY, answers int REFERENCES posts ON DELETE SET NULL);
+        INSERT INTO posts SELECT i, CASE WHEN i > 20 THEN i - 20 END FROM generate_series(1, 24) i;
+        CREATE TABLE posts_old (LIKE posts)""");
+    Archive archive = Archive.toTable("posts_old");
+
+    assertThatThrownBy(() -> rig.sweep("posts").preview().tryBatch(archive, Map.of()))
+        .hasMessageContaining("'posts_answers_fkey' would be cleared");
+    succeeded(rig.run(2, rig.sweep("posts").where("id < 24").untilDone(3).job("job", archive)));
+
+    assertThat(rig.database.queryString("SELECT count(*) || ' ' || sum(answers) FROM posts_old"))
+        .isEqualTo("23 6");
+    assertThat(count(rig.database, "posts WHERE answers IS NULL")).isEqualTo(1);
   }
 
   @Test

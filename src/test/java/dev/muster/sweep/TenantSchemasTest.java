@@ -86,6 +86,16 @@ class TenantSchemasTest extends SweepCase {
   }
 
   @Test
+  void theGateDoesNotPassOnPublicsTable() {
+    String filter = "id IN (SELECT id FROM customers WHERE name <> 'public')";
+
+    assertThatThrownBy(() -> tenants().where(filter).requireDone())
+        .hasMessageContaining("inTableSchema()");
+    assertThat(tenants().inTableSchema().where(filter).remaining().values())
+        .containsExactly(1L, 1L);
+  }
+
+  @Test
   void unqualifiedNamesAreTheTenantsOwnOrRefused() {
     rig.database.execute("DROP TABLE b.customers");
 

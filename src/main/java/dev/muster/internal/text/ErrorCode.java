@@ -26,6 +26,7 @@ public enum ErrorCode {
   BAD_ROW_LIMIT,
   TABLE_REPLACED,
   CHILDREN_LOST,
+  STILL_REFERRED_TO,
   OTHER_SCHEMA;
 
   private static final Pattern MARKED =

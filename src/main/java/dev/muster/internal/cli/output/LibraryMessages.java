@@ -30,6 +30,7 @@ public final class LibraryMessages {
       case DASHBOARD_OPEN -> "give --user and set MUSTER_DASHBOARD_PASSWORD, or use 127.0.0.1";
       case NO_MATCH -> "correct it, or use --allow-no-match if that is normal";
       case CHILDREN_LOST -> "add --with-children";
+      case STILL_REFERRED_TO -> "use --until-done, and --descending if they are newer";
       case OTHER_SCHEMA -> "add --in-table-schema";
       case NO_KEY -> "use --by-position or --skip-keyless";
       case ROW_SECURITY -> "use --allow-row-security";

@@ -23,8 +23,10 @@ import picocli.CommandLine.Option;
 /** The options that say which tables of which databases a command works on. */
 public final class TableChoice {
   private static final Pattern PATTERN = Pattern.compile("(?:\"[^\"]*+\"?|[^,\"]++)++");
+
+  /** With those that take no connections, which must count as down and not as done. */
   private static final String DATABASES =
-      "SELECT datname FROM pg_catalog.pg_database WHERE datallowconn AND NOT datistemplate";
+      "SELECT datname FROM pg_catalog.pg_database WHERE NOT datistemplate";
 
   @Option(
       names = {"-t", "--tables"},

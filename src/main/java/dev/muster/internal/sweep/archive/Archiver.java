@@ -2,6 +2,7 @@ package dev.muster.internal.sweep.archive;
 
 import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.KeyedTable;
+import dev.muster.internal.sweep.key.Parent;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
@@ -10,6 +11,7 @@ import dev.muster.internal.sweep.walk.OpenBatch;
 import dev.muster.internal.sweep.walk.RowMover;
 import dev.muster.internal.sweep.walk.SchemaSlip;
 import dev.muster.internal.text.ErrorCode;
+import dev.muster.internal.text.SqlStates;
 import dev.muster.internal.text.Texts;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.sweep.SweepBatch;
@@ -26,6 +28,9 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
   private static final String BEFORE_COMMIT =
       "SELECT CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END; "
           + BatchSession.CHECK_DEFERRED;
+
+  private static final SqlTemplate COUNT =
+      SqlTemplate.ofStatements("SELECT count(*) FROM {table} WHERE {range}");
 
   /** Throws if the sweep's settings would break a promise of the archive's. */
   public Archiver fitting(SweepSettings settings) {
@@ -49,12 +54,15 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
 
   @Override
   public void check(KeyedTable table, Connection connection) throws SQLException {
-    destination.check(
+    List<SourceTable> tables =
         children
             ? new Family(table, connection).tables()
-            : List.of(SourceTable.of(table, connection)),
-        connection);
+            : List.of(SourceTable.of(table, connection));
+    destination.check(tables, connection);
     refuseCascade(table, connection);
+    if (!copyOnly) {
+      refuseDeleteRules(table, tables, connection);
+    }
   }
 
   @Override
@@ -84,6 +92,9 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
     if (batch.settings().inTableSchema()) {
       SchemaSlip.refuse(batch.settings(), table, DELETE, source);
     }
+    if (!copyOnly && destination.keepsRows()) {
+      OwnReferences.requireNoneToCome(batch);
+    }
     try (Destination.Copy copy = destination.open(ticket)) {
       if (children) {
         Family family = new Family(table, source);
@@ -92,15 +103,51 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
           copy.add(portion);
         }
         batch.addChanged(family.delete());
+        refuseDeleteRules(table, family.tables(), source);
       } else {
-        batch.addChanged(
-            copy.add(
-                new Portion(
-                    SourceTable.of(table, source), (columns, also) -> rows(batch, columns, also))));
-        refuseCascade(table, source); // under the delete's lock, which holds off a new one
+        batch.addChanged(moveAlone(batch, copy));
       }
       table.checkAfterStatement().add(destination.isOutside() ? BEFORE_COMMIT : "").execute(source);
       copy.commit();
+    }
+  }
+
+  private long moveAlone(OpenBatch batch, Destination.Copy copy) throws SQLException {
+    KeyedTable table = batch.keyedTable();
+    Connection source = batch.transaction();
+    SourceTable from = SourceTable.of(table, source);
+    Portion portion = new Portion(from, (columns, also) -> rows(batch, columns, also));
+    if (copyOnly) {
+      return copy.add(portion);
+    }
+    long due =
+        Interference.mayKeepRows(from, named(table), source)
+            ? batch.target(COUNT).fill(COUNT, Map.of()).one(source, row -> row.getLong(1))
+            : 0;
+    long moved = copy.add(portion);
+    // Under the delete's lock, which holds off a new foreign key or rule.
+    refuseCascade(table, source);
+    refuseDeleteRules(table, List.of(from), source);
+    if (moved < due) {
+      // Another session may have taken a row since the count, so the batch is tried again.
+      throw new SQLException(
+          "a trigger or a policy of %s let only %s of %s rows be deleted; leave the others out with the filter, or sweep with SQL of your own"
+              .formatted(from, moved, due),
+          SqlStates.SERIALIZATION_FAILURE);
+    }
+    return moved;
+  }
+
+  private static long named(KeyedTable table) {
+    return table.route().detour().map(Parent::oid).orElse(table.route().oid());
+  }
+
+  /** The swept table is the first. */
+  private static void refuseDeleteRules(
+      KeyedTable swept, List<SourceTable> tables, Connection connection) throws SQLException {
+    Interference.refuseDeleteRule(tables.get(0), named(swept), connection);
+    for (SourceTable child : tables.subList(1, tables.size())) {
+      Interference.refuseDeleteRule(child, child.oid(), connection);
     }
   }
 

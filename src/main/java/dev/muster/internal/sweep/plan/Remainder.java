@@ -98,9 +98,7 @@ public record Remainder(SweepSettings settings, RunContext run) {
         connection,
         open -> {
           long rows = sql.one(open, row -> row.getLong(1));
-          if (settings.inTableSchema()) {
-            SchemaSlip.refuse(settings, routed, COUNT, open);
-          }
+          SchemaSlip.refuse(settings, routed, COUNT, open);
           return rows;
         });
   }

@@ -206,6 +206,17 @@ public final class OpenBatch implements SweepBatch {
         settings, run, table, sql, qualifier -> table.covering(keys.range(), qualifier));
   }
 
+  /** Likewise, with the table's other rows that pass the filter as the range. */
+  public StatementTarget beyond(SqlTemplate sql) {
+    return new StatementTarget(
+        settings,
+        run,
+        table,
+        sql,
+        qualifier ->
+            new BoundSql("(").add(table.covering(keys.range(), qualifier)).add(") IS NOT TRUE"));
+  }
+
   private interface Sender<T> {
     T send(BoundSql sql) throws SQLException;
   }
