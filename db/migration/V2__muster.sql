@@ -322,7 +322,8 @@ CREATE TABLE muster_rests (
   run_id     bigint PRIMARY KEY REFERENCES muster_runs ON DELETE CASCADE,
   idle       interval NOT NULL DEFAULT '0', -- the rests that are over
   idle_since timestamptz,
-  resumed_at timestamptz
+  resumed_at timestamptz,
+  failed_at  timestamptz -- when it failed, if it was retried after that
 );
 
 -- Two earlier reports of a long or resumed attempt. Its rate counts from the older one.

@@ -50,7 +50,10 @@ public interface JobInfo {
    */
   List<RunInfo> recentRuns();
 
-  /** The id of its newest run that succeeded or failed, if that one failed. */
+  /**
+   * The id of its newest failed run, until a retry of that, or a later run that is no backfill,
+   * succeeds.
+   */
   OptionalLong failedRun();
 
   /** Whether it belongs to {@code muster sweep}, so that only that command can run it. */

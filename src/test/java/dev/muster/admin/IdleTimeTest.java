@@ -106,6 +106,20 @@ class IdleTimeTest {
   }
 
   @Test
+  void theFirstTaskUnderARateLimitGivesNoTimeLeft() {
+    long run = cluster.run("backfill", "20s");
+    cluster.task(run, "first", "succeeded", "web-1", 0, 1);
+    cluster.waiting(run, "second");
+    cluster.execute(
+        "INSERT INTO muster_rates (scheduler, job, group_name, free_at) VALUES (?, 'backfill', '', extract(epoch FROM now()) + 280)",
+        admin.scheduler());
+
+    assertThat(progress(run).run().waitReason().orElseThrow().kind())
+        .isEqualTo(WaitReason.Kind.LIMIT);
+    assertThat(progress(run).timeLeft()).isEmpty();
+  }
+
+  @Test
   void onlyASweepsFiguresAreRows() {
     long run = cluster.run("backfill", "30s");
     long task = cluster.task(run, "export", "running", "web-1", 0, 0);

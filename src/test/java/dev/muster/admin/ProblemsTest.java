@@ -5,7 +5,11 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.admin.JobProblem.Kind;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.job.DailyWindow;
 import java.time.Instant;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.OptionalLong;
 import javax.sql.DataSource;
@@ -63,6 +67,70 @@ class ProblemsTest {
   }
 
   @Test
+  void aRetryLeavesTheFailureUntilItSucceeds() {
+    long run = cluster.run("invoices", "1h");
+    cluster.failed(run, "a", "web-1", 0, 1, "HTTP 503");
+    cluster.close(run, "failed", "1s");
+
+    admin.retry(run);
+    assertThat(texts()).contains("run #1 failed, and its retry has not ended");
+    cluster.close(run, "cancelled", "2s");
+    assertThat(texts()).containsExactly("run #1 failed, and its retry was cancelled");
+    assertThat(admin.jobs(JobQuery.all().failedOnly(true))).hasSize(1);
+
+    admin.retry(run);
+    assertThat(kinds()).contains(Kind.FAILED);
+    cluster.close(run, "succeeded", "3s");
+    assertThat(kinds()).isEmpty();
+
+    admin.rerun(RerunRequest.of(run));
+    assertThat(kinds()).as("a good run that is run again").doesNotContain(Kind.FAILED);
+  }
+
+  @Test
+  void aBackfillOfAnotherDayHidesTheFailureFromNoView() {
+    long failed = cluster.run("invoices", "1h");
+    cluster.close(failed, "failed", "1s");
+    long backfilled = cluster.run("invoices", "1min");
+    cluster.execute("UPDATE muster_runs SET backfill = 1 WHERE id = ?", backfilled);
+    cluster.close(backfilled, "succeeded", "1s");
+
+    assertThat(kinds()).containsExactly(Kind.FAILED);
+    assertThat(admin.jobs(JobQuery.all().failedOnly(true)))
+        .extracting(JobInfo::failedRun)
+        .containsExactly(OptionalLong.of(failed));
+  }
+
+  @Test
+  void onlyTimeInsideTheWindowMakesARunTooLong() {
+    closedWindow("invoices", 60);
+    cluster.close(cluster.run("invoices", "75h"), "succeeded", "24h");
+    long run = cluster.run("invoices", "50h");
+    assertThat(kinds()).isEmpty();
+
+    cluster.execute("UPDATE muster_runs SET started_at = now() - interval '96h' WHERE id = ?", run);
+    assertThat(texts())
+        .singleElement()
+        .asString()
+        .matches("run #2 has been going for 4 h.* of its window; recent runs took up to 1 h.*");
+  }
+
+  @Test
+  void aBacklogOutlastsTheWindowEvenOneShorterThanTheLimit() {
+    long task = cluster.waiting(cluster.queue("invoices"), "mail");
+    closedWindow("invoices", 10);
+    String age = "UPDATE muster_tasks SET due_at = now() - ?::interval WHERE id = ?";
+
+    cluster.execute(age, "24h", task);
+    assertThat(kinds()).isEmpty();
+    cluster.execute(age, "48h", task);
+    assertThat(texts())
+        .singleElement()
+        .asString()
+        .matches("its oldest task has been due for 20 min.* of its window");
+  }
+
+  @Test
   void aFiringOrARunIsOverdueUnlessItIsPausedOrForLater() {
     admin.trigger(TriggerRequest.of("invoices").at(Instant.now().plusSeconds(3_600)));
     cluster.setJob("invoices", "schedule = 'x', next_fire_at = now() - interval '4min'");
@@ -117,6 +185,17 @@ class ProblemsTest {
         admin.scheduler(),
         job,
         allowed);
+  }
+
+  /** It opens in six hours, for that many minutes. */
+  private void closedWindow(String job, int minutes) {
+    LocalTime opens = LocalTime.now(ZoneOffset.UTC).plusHours(6).truncatedTo(ChronoUnit.MINUTES);
+    DailyWindow window = DailyWindow.of(opens, opens.plusMinutes(minutes), ZoneOffset.UTC);
+    cluster.setJob(job, "policies = policies || jsonb_build_object('window', '" + window + "')");
+  }
+
+  private List<String> texts() {
+    return admin.problems().stream().map(JobProblem::text).toList();
   }
 
   private List<Kind> kinds() {

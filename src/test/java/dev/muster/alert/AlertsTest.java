@@ -17,11 +17,13 @@ import dev.muster.fixture.TestDatabase;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
+import dev.muster.job.Schedule;
 import dev.muster.queue.TaskQueue;
 import dev.muster.testing.MusterExtension;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -69,6 +71,12 @@ class AlertsTest {
     muster.run("scraper");
     long run = muster.run("invoices").runId();
     awaitTold("raised FAILED invoices");
+    // A scheduled job's retry counts as a success of its fire time, which is before the failure.
+    database.execute(
+        "UPDATE "
+            + schema()
+            + ".muster_runs SET due_at = due_at - interval '1 hour' WHERE id = "
+            + run);
 
     broken.set(false);
     muster.admin().retry(run);
@@ -127,8 +135,11 @@ class AlertsTest {
         .startsWith("1 task failed for good")
         .endsWith("no such address");
 
+    muster.admin().pauseJob("mail");
     muster.admin().discardFailed("mail");
+    awaitTold("raised FAILED mail", "raised BACKLOG mail", "recovered FAILED mail");
 
+    muster.admin().resumeJob("mail");
     awaitTold(
         "raised FAILED mail",
         "raised BACKLOG mail",
@@ -237,6 +248,7 @@ class AlertsTest {
 
   private Job failing(String name, String error) {
     return Job.named(name)
+        .schedule(Schedule.cron("0 3 29 2 *", ZoneOffset.UTC))
         .retry(RetryPolicy.NONE)
         .handler(
             task -> {

@@ -109,7 +109,7 @@ abstract class Controls implements Admin {
     long unended = new FailedTaskStore(sql).unended(QueueIds.run(scheduler, name));
     if (unended > 0) {
       throw new MusterException(
-          "queue %s has at least %s that are waiting, running or failed; let them run or discard them first"
+          "queue %s has at least %s that are waiting, running or failed; let the waiting ones run and discard the failed, or pause the queue"
               .formatted(Texts.quote(name), unended + " task(s)"));
     }
     if (!new KeyScheduleView(sql).page(name, "", "", 1).isEmpty()) {

@@ -31,19 +31,17 @@ record JobView(Sql sql, RunView runs) {
              (SELECT count(*) FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
               WHERE o.scheduler = j.scheduler AND o.job = j.name
                 AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now()) AS live_nodes,
-             CASE WHEN last.state = 'failed' THEN last.id END AS failed_run,
+             CASE WHEN last.state <> 'succeeded' THEN last.id END AS failed_run,
              j.scheduler = 'sweeps' AND EXISTS (SELECT FROM muster_data WHERE key = 'muster.sweeps' AND field = j.name)
                AS command_line_sweep, j.policies -> 'keep_ms' IS NOT NULL AS queue
-      FROM muster_jobs j LEFT JOIN LATERAL (
-        SELECT id, state FROM muster_runs
-        WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state IN ('succeeded', 'failed') AND NOT pruning
-        ORDER BY job DESC, id DESC LIMIT 1) last ON true
+      FROM muster_jobs j LEFT JOIN LATERAL (%s) last ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed AND (:name = '' OR j.name = :name)
         AND j.name > :after AND strpos(lower(j.name), lower(:text)) > 0
-        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state = 'failed' OR j.policies -> 'keep_ms' IS NOT NULL AND (
+        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state <> 'succeeded' OR j.policies -> 'keep_ms' IS NOT NULL AND (
           SELECT true FROM muster_runs r, LATERAL (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1) t
           WHERE r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL LIMIT 1))
-      ORDER BY j.name LIMIT :limit""";
+      ORDER BY j.name LIMIT :limit"""
+          .formatted(ProblemView.DECIDING_RUN);
 
   // The tasks are counted in the partial indexes. A queue's are left to QueueView.
   private static final String QUEUES =

@@ -29,6 +29,24 @@ public record ProblemView(Sql sql) {
   private static final String RULES =
       "SELECT job, kind, extract(epoch FROM allowed) AS allowed FROM muster_alert_rules WHERE scheduler = :scheduler";
 
+  /**
+   * The run that decides whether job {@code j} is failing, which it is unless that run succeeded. A
+   * retry does not undo a failure before it succeeds, and a backfill of another day never does.
+   */
+  static final String DECIDING_RUN =
+      """
+      SELECT * FROM muster_runs d
+      WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
+        AND (state = 'failed' OR state = 'succeeded' AND backfill IS NULL
+          OR state <> 'succeeded' AND retries > 0 AND (SELECT failed_at FROM muster_rests WHERE run_id = d.id) IS NOT NULL)
+      ORDER BY job DESC, id DESC LIMIT 1""";
+
+  /** Why the failed run {@code r} failed. */
+  public static final String ERROR =
+      """
+      coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1), r.reason,
+               CASE WHEN r.cancelled_tasks > 0 THEN r.cancelled_tasks || ' of its tasks could not run' END)""";
+
   // A job whose nodes come only to call run() is without one most of the time.
   private static final String JOBS =
       """
@@ -48,13 +66,9 @@ public record ProblemView(Sql sql) {
                      ORDER BY job DESC, id DESC LIMIT 10) r) END AS usual
       FROM muster_jobs j
         LEFT JOIN LATERAL (
-          SELECT id AS failed_run, number AS failed_number, finished_at AS failed_at, failed_tasks,
-                 coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1),
-                          reason) AS error
-          FROM (SELECT * FROM muster_runs
-                WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state IN ('succeeded', 'failed') AND NOT pruning
-                  AND (backfill IS NULL OR state = 'failed')
-                ORDER BY job DESC, id DESC LIMIT 1) r WHERE state = 'failed') failed ON true
+          SELECT id AS failed_run, number AS failed_number, state AS failed_state, failed_tasks, %s AS error,
+                 CASE WHEN state = 'failed' THEN finished_at ELSE (SELECT failed_at FROM muster_rests WHERE run_id = r.id) END AS failed_at
+          FROM (%s) r WHERE state <> 'succeeded') failed ON true
         LEFT JOIN LATERAL (
           SELECT id, due_at FROM muster_runs
           WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND number IS NULL AND due_at < now() AND NOT paused
@@ -79,7 +93,14 @@ public record ProblemView(Sql sql) {
             WHERE run_id = r.id AND state = 'failed' ORDER BY id DESC LIMIT 1) last ON true
           WHERE j.policies -> 'keep_ms' IS NOT NULL AND r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL
           ORDER BY r.id DESC LIMIT 1) queue ON true
-      WHERE j.scheduler = :scheduler AND NOT j.removed""";
+      WHERE j.scheduler = :scheduler AND NOT j.removed"""
+          .formatted(ERROR, DECIDING_RUN);
+
+  private static final String SUCCESSES =
+      """
+      SELECT finished_at, extract(epoch FROM finished_at - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')) AS took
+      FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN :job AND :job AND state = 'succeeded'
+      ORDER BY job DESC, id DESC LIMIT 10""";
 
   /** A problem as it was found. */
   public record Found(
@@ -94,6 +115,7 @@ public record ProblemView(Sql sql) {
       String name,
       OptionalLong failedRun,
       long failedNumber,
+      Optional<String> failedState,
       Optional<Instant> failedAt,
       long failedTasks,
       Optional<String> error,
@@ -110,7 +132,16 @@ public record ProblemView(Sql sql) {
       long dead,
       Optional<Instant> deadAt,
       Optional<String> deadError,
-      Optional<Duration> waited) {}
+      Optional<Duration> waited) {
+    /** How much of the time that ended then lay inside the job's window. */
+    Duration inWindow(Duration time, Instant end) {
+      return Standing.window(dailyWindow)
+          .map(window -> OpenHours.within(window, end.minus(time), end))
+          .orElse(time);
+    }
+  }
+
+  private record Success(Instant finishedAt, Duration took) {}
 
   /** The rules in force: a job's own come before those for every job. */
   public record Rules(Map<List<Object>, AlertRule> byJobAndKind) {
@@ -190,7 +221,12 @@ public record ProblemView(Sql sql) {
                 Kind.FAILED,
                 job.name(),
                 job.failedRun(),
-                failure(job.failedNumber(), job.failedTasks(), job.error()),
+                switch (job.failedState().orElseThrow()) {
+                  case "failed" -> failure(job.failedNumber(), job.failedTasks(), job.error());
+                  case "cancelled" ->
+                      "run #" + job.failedNumber() + " failed, and its retry was cancelled";
+                  default -> "run #" + job.failedNumber() + " failed, and its retry has not ended";
+                },
                 job.failedAt()));
   }
 
@@ -205,46 +241,57 @@ public record ProblemView(Sql sql) {
                     "a run was due " + late + " ago and has not started"));
   }
 
-  private static Optional<Found> tooLong(Facts job, Rules rules) {
+  private Optional<Found> tooLong(Facts job, Rules rules) {
+    Optional<Duration> longest =
+        job.usual().map(time -> job.dailyWindow().isEmpty() ? time : longestInWindow(job));
     Optional<Duration> byHistory =
-        job.usual()
-            .map(
-                usual ->
-                    Collections.max(List.of(usual.multipliedBy(TIMES_USUAL), SHORTEST_TOO_LONG)));
+        longest.map(
+            usual -> Collections.max(List.of(usual.multipliedBy(TIMES_USUAL), SHORTEST_TOO_LONG)));
     String usual =
-        job.usual()
-            .map(time -> "; recent runs took up to " + Wording.spacedDuration(time))
-            .orElse("");
-    return past(job.took(), rules.allowed(job.name(), Kind.TOO_LONG, byHistory))
+        longest.map(time -> "; recent runs took up to " + Wording.spacedDuration(time)).orElse("");
+    return past(
+            job.took().map(time -> job.inWindow(time, job.now())),
+            rules.allowed(job.name(), Kind.TOO_LONG, byHistory))
         .map(
             took ->
                 new Found(
                     Kind.TOO_LONG,
                     job.name(),
                     job.longestRun(),
-                    "run #" + job.longestNumber() + " has been going for " + took + usual));
+                    "run #"
+                        + job.longestNumber()
+                        + " has been going for "
+                        + took
+                        + ofWindow(job)
+                        + usual));
   }
 
-  /** A queue with a daily window is given its time from when that opens. */
+  private Duration longestInWindow(Facts job) {
+    return sql
+        .statement(SUCCESSES)
+        .bind("job", job.name())
+        .readByIndex(Rows.<Success>of(Success.class))
+        .stream()
+        .map(run -> job.inWindow(run.took(), run.finishedAt()))
+        .max(Comparator.naturalOrder())
+        .orElse(Duration.ZERO);
+  }
+
+  private static String ofWindow(Facts job) {
+    return job.dailyWindow().isPresent() ? " of its window" : "";
+  }
+
   private static Optional<Found> backlog(Facts job, Rules rules) {
-    Optional<Duration> allowed =
-        rules
-            .allowed(job.name(), Kind.BACKLOG, Optional.of(BACKLOG))
-            .filter(
-                time ->
-                    Standing.window(job.dailyWindow()).stream()
-                        .allMatch(
-                            window ->
-                                window.contains(job.now())
-                                    && window.contains(job.now().minus(time))));
-    return past(job.waited(), allowed)
+    return past(
+            job.waited().map(time -> job.inWindow(time, job.now())),
+            rules.allowed(job.name(), Kind.BACKLOG, Optional.of(BACKLOG)))
         .map(
             waited ->
                 new Found(
                     Kind.BACKLOG,
                     job.name(),
                     job.queueRun(),
-                    "its oldest task has been due for " + waited));
+                    "its oldest task has been due for " + waited + ofWindow(job)));
   }
 
   private static Optional<Found> nodeless(Facts job) {

@@ -8,6 +8,7 @@ import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -107,6 +108,16 @@ record ProgressView(Sql sql) {
         return Tally.super.tasksPerSecond();
       }
       return sums.advancing() && counted.seconds() > 0 ? counted.recent() / counted.seconds() : 0;
+    }
+
+    /** Under a limit, one early task says nothing of when the next may start. */
+    @Override
+    public Optional<Duration> timeLeft() {
+      boolean limited =
+          run.waitReason().filter(why -> why.kind() == WaitReason.Kind.LIMIT).isPresent();
+      return limited && counted.recent() < 2 && recentRows == 0
+          ? Optional.empty()
+          : Tally.super.timeLeft();
     }
 
     @Override

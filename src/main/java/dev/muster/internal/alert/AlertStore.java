@@ -1,6 +1,7 @@
 package dev.muster.internal.alert;
 
 import dev.muster.internal.admin.AlertRule;
+import dev.muster.internal.admin.ProblemView;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
@@ -39,16 +40,23 @@ record AlertStore(Sql sql) {
   // A run's end is dated at the start of its transaction, so the search reaches back a little.
   private static final String FAILED_SINCE =
       """
-      SELECT r.*, coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1),
-                           r.reason) AS error
-      FROM (SELECT DISTINCT ON (job) id, job, number, failed_tasks, reason, finished_at FROM muster_runs
+      SELECT r.*, %s AS error
+      FROM (SELECT DISTINCT ON (job) id, job, number, failed_tasks, cancelled_tasks, reason, finished_at FROM muster_runs
             WHERE scheduler = :scheduler AND finished_at > :since - :slack::interval AND finished_at <= now() AND state = 'failed'
-            ORDER BY job, finished_at DESC) r""";
+            ORDER BY job, finished_at DESC) r"""
+          .formatted(ProblemView.ERROR);
 
-  private static final String STILL_FAILING =
+  // A scheduled job's repair dates its last success at the fire time, so runs' own ends count too.
+  private static final String UNMENDED =
       """
-      SELECT j.name FROM unnest(:jobs, :times) f (job, at) JOIN muster_jobs j ON j.scheduler = :scheduler AND j.name = f.job
-      WHERE NOT j.removed AND j.policies -> 'keep_ms' IS NULL AND (j.last_success_at > to_timestamp(f.at / 1000.0)) IS NOT TRUE""";
+      SELECT p.place FROM unnest(:jobs, :kinds, :runs, :times) WITH ORDINALITY p (job, kind, run, at, place)
+        JOIN muster_jobs j ON j.scheduler = :scheduler AND j.name = p.job
+      WHERE NOT j.removed AND CASE
+        WHEN p.kind <> 'failed' THEN j.paused OR EXISTS (SELECT FROM muster_runs WHERE id = p.run AND paused AND finished_at IS NULL)
+        ELSE j.policies -> 'keep_ms' IS NULL AND (greatest(j.last_success_at,
+          (SELECT finished_at FROM muster_runs WHERE id = p.run AND state = 'succeeded'),
+          (SELECT finished_at FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state = 'succeeded'
+           ORDER BY job DESC, id DESC LIMIT 1)) > to_timestamp(p.at / 1000.0)) IS NOT TRUE END""";
 
   // A node that freezes before its commit must not keep the row from the others.
   private static final String BOUND =
@@ -93,15 +101,21 @@ record AlertStore(Sql sql) {
         .readByIndex(Rows.of(Failure.class));
   }
 
-  /** The jobs, other than queues, that have not succeeded since these failures. */
-  Set<String> stillFailing(List<OpenProblems.Open> failures) {
-    return failures.isEmpty()
+  /**
+   * Those that are not over even if they are out of sight: a failure with no success since, and
+   * whatever a pause hides.
+   */
+  Set<OpenProblems.Open> unmended(List<OpenProblems.Open> problems) {
+    return problems.isEmpty()
         ? Set.of()
         : Set.copyOf(
-            sql.statement(STILL_FAILING)
-                .bind("jobs", Columns.strings(failures, open -> open.notice().job()))
-                .bind("times", Columns.longs(failures, OpenProblems.Open::failedAt))
-                .read(row -> row.getString(1)));
+            sql.statement(UNMENDED)
+                .bind("jobs", Columns.strings(problems, open -> open.notice().job()))
+                .bind(
+                    "kinds", Columns.strings(problems, open -> Columns.word(open.notice().kind())))
+                .bind("runs", Columns.longs(problems, open -> open.notice().run()))
+                .bind("times", Columns.longs(problems, OpenProblems.Open::failedAt))
+                .readByIndex(row -> problems.get(row.getInt(1) - 1)));
   }
 
   void save(State checked, String open) {

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -79,16 +80,13 @@ public final class AlertWatch {
     List<OpenProblems.Open> before =
         List.of(StoredJson.read(state.open(), OpenProblems.Open[].class));
     Collection<OpenProblems.Sighting> seen = look(state);
-    Set<String> failing =
-        store.stillFailing(
-            before.stream().filter(open -> open.notice().kind() == Kind.FAILED).toList());
+    Set<List<Object>> inSight =
+        seen.stream().map(sighting -> sighting.notice().key()).collect(Collectors.toSet());
+    Set<OpenProblems.Open> unmended =
+        store.unmended(
+            before.stream().filter(open -> !inSight.contains(open.notice().key())).toList());
     var after =
-        new OpenProblems(
-            before,
-            seen,
-            open -> failing.contains(open.notice().job()),
-            now,
-            period.multipliedBy(CALM_CHECKS));
+        new OpenProblems(before, seen, unmended::contains, now, period.multipliedBy(CALM_CHECKS));
     String open = StoredJson.write(after.open);
     if (after.raised.isEmpty() && after.recovered.isEmpty()) {
       store.save(state, open);

@@ -1,6 +1,5 @@
 package dev.muster.internal.alert;
 
-import dev.muster.admin.JobProblem.Kind;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -32,13 +31,13 @@ final class OpenProblems {
   final List<Notice> recovered = new ArrayList<>();
 
   /**
-   * @param stillFails whether no run has succeeded since that failure, as while it is being retried
+   * @param unmended whether a problem that is out of sight is only hidden, as by a pause
    * @param calm how long a problem must stay away, so that one that comes and goes is told once
    */
   OpenProblems(
       List<Open> before,
       Collection<Sighting> seen,
-      Predicate<Open> stillFails,
+      Predicate<Open> unmended,
       long now,
       Duration calm) {
     Map<List<Object>, Open> unseen = new LinkedHashMap<>();
@@ -49,7 +48,7 @@ final class OpenProblems {
     }
     for (Open problem : unseen.values()) {
       long goneSince = problem.goneSince() == 0 ? now : problem.goneSince();
-      if (problem.notice().kind() == Kind.FAILED && stillFails.test(problem)) {
+      if (problem.toldAt() != 0 && unmended.test(problem)) {
         open.add(problem);
       } else if (problem.toldAt() != 0 && now - goneSince < calm.toMillis()) {
         open.add(

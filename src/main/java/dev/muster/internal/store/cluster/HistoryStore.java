@@ -61,18 +61,21 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
         AND NOT EXISTS (SELECT FROM muster_calendars WHERE scheduler = :scheduler AND name = :subjectCalendar)""";
 
   // A retry resets tasks before it reopens their run, so this also sees the run while it is closed.
+  // A repair, which has no action here, makes even a good run look failed for that time.
   private static final String RESTS =
       """
-      INSERT INTO muster_rests AS i (run_id, idle_since)
-      SELECT r.id, CASE WHEN r.held THEN coalesce(r.finished_at, now()) END
-      FROM (SELECT r.id, r.finished_at, r.paused OR j.paused OR r.finished_at IS NOT NULL AS held
+      INSERT INTO muster_rests AS i (run_id, idle_since, failed_at)
+      SELECT r.id, CASE WHEN r.held THEN coalesce(r.finished_at, now()) END,
+             CASE WHEN :action = '' OR r.state = 'succeeded' THEN NULL WHEN r.state = 'failed' THEN r.finished_at
+                  ELSE (SELECT failed_at FROM muster_rests WHERE run_id = r.id) END
+      FROM (SELECT r.id, r.state, r.finished_at, r.paused OR j.paused OR r.finished_at IS NOT NULL AS held
             FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
             WHERE r.scheduler = :scheduler AND r.started_at IS NOT NULL AND NOT r.pruning
               AND r.id = ANY (ARRAY(SELECT :subjectRun UNION ALL SELECT id FROM muster_runs
                                     WHERE scheduler = :scheduler AND job = :subjectJob AND finished_at IS NULL))) r
       WHERE r.held <> EXISTS (SELECT FROM muster_rests WHERE run_id = r.id AND idle_since IS NOT NULL)
       ON CONFLICT (run_id) DO UPDATE
-      SET idle = i.idle + greatest(now() - i.idle_since, '0'), idle_since = excluded.idle_since,
+      SET idle = i.idle + greatest(now() - i.idle_since, '0'), idle_since = excluded.idle_since, failed_at = excluded.failed_at,
           resumed_at = CASE WHEN excluded.idle_since IS NULL THEN now() ELSE i.resumed_at END""";
 
   // Ids rise with time, so the oldest entries are the only ones to look at.
