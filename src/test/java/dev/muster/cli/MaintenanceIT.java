@@ -95,6 +95,16 @@ class MaintenanceIT {
   }
 
   @Test
+  void aPurgeThatATriggerUndoesIsRefused() {
+    database.execute(
+        TABLE.formatted(5)
+            + "; CREATE FUNCTION spare() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'; CREATE TRIGGER spare BEFORE DELETE ON t FOR EACH ROW EXECUTE FUNCTION spare()");
+
+    assertThat(muster("purge", "-t", "t", "--where", "true").exits(3).err())
+        .contains("let only 0 of");
+  }
+
+  @Test
   void aSweepIsSteeredAndAmendedWhileItRuns() {
     database.execute(TABLE.formatted(2_000));
     try (CliProcess slow =

@@ -43,9 +43,12 @@ public final class PurgeCommand extends BatchCommand {
 
   @Override
   Optional<BatchTrial> tryBatch(SweepPreview preview) {
-    return children
-        ? preview.tryBatch(Archive.discard().withChildren(), Map.of())
-        : preview.tryBatch(RowMover.DELETE.source(), Map.of());
+    if (children) {
+      return preview.tryBatch(Archive.discard().withChildren(), Map.of());
+    }
+    Optional<BatchTrial> trial = preview.tryBatch(RowMover.DELETE.source(), Map.of());
+    preview.tryBatch(Archive.discard(), Map.of()); // this one notices rows that a delete leaves
+    return trial;
   }
 
   @Override

@@ -102,6 +102,11 @@ public final class TableChoice {
       }
       found.addAll(matches);
     }
+    for (String exclusion : exclusions()) {
+      if (exclusion.endsWith(".*.*")) { // so it need not answer
+        found.removeIf(Selection.of(Selection.Target.TABLES_WITH_HEIRS, exclusion)::reaches);
+      }
+    }
     return found;
   }
 

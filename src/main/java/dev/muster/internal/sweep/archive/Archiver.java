@@ -105,14 +105,15 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
         batch.addChanged(family.delete());
         refuseDeleteRules(table, family.tables(), source);
       } else {
-        batch.addChanged(moveAlone(batch, copy));
+        batch.addChanged(moveAlone(ticket, copy));
       }
       table.checkAfterStatement().add(destination.isOutside() ? BEFORE_COMMIT : "").execute(source);
       copy.commit();
     }
   }
 
-  private long moveAlone(OpenBatch batch, Destination.Copy copy) throws SQLException {
+  private long moveAlone(Destination.Ticket ticket, Destination.Copy copy) throws SQLException {
+    OpenBatch batch = ticket.batch();
     KeyedTable table = batch.keyedTable();
     Connection source = batch.transaction();
     SourceTable from = SourceTable.of(table, source);
@@ -129,11 +130,14 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
     refuseCascade(table, source);
     refuseDeleteRules(table, List.of(from), source);
     if (moved < due) {
-      // Another session may have taken a row since the count, so the batch is tried again.
-      throw new SQLException(
+      String problem =
           "a trigger or a policy of %s let only %s of %s rows be deleted; leave the others out with the filter, or sweep with SQL of your own"
-              .formatted(from, moved, due),
-          SqlStates.SERIALIZATION_FAILURE);
+              .formatted(from, moved, due);
+      if (ticket.standing().isEmpty()) {
+        throw new DoNotRetryException(problem); // a trial would pass over a conflict
+      }
+      // Another session may have taken a row since the count, so the batch is tried again.
+      throw new SQLException(problem, SqlStates.SERIALIZATION_FAILURE);
     }
     return moved;
   }
