@@ -24,9 +24,11 @@ public record RepairStore(Sql sql) {
       SELECT muster_lost() WHERE NOT EXISTS (
         SELECT FROM muster_runs WHERE id = :root AND finished_at IS NOT NULL AND retries = :retries AND NOT pruning)""";
 
+  // IS TRUE has the names hashed once; = ANY would compare each task with each of them.
   private static final String FIND =
       """
-      SELECT run_id, id, name, state FROM muster_tasks WHERE run_id = :run AND kind <> 'finish' AND name = ANY (:names) AND id > 0 ORDER BY id""";
+      SELECT run_id, id, name, state FROM muster_tasks
+      WHERE run_id = :run AND kind <> 'finish' AND (name IN (SELECT unnest(:names))) IS TRUE AND id > 0 ORDER BY id""";
 
   private static final String ADDED =
       """
