@@ -96,6 +96,8 @@ CREATE INDEX muster_tasks_running ON muster_tasks ((run_id + 0), claimed_at) WHE
 
 -- Queues. A queue's tasks belong to one run, whose id is 2^52 plus a hash of the queue's name. So a
 -- producer needs no row of the queue's, and never makes a node wait for one.
+CREATE FUNCTION muster_is_queue_run(id bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT id >= 4503599627370496 $$;
+CREATE FUNCTION muster_is_queue(policies jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT policies -> 'keep_ms' IS NOT NULL $$;
 
 -- For each key, one enqueued task that has never been claimed. A claim or a firing cannot conflict, so neither waits.
 CREATE UNIQUE INDEX muster_tasks_keyed ON muster_tasks ((run_id + 0), name, (CASE WHEN token = 0 AND fired IS NULL THEN 0 ELSE id END))
@@ -124,8 +126,7 @@ CREATE TABLE muster_rates (
 -- True if the name is a known queue's. Otherwise it asks the leader to make it one.
 CREATE FUNCTION muster_announce_queue(scheduler text, queue text, run bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-  is_queue boolean := (SELECT j.policies -> 'keep_ms' IS NOT NULL FROM muster_jobs j
-                       WHERE j.scheduler = $1 AND j.name = $2 AND NOT j.removed);
+  is_queue boolean := (SELECT muster_is_queue(j.policies) FROM muster_jobs j WHERE j.scheduler = $1 AND j.name = $2 AND NOT j.removed);
 BEGIN
   IF NOT is_queue THEN
     RAISE EXCEPTION 'job % is not a queue; trigger it, or give the queue another name', quote_literal(queue) USING ERRCODE = 'MU002';
@@ -486,7 +487,8 @@ BEGIN
       muster_calendars, muster_schedules, muster_firings, muster_changes, muster_rests, muster_marks, muster_logs,
       muster_traces, muster_alert_states, muster_alert_rules, muster_sweep_limits, muster_sweep_waits,
       muster_sweep_versions, muster_sweep_spans TO %s', given.privilege, given.grantee);
-    EXECUTE format('GRANT EXECUTE ON FUNCTION muster_committed_since, muster_announce_queue, muster_held TO %s', given.grantee);
+    EXECUTE format('GRANT EXECUTE ON FUNCTION muster_committed_since, muster_is_queue_run, muster_is_queue,
+      muster_announce_queue, muster_held TO %s', given.grantee);
     IF given.privilege = 'INSERT' THEN
       EXECUTE format('GRANT EXECUTE ON FUNCTION muster_enqueue TO %s', given.grantee);
     END IF;

@@ -33,11 +33,11 @@ record JobView(Sql sql, RunView runs) {
                 AND m.state <> 'draining' AND m.heartbeat_at + m.lease > now()) AS live_nodes,
              CASE WHEN last.state <> 'succeeded' THEN last.id END AS failed_run,
              j.scheduler = 'sweeps' AND EXISTS (SELECT FROM muster_data WHERE key = 'muster.sweeps' AND field = j.name)
-               AS command_line_sweep, j.policies -> 'keep_ms' IS NOT NULL AS queue
+               AS command_line_sweep, muster_is_queue(j.policies) AS queue
       FROM muster_jobs j LEFT JOIN LATERAL (%s) last ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed AND (:name = '' OR j.name = :name)
         AND j.name > :after AND strpos(lower(j.name), lower(:text)) > 0
-        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state <> 'succeeded' OR j.policies -> 'keep_ms' IS NOT NULL AND (
+        AND (NOT :paused OR j.paused) AND (NOT :failed OR last.state <> 'succeeded' OR muster_is_queue(j.policies) AND (
           SELECT true FROM muster_runs r, LATERAL (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1) t
           WHERE r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL LIMIT 1))
       ORDER BY j.name LIMIT :limit"""
@@ -58,7 +58,7 @@ record JobView(Sql sql, RunView runs) {
         LATERAL (SELECT count(*) AS n, min(due_at) AS first FROM muster_tasks
                  WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at < muster_held()) due,
         LATERAL (SELECT count(*) AS n FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') running
-      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND r.id < 4503599627370496
+      WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND NOT muster_is_queue_run(r.id)
       GROUP BY r.job ORDER BY r.job LIMIT 10000""";
 
   private record QueueRow(

@@ -79,7 +79,7 @@ public record ProblemView(Sql sql) {
                  extract(epoch FROM now() - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')) AS took
           FROM muster_runs
           WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND state <> 'waiting' AND NOT paused AND NOT j.paused
-            AND j.policies -> 'keep_ms' IS NULL
+            AND NOT muster_is_queue(j.policies)
           ORDER BY took DESC LIMIT 1) longest ON true
         LEFT JOIN LATERAL (
           SELECT r.id AS queue_run, last.*,
@@ -91,7 +91,7 @@ public record ProblemView(Sql sql) {
           FROM muster_runs r LEFT JOIN LATERAL (
             SELECT finished_at AS dead_at, left(error, 1000) AS dead_error FROM muster_tasks
             WHERE run_id = r.id AND state = 'failed' ORDER BY id DESC LIMIT 1) last ON true
-          WHERE j.policies -> 'keep_ms' IS NOT NULL AND r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL
+          WHERE muster_is_queue(j.policies) AND r.scheduler = :scheduler AND r.job = j.name AND r.finished_at IS NULL
           ORDER BY r.id DESC LIMIT 1) queue ON true
       WHERE j.scheduler = :scheduler AND NOT j.removed"""
           .formatted(ERROR, DECIDING_RUN);

@@ -41,7 +41,7 @@ record QueueView(Sql sql) {
       WITH named AS (
         SELECT r.job, r.id AS run_id, r.paused OR j.paused AS paused, j.policies
         FROM muster_runs r JOIN muster_jobs j ON j.scheduler = r.scheduler AND j.name = r.job
-        WHERE r.id >= 4503599627370496 AND r.scheduler = :scheduler AND NOT j.removed
+        WHERE muster_is_queue_run(r.id) AND r.scheduler = :scheduler AND NOT j.removed
         UNION ALL
         SELECT DISTINCT queue, run_id, false, NULL::jsonb FROM muster_requests a
         WHERE scheduler = :scheduler AND queue IS NOT NULL

@@ -30,14 +30,14 @@ record RunView(Sql sql) {
       SELECT
           + """
       FROM muster_runs WHERE scheduler = :scheduler AND NOT pruning AND id < :before
-        AND (id < 4503599627370496 OR :job <> '' OR :paused) -- a queue's run never ends, and would always be the newest
+        AND (NOT muster_is_queue_run(id) OR :job <> '' OR :paused) -- a queue's run never ends, and would always be the newest
         AND (:job = '' OR job = :job) AND (:state = '' OR state = :state) AND (NOT :open OR finished_at IS NULL)
         AND (:text = '' OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND strpos(lower(name), lower(:text)) > 0))
         AND (NOT :paused OR paused OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND paused))
         AND (NOT :latest OR id = ANY (ARRAY(
           SELECT (SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND number IS NOT NULL
                   ORDER BY job DESC, id DESC LIMIT 1)
-          FROM muster_jobs j WHERE j.scheduler = :scheduler AND NOT j.removed AND j.policies -> 'keep_ms' IS NULL)))
+          FROM muster_jobs j WHERE j.scheduler = :scheduler AND NOT j.removed AND NOT muster_is_queue(j.policies))))
       ORDER BY id DESC LIMIT :limit""";
 
   private static final String ONE =

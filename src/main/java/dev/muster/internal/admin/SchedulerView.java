@@ -12,7 +12,7 @@ public record SchedulerView(Sql sql) {
       ORDER BY 1 LIMIT 1000""";
   private static final String WITH_QUEUE =
       """
-      SELECT scheduler FROM muster_jobs WHERE name = :name AND NOT removed AND policies -> 'keep_ms' IS NOT NULL
+      SELECT scheduler FROM muster_jobs WHERE name = :name AND NOT removed AND muster_is_queue(policies)
       UNION SELECT scheduler FROM muster_requests WHERE queue = :name ORDER BY 1 LIMIT 1000""";
   private static final String WITH_JOB =
       "SELECT scheduler FROM muster_jobs WHERE name = :name AND NOT removed ORDER BY 1 LIMIT 1000";

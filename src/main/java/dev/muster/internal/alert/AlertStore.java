@@ -53,7 +53,7 @@ record AlertStore(Sql sql) {
         JOIN muster_jobs j ON j.scheduler = :scheduler AND j.name = p.job
       WHERE NOT j.removed AND CASE
         WHEN p.kind <> 'failed' THEN j.paused OR EXISTS (SELECT FROM muster_runs WHERE id = p.run AND paused AND finished_at IS NULL)
-        ELSE j.policies -> 'keep_ms' IS NULL AND (greatest(j.last_success_at,
+        ELSE NOT muster_is_queue(j.policies) AND (greatest(j.last_success_at,
           (SELECT finished_at FROM muster_runs WHERE id = p.run AND state = 'succeeded'),
           (SELECT finished_at FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state = 'succeeded'
            ORDER BY job DESC, id DESC LIMIT 1)) > to_timestamp(p.at / 1000.0)) IS NOT TRUE END""";

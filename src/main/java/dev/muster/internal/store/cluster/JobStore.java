@@ -29,7 +29,7 @@ public record JobStore(Sql sql) {
       INSERT INTO muster_jobs AS j (scheduler, name, policies)
       SELECT :scheduler, d.job, d.policies::jsonb FROM unnest(:jobs, :policies) d (job, policies)
       ON CONFLICT (scheduler, name) DO UPDATE
-      SET removed = false, policies = CASE WHEN j.policies -> 'keep_ms' IS NULL AND excluded.policies -> 'keep_ms' IS NULL
+      SET removed = false, policies = CASE WHEN NOT muster_is_queue(j.policies) AND NOT muster_is_queue(excluded.policies)
                                            THEN j.policies ELSE excluded.policies END
       WHERE j.removed""";
 
@@ -38,7 +38,7 @@ public record JobStore(Sql sql) {
       """
       SELECT d.job, d.queue FROM unnest(:jobs, :queueRuns, :areQueues::boolean[]) d (job, run, queue)
       WHERE CASE WHEN d.queue
-        THEN (SELECT policies -> 'keep_ms' IS NULL AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = d.job)
+        THEN (SELECT NOT muster_is_queue(policies) AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = d.job)
         ELSE (SELECT true FROM muster_runs WHERE id = d.run) END
       LIMIT 1""";
 
@@ -160,7 +160,7 @@ public record JobStore(Sql sql) {
 
   public boolean isQueue(String job) {
     return sql.statement(
-            "SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND policies -> 'keep_ms' IS NOT NULL")
+            "SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND muster_is_queue(policies)")
         .bind("job", job)
         .read();
   }
@@ -173,15 +173,16 @@ public record JobStore(Sql sql) {
   }
 
   private Collection<JobDefinition> ofTheSameKind(Collection<JobDefinition> jobs) {
-    for (String clash :
+    List<String> clashes =
         bind(sql.statement(OF_ANOTHER_KIND), jobs)
             .readByIndex(
                 row ->
                     (row.getBoolean("queue")
                             ? "queue %s has the name of a job that is not a queue; rename it, or remove that job first"
                             : "job %s has the name of a queue; rename it, or remove the queue and wait until its tasks are pruned")
-                        .formatted(Texts.quote(row.getString("job"))))) {
-      throw new IllegalStateException(clash);
+                        .formatted(Texts.quote(row.getString("job"))));
+    if (!clashes.isEmpty()) {
+      throw new IllegalStateException(clashes.get(0));
     }
     return jobs;
   }

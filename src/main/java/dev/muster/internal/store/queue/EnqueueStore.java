@@ -25,14 +25,14 @@ public record EnqueueStore(Sql sql) {
   static final String ANNOUNCE =
       """
       SELECT muster_announce_queue(:scheduler, :queue, :run) WHERE (
-        SELECT policies -> 'keep_ms' IS NOT NULL AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = :queue) IS NOT TRUE""";
+        SELECT muster_is_queue(policies) AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = :queue) IS NOT TRUE""";
 
   private static final String ONE_NOW =
       """
       INSERT INTO muster_tasks (run_id, name, group_name, payload, enqueued_at, fire_at, trace)
       VALUES (:run, :queue, :group, :payload, statement_timestamp(), statement_timestamp(), :trace::text[])
       RETURNING id, 1, arrived::text, (
-        SELECT policies -> 'keep_ms' IS NOT NULL AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = :queue)
+        SELECT muster_is_queue(policies) AND NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = :queue)
         IS TRUE OR muster_announce_queue(:scheduler, :queue, :run)""";
 
   // A task that is dropped still locks the one that waits, which then cannot start before the

@@ -56,7 +56,7 @@ public record RunStore(Sql sql) {
       """
       INSERT INTO muster_runs (uuid, scheduler, job, cause, due_at, parameters, idempotency_key)
       SELECT :uuid, :scheduler, :job, 'trigger', coalesce(:at::timestamptz, clock_timestamp()), :parameters::text[], :key
-      FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed AND policies -> 'keep_ms' IS NULL
+      FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed AND NOT muster_is_queue(policies)
       ON CONFLICT (scheduler, job, idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING""";
 
   // It also takes back a run whose job was removed while the trigger waited for the lock.
@@ -71,7 +71,7 @@ public record RunStore(Sql sql) {
 
   private static final String FIND_TRIGGERED =
       """
-      SELECT j.max_waiting, j.policies -> 'keep_ms' IS NOT NULL AS queue, pg_current_xact_id()::text AS transaction, coalesce(
+      SELECT j.max_waiting, muster_is_queue(j.policies) AS queue, pg_current_xact_id()::text AS transaction, coalesce(
         (SELECT id FROM muster_runs
          WHERE scheduler = :scheduler AND job = :job AND finished_at IS NULL AND uuid = :uuid),
         (SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job = :job AND idempotency_key = :key)) AS id
