@@ -6,7 +6,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.UnaryOperator;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -153,10 +153,10 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
         .write();
   }
 
-  private Sql recording(String action, @Nullable String detail, UnaryOperator<SqlCall> subject) {
+  private Sql recording(String action, @Nullable String detail, Consumer<SqlCall> subject) {
     return sql.endingWritesWith(
         call ->
-            subject.apply(
+            subject.accept(
                 call.bind("action", action)
                     .bind("actor", actor)
                     .bind("via", via)
