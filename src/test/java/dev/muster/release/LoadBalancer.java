@@ -30,6 +30,14 @@ final class LoadBalancer implements AutoCloseable {
         "/",
         exchange ->
             forward(exchange, exchange.getRequestMethod().equals("POST") ? formsPort : pagesPort));
+    // The browser asks for this at any moment, and a second session would spoil a sign-in.
+    server.createContext(
+        "/favicon.ico",
+        exchange -> {
+          try (exchange) {
+            exchange.sendResponseHeaders(204, -1);
+          }
+        });
     server.start();
   }
 

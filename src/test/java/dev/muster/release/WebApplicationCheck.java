@@ -109,6 +109,7 @@ class WebApplicationCheck {
   }
 
   private void signIn(LoadBalancer site, String user) {
+    browser.get("about:blank"); // a live page would go on asking, and open a session of its own
     browser.executeCdpCommand("Network.clearBrowserCookies", Map.of());
     browser.get(site.url("/ops/muster"));
     browser.findElement(By.name("username")).sendKeys(user);
