@@ -40,7 +40,7 @@ public interface RunResult {
   /** How many tasks failed for good, planning and {@code onFinish} among them. */
   long failedTasks();
 
-  /** How many tasks were cancelled, not counting planning and {@code onFinish}. */
+  /** How many tasks were cancelled, not counting planning, {@code onFinish} and skipped steps. */
   long cancelledTasks();
 
   /** How many bad rows a sweep passed over. */

@@ -120,8 +120,33 @@ class WorkflowTest extends OnCluster {
     Job alert = close.step("alert", TaskSource.of("alert"), task -> "");
     start("a", Workflow.named("close").step(close.fx).step(alert, Needs.failed(close.fx)).job());
 
-    assertThat(result(admin.trigger("close")).succeeded()).isTrue();
+    assertThat(result(admin.trigger("close")).toString())
+        .contains("succeeded in", "1 tasks succeeded, 0 failed, 0 cancelled");
     assertThat(close.done).containsExactly("fx/fx");
+  }
+
+  @Test
+  void aStepWhoseJobHasBecomeAWorkflowFailsWhetherOrNotItHadStarted() {
+    Job started = close.step("started", plan -> plan.add("x"), task -> "");
+    Job later = close.step("later", TaskSource.of("x"), task -> "");
+    TaskSchedulerManager first =
+        start("a", Workflow.named("close").step(started).step(later, Needs.ended(started)).job());
+    admin.pauseJob("started");
+    Run run = admin.trigger("close");
+    await("the first step", () -> states(admin, run.id()).startsWith("started running"));
+    first.close();
+    start(
+        "b",
+        Workflow.named("started").step(close.fx).job(),
+        Workflow.named("later").step(close.fx).job());
+    admin.resumeJob("started");
+
+    assertThat(result(run).state()).isEqualTo(RunState.FAILED);
+    for (String name : List.of("started", "later")) {
+      assertThat(step(admin, run.id(), name).note().orElseThrow())
+          .contains("the job of step '" + name + "' has become a workflow");
+    }
+    assertThat(close.done).isEmpty();
   }
 
   @Test

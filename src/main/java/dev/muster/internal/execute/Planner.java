@@ -2,6 +2,7 @@ package dev.muster.internal.execute;
 
 import dev.muster.internal.claim.Claim;
 import dev.muster.internal.runtime.WorkflowSource;
+import dev.muster.internal.store.flow.StepRow;
 import dev.muster.internal.store.task.NewTask;
 import dev.muster.internal.store.task.PlanStore;
 import dev.muster.internal.store.task.TaskKind;
@@ -57,6 +58,11 @@ final class Planner implements RangePlan, ClaimedRun {
       store.discard(claim.key());
     }
     if (claim.run().job().tasks() instanceof WorkflowSource workflow) {
+      if (store.isStep(runId())) { // it started before the deploy that made its job a workflow
+        throw new DoNotRetryException(
+            StepRow.cannotStart(claim.run().job().name(), "has become a workflow")
+                + ", and retry the run");
+      }
       ownership.require(store.recordGraph(claim.key(), workflow.graph()));
     }
     try {

@@ -73,7 +73,7 @@ final class StepMoves {
       StepInfo.State state = Objects.requireNonNull(states.get(need.step()));
       String other = "step " + Texts.quote(need.step());
       boolean wrong = state == StepInfo.State.FAILED || state == StepInfo.State.BLOCKED;
-      if (need.kind() == StepGraph.Kind.EACH && hasTasks(run.step(need.step()), state)) {
+      if (need.kind() == StepGraph.Kind.EACH && run.step(need.step()).hasTasks(state)) {
         continue;
       }
       if (state == StepInfo.State.WAITING
@@ -102,8 +102,11 @@ final class StepMoves {
     if (waits || run.head().paused()) {
       return StepInfo.State.WAITING;
     }
-    if (!step.defined()) {
-      end(step, TaskState.FAILED, "its job has been removed; deploy it again, and retry the run");
+    if (step.unfit().isPresent()) {
+      end(
+          step,
+          TaskState.FAILED,
+          StepRow.cannotStart(step.name(), step.unfit().get()) + ", and retry the run");
       return StepInfo.State.FAILED;
     }
     if (step.oldNode()) {
@@ -112,14 +115,6 @@ final class StepMoves {
       starts.add(step.name());
     }
     return StepInfo.State.WAITING;
-  }
-
-  private static boolean hasTasks(StepRow step, StepInfo.State state) {
-    return step.runPlanned()
-        && step.defined()
-        && (state == StepInfo.State.RUNNING
-            || state == StepInfo.State.SUCCEEDED
-            || state == StepInfo.State.FAILED);
   }
 
   private GateStore.Gated gate(StepRow step) {

@@ -30,7 +30,10 @@ public record FlowStore(Sql sql) {
                s.succeeded_tasks, s.failed_tasks, s.cancelled_tasks, s.started_at, s.finished_at,
                (SELECT '''' || name || ''': ' || left(error, 500) FROM muster_tasks
                 WHERE run_id = s.id AND state = 'failed' AND s.failed_tasks > 0 ORDER BY id LIMIT 1) AS first_failure,
-               (SELECT NOT removed FROM muster_jobs WHERE scheduler = :scheduler AND name = t.name) AS defined,
+               (SELECT CASE WHEN bool_or(NOT removed) IS NOT TRUE THEN 'has been removed'
+                            WHEN bool_or(policies -> 'steps' IS NOT NULL) THEN 'has become a workflow'
+                            WHEN bool_or(muster_is_queue(policies)) THEN 'has become a queue' END
+                FROM muster_jobs WHERE scheduler = :scheduler AND name = t.name) AS unfit,
                (SELECT bool_or((SELECT version FROM muster_protocols WHERE member_id = o.member_id) IS NULL)
                 FROM muster_member_jobs o WHERE scheduler = :scheduler AND job = t.name AND t.state = 'waiting') AS old_node
         FROM run, LATERAL (

@@ -15,7 +15,7 @@ import java.util.Optional;
  *
  * @param runId 0 if it has had no run
  * @param current whether that run was started since the workflow was last reopened
- * @param defined whether its job is known, and has not been removed
+ * @param unfit what has happened to its job, if that can no longer be a step
  * @param oldNode whether a node of 0.1.0 has a job of its name, and would run it without its needs
  */
 public record StepRow(
@@ -38,7 +38,7 @@ public record StepRow(
     long cancelledTasks,
     Optional<Instant> startedAt,
     Optional<Instant> finishedAt,
-    boolean defined,
+    Optional<String> unfit,
     boolean oldNode) {
   /** How the error of a cancelled task begins when it could not run. */
   public static final String BLOCKED = "could not run: ";
@@ -78,10 +78,24 @@ public record StepRow(
     return runState.equals(Optional.of(RunState.SUCCEEDED)) && cancelledTasks == 0;
   }
 
+  /** Whether, in that state, it has tasks for a step that needs each of them to wait for. */
+  public boolean hasTasks(StepInfo.State state) {
+    return runPlanned
+        && unfit.isEmpty()
+        && (state == StepInfo.State.RUNNING
+            || state == StepInfo.State.SUCCEEDED
+            || state == StepInfo.State.FAILED);
+  }
+
+  /** Why a step cannot start, when that is what has happened to its job. */
+  public static String cannotStart(String step, String unfit) {
+    return "the job of step %s %s; deploy it again as it was".formatted(Texts.quote(step), unfit);
+  }
+
   /** Why its run did not succeed. */
   public String failure() {
     List<String> parts = new ArrayList<>();
-    reason.ifPresent(parts::add);
+    reason.ifPresent(why -> parts.add("step " + Texts.quote(name) + ": " + why));
     if (cancelledTasks > 0 && !runStopped) {
       parts.add(Wording.count(cancelledTasks, "task") + " could not run");
     }

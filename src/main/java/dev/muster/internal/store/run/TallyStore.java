@@ -3,6 +3,7 @@ package dev.muster.internal.store.run;
 import dev.muster.internal.sql.Columns;
 import dev.muster.internal.sql.Rows;
 import dev.muster.internal.sql.Sql;
+import dev.muster.internal.store.flow.StepRow;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -26,7 +27,7 @@ public record TallyStore(Sql sql) {
              r.outcome IS NULL AND (r.deadline_at <= now() AND NOT r.finishing OR NOT r.planned AND c.tasks + q.after > 0) AS may_fail,
              r.policies -> 'named' = 'true' OR (r.finishing AND r.policies -> 'on_finish' = 'false') AS doubtful
       FROM unnest(:runs, :afters) q (id, after), LATERAL (
-        SELECT outcome, deadline_at, finishing, planned,
+        SELECT outcome, deadline_at, finishing, planned, graph IS NOT NULL AS workflow,
                (SELECT policies FROM muster_jobs WHERE scheduler = r.scheduler AND name = r.job)
         FROM muster_runs r WHERE id = q.id OFFSET 0) r
       LEFT JOIN LATERAL (
@@ -36,8 +37,9 @@ public record TallyStore(Sql sql) {
         SELECT count(*) AS tasks, max(id) AS through,
                count(*) FILTER (WHERE state = 'succeeded' AND kind = 'work') AS succeeded,
                count(*) FILTER (WHERE state = 'failed') AS failed,
-               count(*) FILTER (WHERE state = 'cancelled' AND kind = 'work') AS cancelled
-        FROM (SELECT id, state, kind FROM muster_tasks
+               count(*) FILTER (WHERE state = 'cancelled' AND kind = 'work'
+                                  AND (r.workflow AND starts_with(error, :skipped)) IS NOT TRUE) AS cancelled
+        FROM (SELECT id, state, kind, error FROM muster_tasks
               WHERE run_id = q.id AND id > q.after AND id < coalesce(stop.id, 9223372036854775807) ORDER BY id LIMIT :rows) t) c""";
 
   /**
@@ -84,6 +86,7 @@ public record TallyStore(Sql sql) {
         .statement(COUNT)
         .bind("runs", Columns.longs(tallies, Tally::runId))
         .bind("afters", Columns.longs(tallies, Tally::through))
+        .bind("skipped", StepRow.SKIPPED)
         .bind("rows", MOST_ROWS / tallies.size())
         .readByIndex(Rows.of(Tally.class))
         .stream()

@@ -56,6 +56,9 @@ public record PlanStore(Sql sql) {
         SELECT FROM muster_tasks WHERE run_id = :run AND id = :task AND token = :token AND owner_id IS NOT NULL FOR SHARE)
       RETURNING 1""";
 
+  private static final String IS_STEP =
+      "SELECT FROM muster_runs WHERE id = :run AND workflow_id IS NOT NULL";
+
   private static final String CLUSTER_THREADS =
       """
       SELECT coalesce(sum(m.threads), 0) FROM muster_member_jobs o JOIN muster_members m ON m.id = o.member_id
@@ -109,6 +112,10 @@ public record PlanStore(Sql sql) {
   /** The threads of the members that can take the job's tasks. */
   public int clusterThreads(String job) {
     return sql.statement(CLUSTER_THREADS).bind("job", job).read(row -> row.getInt(1)).get(0);
+  }
+
+  public boolean isStep(long run) {
+    return sql.statement(IS_STEP).bind("run", run).read();
   }
 
   /** Makes the run a workflow's, whose tasks stand for these steps. False if the claim is lost. */
