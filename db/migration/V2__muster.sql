@@ -470,6 +470,9 @@ ALTER TABLE muster_jobs
   ADD COLUMN remembered_through timestamptz NOT NULL DEFAULT '-infinity',
   ADD COLUMN forgotten_through timestamptz NOT NULL DEFAULT '-infinity';
 
+-- A run that was asked for at a later time starts after runs with higher ids.
+CREATE INDEX muster_runs_by_number ON muster_runs (scheduler, job, number) WHERE number IS NOT NULL;
+
 -- Without a replica identity, a table in a publication refuses deletes.
 ALTER TABLE muster_bad_rows REPLICA IDENTITY FULL;
 

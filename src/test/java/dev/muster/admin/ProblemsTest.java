@@ -67,6 +67,27 @@ class ProblemsTest {
   }
 
   @Test
+  void aRunForALaterTimeIsLaterThanThoseThatStartedBeforeIt() {
+    long dated =
+        admin.trigger(TriggerRequest.of("invoices").at(Instant.now().plusSeconds(3_600))).id();
+    for (int i = 0; i < 11; i++) {
+      cluster.close(cluster.run("invoices", "1min"), "succeeded", "1s");
+    }
+    cluster.execute(
+        "UPDATE muster_runs SET number = 12, due_at = now(), started_at = now() WHERE id = ?",
+        dated);
+    cluster.close(dated, "failed", "0s");
+
+    assertThat(texts()).containsExactly("run #12 failed");
+    List<JobInfo> failed = admin.jobs(JobQuery.all().failedOnly(true));
+    assertThat(failed).extracting(JobInfo::failedRun).containsExactly(OptionalLong.of(dated));
+    assertThat(failed.get(0).recentRuns()).hasSize(10).first().returns(dated, RunInfo::id);
+    assertThat(admin.runs(RunQuery.all().latestOnly(true)))
+        .extracting(RunInfo::id)
+        .containsExactly(dated);
+  }
+
+  @Test
   void aRetryLeavesTheFailureUntilItSucceeds() {
     long run = cluster.run("invoices", "1h");
     cluster.failed(run, "a", "web-1", 0, 1, "HTTP 503");

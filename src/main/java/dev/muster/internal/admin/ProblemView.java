@@ -36,10 +36,10 @@ public record ProblemView(Sql sql) {
   static final String DECIDING_RUN =
       """
       SELECT * FROM muster_runs d
-      WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
+      WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND number IS NOT NULL AND NOT pruning
         AND (state = 'failed' OR state = 'succeeded' AND backfill IS NULL
           OR state <> 'succeeded' AND retries > 0 AND (SELECT failed_at FROM muster_rests WHERE run_id = d.id) IS NOT NULL)
-      ORDER BY job DESC, id DESC LIMIT 1""";
+      ORDER BY job DESC, number DESC LIMIT 1""";
 
   /** Why the failed run {@code r} failed. */
   public static final String ERROR =

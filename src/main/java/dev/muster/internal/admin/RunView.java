@@ -36,7 +36,7 @@ record RunView(Sql sql) {
         AND (NOT :paused OR paused OR job IN (SELECT name FROM muster_jobs WHERE scheduler = :scheduler AND paused))
         AND (NOT :latest OR id = ANY (ARRAY(
           SELECT (SELECT id FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND number IS NOT NULL
-                  ORDER BY job DESC, id DESC LIMIT 1)
+                  ORDER BY job DESC, number DESC LIMIT 1)
           FROM muster_jobs j WHERE j.scheduler = :scheduler AND NOT j.removed AND NOT muster_is_queue(j.policies))))
       ORDER BY id DESC LIMIT :limit""";
 
@@ -50,14 +50,21 @@ record RunView(Sql sql) {
       FROM muster_requests WHERE scheduler = :scheduler AND run_id = :run AND queue IS NOT NULL LIMIT 1""";
 
   // The job as a range keeps the planner off the primary key, where a rare job is a long walk.
+  // A run that was asked for at a later time has an old id, so it is found by its number.
   private static final String RECENT =
       SELECT
           + """
       FROM unnest(CAST(:jobs AS text[])) AS j (name), LATERAL (
-        SELECT * FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
-          AND (number IS NOT NULL OR due_at <= now())
-        ORDER BY job DESC, id DESC LIMIT 10) r
-      ORDER BY r.id DESC""";
+        SELECT *, greatest(due_at, created_at) AS came_at FROM (
+          (SELECT * FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
+             AND (number IS NOT NULL OR due_at <= now())
+           ORDER BY job DESC, id DESC LIMIT 10)
+          UNION
+          (SELECT * FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND NOT pruning
+             AND number IS NOT NULL
+           ORDER BY job DESC, number DESC LIMIT 10)) newest
+        ORDER BY came_at DESC, id DESC LIMIT 10) r
+      ORDER BY r.came_at DESC, r.id DESC""";
 
   private record RunRow(
       long id,

@@ -56,7 +56,7 @@ record AlertStore(Sql sql) {
         ELSE NOT muster_is_queue(j.policies) AND (greatest(j.last_success_at,
           (SELECT finished_at FROM muster_runs WHERE id = p.run AND state = 'succeeded'),
           (SELECT finished_at FROM muster_runs WHERE scheduler = :scheduler AND job BETWEEN j.name AND j.name AND state = 'succeeded'
-           ORDER BY job DESC, id DESC LIMIT 1)) > to_timestamp(p.at / 1000.0)) IS NOT TRUE END""";
+             AND number IS NOT NULL ORDER BY job DESC, number DESC LIMIT 1)) > to_timestamp(p.at / 1000.0)) IS NOT TRUE END""";
 
   // A node that freezes before its commit must not keep the row from the others.
   private static final String BOUND =
