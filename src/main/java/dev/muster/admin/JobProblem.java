@@ -8,7 +8,7 @@ public interface JobProblem {
   enum Kind {
     /** Its last run failed; or, of a queue, a task failed for good and has not been dealt with. */
     FAILED,
-    /** A firing or a run is due and has not started. */
+    /** A firing or a run is due and has not started, or has had no task claimed. */
     OVERDUE,
     /** A run has been at work for too long. */
     TOO_LONG,

@@ -169,6 +169,32 @@ class ProblemsTest {
   }
 
   @Test
+  void aRunThatGetsNoThreadIsOverdueUnlessSomethingElseHoldsIt() {
+    cluster.waiting(cluster.run("invoices", "20min"), "planned, so it has had a thread");
+    long run = cluster.run("invoices", "6min");
+    String first =
+        "UPDATE muster_tasks SET kind = 'work', state = 'waiting', token = ? WHERE run_id = ?";
+    cluster.execute(first, 1, run);
+    assertThat(kinds()).as("claimed before").isEmpty();
+
+    cluster.execute(first, 0, run);
+    assertThat(admin.problems())
+        .extracting(JobProblem::kind, JobProblem::runId)
+        .containsExactly(tuple(Kind.OVERDUE, OptionalLong.of(run)));
+    assertThat(texts().get(0)).matches("run #2 has waited 6 min.* for its first task to start");
+
+    cluster.execute("UPDATE muster_runs SET gated = true WHERE id = ?", run);
+    assertThat(kinds()).as("held by an earlier step").isEmpty();
+    cluster.execute("UPDATE muster_runs SET gated = false WHERE id = ?", run);
+    admin.pauseRun(run);
+    assertThat(kinds()).isEmpty();
+    admin.resumeRun(run);
+    assertThat(kinds()).containsExactly(Kind.OVERDUE);
+    closedWindow("invoices", 60);
+    assertThat(kinds()).isEmpty();
+  }
+
+  @Test
   void tooLongGoesByRecentRunsUnlessARuleSaysOtherwise() {
     long run = cluster.run("invoices", "50min");
     assertThat(kinds()).as("with nothing to go by").isEmpty();

@@ -48,9 +48,10 @@ public record ProblemView(Sql sql) {
                CASE WHEN r.cancelled_tasks > 0 THEN r.cancelled_tasks || ' of its tasks could not run' END)""";
 
   // A job whose nodes come only to call run() is without one most of the time.
+  // A run's first task is claimed first, unless its tasks wait for steps.
   private static final String JOBS =
       """
-      SELECT j.name, now() AS now, j.policies ->> 'window' AS daily_window, failed.*, longest.*, queue.*, waiting.id AS waiting_run,
+      SELECT j.name, now() AS now, j.policies ->> 'window' AS daily_window, failed.*, longest.*, unclaimed.*, queue.*, waiting.id AS waiting_run,
              CASE WHEN NOT j.paused THEN extract(epoch FROM now() - least(
                CASE WHEN j.schedule IS NOT NULL AND j.next_fire_at < now() THEN j.next_fire_at END, waiting.due_at)) END AS late,
              NOT j.paused AND NOT EXISTS (
@@ -81,6 +82,15 @@ public record ProblemView(Sql sql) {
           WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND state <> 'waiting' AND NOT paused AND NOT j.paused
             AND NOT muster_is_queue(j.policies)
           ORDER BY took DESC LIMIT 1) longest ON true
+        LEFT JOIN LATERAL (
+          SELECT id AS unclaimed_run, number AS unclaimed_number,
+                 extract(epoch FROM now() - started_at - coalesce((SELECT idle FROM muster_rests WHERE run_id = id), '0')) AS unclaimed_for
+          FROM muster_runs r
+          WHERE scheduler = :scheduler AND job = j.name AND finished_at IS NULL AND state <> 'waiting' AND NOT paused AND NOT j.paused
+            AND NOT muster_is_queue(j.policies) AND outcome IS NULL AND backfill IS NULL AND (
+              SELECT state = 'waiting' AND token = 0 AND (kind = 'plan' OR NOT r.gated AND r.graph IS NULL)
+              FROM muster_tasks WHERE run_id = r.id ORDER BY id LIMIT 1)
+          ORDER BY unclaimed_for DESC LIMIT 1) unclaimed ON true
         LEFT JOIN LATERAL (
           SELECT r.id AS queue_run, last.*,
                  (SELECT count(*) FROM (SELECT FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1000) f) AS dead,
@@ -125,6 +135,9 @@ public record ProblemView(Sql sql) {
       long longestNumber,
       Optional<Duration> took,
       Optional<Duration> usual,
+      OptionalLong unclaimedRun,
+      long unclaimedNumber,
+      Optional<Duration> unclaimedFor,
       boolean nodeless,
       Instant now,
       Optional<String> dailyWindow,
@@ -184,7 +197,7 @@ public record ProblemView(Sql sql) {
                 job ->
                     Stream.of(
                         failed(job),
-                        overdue(job, rules),
+                        overdue(job, rules).or(() -> unclaimed(job, rules)),
                         tooLong(job, rules),
                         backlog(job, rules),
                         nodeless(job)));
@@ -239,6 +252,20 @@ public record ProblemView(Sql sql) {
                     job.name(),
                     job.waitingRun(),
                     "a run was due " + late + " ago and has not started"));
+  }
+
+  private static Optional<Found> unclaimed(Facts job, Rules rules) {
+    return past(
+            job.unclaimedFor().map(time -> job.inWindow(time, job.now())),
+            rules.allowed(job.name(), Kind.OVERDUE, Optional.of(OVERDUE)))
+        .map(
+            waited ->
+                new Found(
+                    Kind.OVERDUE,
+                    job.name(),
+                    job.unclaimedRun(),
+                    "run #%s has waited %s%s for its first task to start"
+                        .formatted(job.unclaimedNumber(), waited, ofWindow(job))));
   }
 
   private Optional<Found> tooLong(Facts job, Rules rules) {
