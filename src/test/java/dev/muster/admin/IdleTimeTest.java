@@ -120,6 +120,23 @@ class IdleTimeTest {
   }
 
   @Test
+  void aBackOffOrALongSuspensionGivesNoTimeLeft() {
+    long run = cluster.run("backfill", "20s");
+    IntStream.range(0, 3).forEach(i -> cluster.task(run, "ok" + i, "succeeded", "web-1", i, i + 1));
+    long task = cluster.waiting(run, "last");
+    assertThat(progress(run).timeLeft()).isPresent();
+
+    cluster.execute("UPDATE muster_tasks SET due_at = now() + interval '15min' WHERE id = ?", task);
+    assertThat(progress(run).timeLeft()).isEmpty();
+
+    cluster.attempt(run, task, "failed", "web-1", 3, 4, "boom");
+    assertThat(progress(run).run().waitReason().orElseThrow().kind())
+        .isEqualTo(WaitReason.Kind.BACK_OFF);
+    assertThat(progress(run).timeLeft()).isEmpty();
+    assertThat(progress(run).tasksPerSecond()).isZero();
+  }
+
+  @Test
   void onlyASweepsFiguresAreRows() {
     long run = cluster.run("backfill", "30s");
     long task = cluster.task(run, "export", "running", "web-1", 0, 0);

@@ -9,6 +9,7 @@ import dev.muster.internal.sql.Sql;
 import dev.muster.internal.sql.SqlCall;
 import dev.muster.job.RunState;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,13 +19,17 @@ import org.jdbi.v3.core.mapper.Nested;
 /** Reads how far a run and its tables have come. {@link Tally} explains the columns. */
 record ProgressView(Sql sql) {
   private static final Set<WaitReason.Kind> HOLDS =
-      Set.of(WaitReason.Kind.PAUSE, WaitReason.Kind.NO_NODE, WaitReason.Kind.WINDOW);
+      Set.of(
+          WaitReason.Kind.PAUSE,
+          WaitReason.Kind.NO_NODE,
+          WaitReason.Kind.WINDOW,
+          WaitReason.Kind.BACK_OFF);
   // The recent tasks are those of the last minute, or fewer seconds if work began or resumed since.
   private static final String COUNT =
       """
       WITH since AS MATERIALIZED (
         SELECT greatest(now() - interval '1 minute', (SELECT resumed_at FROM muster_rests WHERE run_id = :run)) AS at)
-      SELECT count(*) AS total,
+      SELECT count(*) AS total, now() AS now,
              count(*) FILTER (WHERE state = 'running') AS running,
              count(*) FILTER (WHERE state = 'succeeded') AS succeeded,
              count(*) FILTER (WHERE state = 'failed') AS failed,
@@ -36,7 +41,7 @@ record ProgressView(Sql sql) {
 
   private static final String STORED_COUNT =
       """
-      SELECT succeeded_tasks + failed_tasks + cancelled_tasks AS total, 0 AS running, 0 AS recent, 0 AS seconds,
+      SELECT succeeded_tasks + failed_tasks + cancelled_tasks AS total, 0 AS running, 0 AS recent, 0 AS seconds, now() AS now,
              succeeded_tasks AS succeeded, failed_tasks AS failed, cancelled_tasks AS cancelled
       FROM muster_runs WHERE id = :run""";
 
@@ -93,7 +98,7 @@ record ProgressView(Sql sql) {
         GROUP BY t.database_name, t.schema_name, t.table_name, t.quoted_name) tables
       ORDER BY failed = 0, unfinished IS NULL, running = 0, waiting = 0, "table" LIMIT :limit""";
 
-  private record Counted(@Nested Tally.Counts tasks, long recent, double seconds) {}
+  private record Counted(@Nested Tally.Counts tasks, long recent, double seconds, Instant now) {}
 
   private record OfRun(RunInfo run, Counted counted, Sums sums, double recentRows)
       implements Tally, RunProgress {
@@ -110,14 +115,22 @@ record ProgressView(Sql sql) {
       return sums.advancing() && counted.seconds() > 0 ? counted.recent() / counted.seconds() : 0;
     }
 
-    /** Under a limit, one early task says nothing of when the next may start. */
+    /**
+     * While the run waits for more than a thread, one early task says nothing of when the next may
+     * start. Nor can the run end before its wait does.
+     */
     @Override
     public Optional<Duration> timeLeft() {
-      boolean limited =
-          run.waitReason().filter(why -> why.kind() == WaitReason.Kind.LIMIT).isPresent();
-      return limited && counted.recent() < 2 && recentRows == 0
-          ? Optional.empty()
-          : Tally.super.timeLeft();
+      Optional<WaitReason> wait =
+          run.waitReason().filter(why -> why.kind() != WaitReason.Kind.TURN);
+      if (wait.isPresent() && counted.recent() < 2 && recentRows == 0) {
+        return Optional.empty();
+      }
+      Duration least =
+          wait.flatMap(WaitReason::until)
+              .map(until -> Duration.between(counted.now(), until))
+              .orElse(Duration.ZERO);
+      return Tally.super.timeLeft().filter(left -> left.compareTo(least) >= 0);
     }
 
     @Override
@@ -183,7 +196,7 @@ record ProgressView(Sql sql) {
         .toList();
   }
 
-  /** A run that is held has no pace to go by. One that waits for a thread or a retry still has. */
+  /** A run that is held has no pace to go by. One that waits for a thread still has. */
   private boolean advances(RunInfo run) {
     return run.state() == RunState.RUNNING
         && !run.stopping()
