@@ -182,6 +182,19 @@ class DashboardHttpTest {
   }
 
   @Test
+  void behindAPlainProxyThatRewritesTheHostTheTokenDecides() {
+    cluster.job("invoices");
+    Dashboard dashboard = start(Dashboard.builder(admin));
+    String form = "token=" + Reply.get(dashboard, "/job?name=invoices").field("token");
+    String pause = "/action?do=pause_job&target=invoices";
+    String origin = "Origin: http://ops.example.com";
+
+    assertThat(Reply.post(dashboard, pause, "token=guess", origin).status()).isEqualTo(403);
+    assertThat(Reply.post(dashboard, pause, form, origin).headers())
+        .containsEntry("Location", "job?name=invoices&done=pause_job");
+  }
+
+  @Test
   void anActionNeedsTheTokenAndTheSameOrigin() {
     cluster.job("invoices");
     Dashboard dashboard = start(Dashboard.builder(admin));
