@@ -88,6 +88,25 @@ class HistoryTest {
   }
 
   @Test
+  void aPauseAResumeOrADrainThatChangesNothingIsNotOnRecord() {
+    cluster.job("invoices");
+    long run = admin.trigger("invoices").id();
+    cluster.member("web-1", "idle", 0, "0s", "invoices");
+
+    admin.resumeRun(run); // This also starts it, now that it has a node.
+    admin.resumeJob("invoices");
+    for (int i = 0; i < 2; i++) {
+      admin.pauseJob("invoices");
+      admin.pauseRun(run);
+      admin.drain("web-1");
+    }
+
+    assertThat(admin.history(HistoryQuery.all().controlsOnly(true)))
+        .extracting(HistoryEntry::action)
+        .containsExactly("drained", "paused", "paused");
+  }
+
+  @Test
   void editsOfSchedulesAndCalendarsAreOnRecordIfTheyChangeSomething() {
     cluster.job("invoices");
     Schedule hourly = Schedule.fixedRate(Duration.ofHours(1));

@@ -28,7 +28,8 @@ public record HistoryStore(Sql sql, @Nullable String actor, String via) {
       """
       INSERT INTO muster_changes (scheduler, action, job, run_id, actor, via, detail)
       SELECT scheduler, :action, job, id, coalesce(:actor, session_user), :via, :detail FROM muster_runs
-      WHERE scheduler = :scheduler AND id = :subjectRun AND (xmin = pg_current_xact_id()::xid OR :elsewhere)""";
+      WHERE scheduler = :scheduler AND id = :subjectRun AND (xmin = pg_current_xact_id()::xid OR :elsewhere)
+        AND current_setting('muster.unchanged', true) IS DISTINCT FROM 'true'""";
 
   private static final String OF_NEW_RUN =
       """

@@ -79,8 +79,9 @@ public record JobStore(Sql sql) {
 
   private static final String PAUSE =
       """
-      UPDATE muster_jobs SET paused = :paused
-      WHERE scheduler = :scheduler AND name = :job AND NOT removed RETURNING name""";
+      WITH changed AS (
+        UPDATE muster_jobs SET paused = :paused WHERE scheduler = :scheduler AND name = :job AND NOT removed AND paused <> :paused)
+      SELECT FROM muster_jobs WHERE scheduler = :scheduler AND name = :job AND NOT removed""";
 
   // The row stays, so that a job that comes back neither repeats a number nor a pruned firing.
   private static final String REMOVE =

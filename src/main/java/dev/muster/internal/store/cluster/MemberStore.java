@@ -76,7 +76,10 @@ public record MemberStore(Sql sql) {
       DELETE FROM muster_members WHERE id = :member""";
 
   private static final String DRAIN =
-      "UPDATE muster_members SET state = 'draining' WHERE scheduler = :scheduler AND name = :name RETURNING id";
+      """
+      WITH changed AS (
+        UPDATE muster_members SET state = 'draining' WHERE scheduler = :scheduler AND name = :name AND state <> 'draining')
+      SELECT FROM muster_members WHERE scheduler = :scheduler AND name = :name""";
 
   /** How a node describes itself. */
   public record Applicant(String name, int threads, Duration heartbeat, Duration lease) {}

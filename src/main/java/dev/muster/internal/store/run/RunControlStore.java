@@ -13,8 +13,13 @@ public record RunControlStore(Sql sql) {
       "SELECT state FROM muster_runs WHERE scheduler = :scheduler AND id = :run AND NOT pruning";
 
   // With "+ '0'" the planner cannot choose to read every open run instead of the one.
+  // The start that follows may write the row too, so the history is told if this did not.
   private static final String PAUSE =
-      "UPDATE muster_runs SET paused = :paused WHERE scheduler = :scheduler AND id = :run AND finished_at + '0' IS NULL";
+      """
+      WITH changed AS (
+        UPDATE muster_runs SET paused = :paused
+        WHERE scheduler = :scheduler AND id = :run AND finished_at + '0' IS NULL AND paused <> :paused RETURNING 1)
+      SELECT set_config('muster.unchanged', (count(*) = 0)::text, true) FROM changed""";
 
   // Only the run is marked. The leader cancels its tasks in batches that skip locked rows.
   // An onFinish task that has yet to start is spared, so that no cancel can make a run miss it.
