@@ -10,7 +10,10 @@ public interface QueueInfo {
   /** Runs that are due and have not started. */
   long waitingRuns();
 
-  /** The queue's depth: waiting tasks, including those that are paused or not yet due. */
+  /**
+   * The queue's depth: waiting tasks, including those that are paused or not yet due. Of those that
+   * a workflow holds back, up to 1,000 in each run are counted.
+   */
   long waitingTasks();
 
   /** Claimed tasks. */

@@ -12,6 +12,8 @@ import dev.muster.job.Job;
 import dev.muster.job.RetryPolicy;
 import dev.muster.job.TaskSource;
 import dev.muster.queue.TaskQueue;
+import dev.muster.workflow.Needs;
+import dev.muster.workflow.Workflow;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalTime;
@@ -114,6 +116,32 @@ class WaitReasonTest {
     assertThat(awaitTask(run, Kind.TIME).until().orElseThrow())
         .isAfter(Instant.now().plus(Duration.ofDays(1)));
     assertThat(awaitRun(run, Kind.BACK_OFF).text()).startsWith("its next task failed");
+  }
+
+  @Test
+  void aStalledWorkflowGivesItsStepsReasonAndIsOpenWork() {
+    Job meter =
+        Job.named(name + "-meter")
+            .tasks(TaskSource.of("x"))
+            .retry(RetryPolicy.attempts(3).withBackoff(Duration.ofHours(1), Duration.ofHours(1)))
+            .handler(
+                task -> {
+                  throw new IllegalStateException("boom");
+                })
+            .build();
+    Job bill = Job.named(name + "-bill").tasks(TaskSource.of("x")).handler(task -> {}).build();
+    start(Workflow.named(name).step(meter).step(bill, Needs.each(meter)).job());
+    long run = admin.trigger(name).id();
+
+    assertThat(awaitRun(run, Kind.BACK_OFF).text())
+        .matches("in step .*-meter., its next task failed, and is retried in .*");
+    TestCluster.await(
+        "the workflow and both steps to be open work",
+        () ->
+            admin.queues().stream()
+                    .filter(open -> open.job().startsWith(name) && open.waitingTasks() > 0)
+                    .count()
+                == 3);
   }
 
   @Test

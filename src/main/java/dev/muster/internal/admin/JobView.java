@@ -47,7 +47,7 @@ record JobView(Sql sql, RunView runs) {
   private static final String QUEUES =
       """
       SELECT r.job, count(*) FILTER (WHERE r.state = 'waiting' AND r.due_at <= now()) AS waiting_runs,
-             sum(fresh.n + due.n) AS waiting_tasks, sum(running.n) AS running_tasks,
+             sum(fresh.n + due.n + held.n) AS waiting_tasks, sum(running.n) AS running_tasks,
              extract(epoch FROM greatest('0', now() - min(
                CASE WHEN r.state = 'waiting' THEN CASE WHEN r.backfill IS NULL THEN r.due_at END
                     ELSE least(due.first, CASE WHEN fresh.n > 0 THEN r.started_at END) END)
@@ -57,6 +57,8 @@ record JobView(Sql sql, RunView runs) {
                  WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL) fresh,
         LATERAL (SELECT count(*) AS n, min(due_at) AS first FROM muster_tasks
                  WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at < muster_held()) due,
+        LATERAL (SELECT count(*) AS n FROM (
+          SELECT FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at = muster_held() LIMIT 1000) t) held,
         LATERAL (SELECT count(*) AS n FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') running
       WHERE r.scheduler = :scheduler AND r.finished_at IS NULL AND NOT muster_is_queue_run(r.id)
       GROUP BY r.job ORDER BY r.job LIMIT 10000""";

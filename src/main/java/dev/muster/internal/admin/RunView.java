@@ -14,6 +14,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Reads runs. */
 record RunView(Sql sql) {
@@ -167,8 +168,14 @@ record RunView(Sql sql) {
     Map<Long, Standing> standings =
         new WaitView(sql)
             .of(rows.stream().filter(row -> !row.state().isOver()).map(RunRow::id).toList());
+    Map<Long, List<Standing>> steps =
+        standings.values().stream().collect(Collectors.groupingBy(Standing::workflowId));
     return rows.stream()
-        .map(row -> row.with(Optional.ofNullable(standings.get(row.id())).flatMap(Standing::ofRun)))
+        .map(
+            row ->
+                row.with(
+                    Optional.ofNullable(standings.get(row.id()))
+                        .flatMap(open -> open.ofRun(steps.getOrDefault(row.id(), List.of())))))
         .toList();
   }
 }

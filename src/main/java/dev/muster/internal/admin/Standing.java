@@ -7,12 +7,14 @@ import dev.muster.internal.text.Wording;
 import dev.muster.job.DailyWindow;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
 /**
  * The facts that decide why an open run, or a task of it, waits. A limit of 0 is none.
  *
+ * @param workflowId the run that this one is a step of, or 0
  * @param ahead the job's oldest run that has started, or 0
  * @param jobRunning the running tasks of all the job's runs
  * @param fullDatabases the databases in which the job's limit is reached
@@ -22,6 +24,8 @@ import java.util.Optional;
  */
 record Standing(
     long id,
+    String job,
+    long workflowId,
     Instant now,
     boolean unstarted,
     boolean paused,
@@ -67,6 +71,25 @@ record Standing(
 
   Optional<WaitReason> ofRun() {
     return halt().or(() -> running > 0 ? Optional.empty() : idle());
+  }
+
+  /**
+   * A workflow waits if all its open steps do, and a step that only waits for another is named
+   * last.
+   */
+  Optional<WaitReason> ofRun(List<Standing> steps) {
+    List<WaitReason> waits =
+        steps.stream()
+            .sorted(Comparator.comparingLong(Standing::id))
+            .flatMap(step -> step.ofRun().map(step::asStep).stream())
+            .sorted(Comparator.comparing(why -> why.kind() == Kind.NEEDS))
+            .toList();
+    return ofRun()
+        .or(() -> waits.size() == steps.size() ? waits.stream().findFirst() : Optional.empty());
+  }
+
+  private WaitReason asStep(WaitReason why) {
+    return new Wait(why.kind(), "in step " + Texts.quote(job) + ", " + why.text(), why.until());
   }
 
   /** For a waiting task. */

@@ -14,7 +14,8 @@ record WaitView(Sql sql) {
       """
       WITH asked AS MATERIALIZED (
         SELECT * FROM muster_runs
-        WHERE id = ANY (CAST(:runs AS bigint[])) AND scheduler = :scheduler AND finished_at IS NULL AND outcome IS NULL),
+        WHERE id = ANY (CAST(:runs AS bigint[]) || ARRAY(SELECT id FROM muster_runs WHERE workflow_id = ANY (CAST(:runs AS bigint[]))))
+          AND scheduler = :scheduler AND finished_at IS NULL AND outcome IS NULL),
       jobs AS MATERIALIZED (
         SELECT j.name, j.paused AS job_paused, j.policies ->> 'window' AS daily_window, limits.*, members.*, active.*,
                (SELECT extract(epoch FROM now()) - free_at FROM muster_rates
@@ -37,7 +38,7 @@ record WaitView(Sql sql) {
                          WHERE r.scheduler = j.scheduler AND r.job = j.name AND r.finished_at IS NULL AND r.state <> 'waiting'
                          GROUP BY t.database_name) databases) active
         WHERE j.scheduler = :scheduler AND j.name = ANY (ARRAY(SELECT job FROM asked)))
-      SELECT r.id, now() AS now, r.state = 'waiting' AS unstarted, r.paused, j.*,
+      SELECT r.id, r.job, r.workflow_id, now() AS now, r.state = 'waiting' AS unstarted, r.paused, j.*,
              CASE WHEN r.number IS NULL AND r.due_at > now() THEN r.due_at END AS starts_at,
              (SELECT count(*) FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'running') AS running,
              next.due_at <= now() OR (SELECT id FROM muster_tasks WHERE run_id + 0 = r.id AND state = 'waiting' AND due_at IS NULL
@@ -97,7 +98,7 @@ record WaitView(Sql sql) {
     return rows.stream().collect(Collectors.toMap(Standing.Place::id, row -> row));
   }
 
-  /** By the run's id. */
+  /** By the run's id, with the open steps of those that are workflows. */
   Map<Long, Standing> of(List<Long> runs) {
     if (runs.isEmpty()) {
       return Map.of();
