@@ -125,6 +125,11 @@ class ClusterCommandsIT {
         .matches("[ -~\n]*");
     broken.set(false);
     muster("retry", "" + run, "--wait").exits(0);
+    TestCluster.await("both attempts' lines", () -> admin.taskLog(run, task, 9).size() == 2);
+    assertThat(muster("log", "" + run, "" + task, "-n", "1").exits(0).out())
+        .startsWith("-- older lines left out");
+    assertThat(muster("log", "" + run, "" + task, "-n", "2").exits(0).out())
+        .doesNotContain("left out");
 
     JsonNode entry = muster("history", "report", "--json").exits(0).json().get(0);
     assertThat(

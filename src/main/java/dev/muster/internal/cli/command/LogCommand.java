@@ -55,6 +55,9 @@ public final class LogCommand extends ClusterCommand {
       throw new MusterException(absent);
     }
     List<TaskLogLine> lines = admin.taskLog(run, task, limit);
+    if (lines.size() == limit) {
+      markOlderLines(admin);
+    }
     show(JsonShapes.array(lines, LogCommand::json), () -> lines.forEach(this::print));
     // A successful attempt's last lines may be saved just after it.
     for (int quiet = 0; follow && quiet < 3; quiet = isOpen(admin) ? 0 : quiet + 1) {
@@ -65,6 +68,23 @@ public final class LogCommand extends ClusterCommand {
       Terminal.note("The task has logged nothing.");
     }
     return Exit.DONE;
+  }
+
+  /** The lines' numbers show a gap within an attempt, but not that whole attempts are missing. */
+  private void markOlderLines(Admin admin) {
+    boolean most = limit == MAX_LINES;
+    if (!most && admin.taskLog(run, task, limit + 1).size() <= limit) {
+      return;
+    }
+    String mark =
+        most
+            ? "-- any older lines left out"
+            : "-- older lines left out; add --limit " + MAX_LINES + " for more";
+    if (json) {
+      Terminal.note(mark);
+    } else {
+      Terminal.print(Span.heading(mark));
+    }
   }
 
   private boolean isOpen(Admin admin) {
