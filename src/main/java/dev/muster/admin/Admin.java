@@ -205,7 +205,8 @@ public interface Admin {
   /**
    * Takes failed tasks of a finished run, a plain job's or a step's, for succeeded, as when their
    * work was done by hand. They leave no result. Unless the run was cancelled or cut short, it
-   * reopens for what they held up; other failed tasks stay so. The history keeps the reason.
+   * reopens for what they held up; other failed tasks stay so. The history keeps the reason. A
+   * sweep's ranges and {@code onFinish} are refused.
    */
   void markDone(long runId, Collection<String> tasks, String reason);
 

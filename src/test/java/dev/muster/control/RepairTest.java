@@ -18,6 +18,7 @@ import dev.muster.fixture.TestDatabase;
 import dev.muster.job.Databases;
 import dev.muster.job.DoNotRetryException;
 import dev.muster.job.Job;
+import dev.muster.job.RetryPolicy;
 import dev.muster.job.Run;
 import dev.muster.job.RunResult;
 import dev.muster.job.RunState;
@@ -333,6 +334,97 @@ class RepairTest extends OnCluster {
     assertThatThrownBy(() -> admin.rerun(whole.step("fx")))
         .hasMessageContaining("would resume the rest");
     assertThat(close.done).isEmpty();
+  }
+
+  @Test
+  void aRerunOfAStepWhoseNeedsAreNoLongerMetIsRefused() {
+    Job alert = close.step("alert", TaskSource.of("acme"), task -> "sent");
+    Job sum = close.step("sum", TaskSource.of("sum"), task -> "");
+    close.broken.add("fx/fx");
+    start(
+        "a",
+        Workflow.named("close")
+            .step(close.fx)
+            .step(close.meter)
+            .step(alert, Needs.failed(close.fx), Needs.each(close.meter))
+            .step(sum, Needs.all(close.fx))
+            .job());
+    Run run = admin.trigger("close");
+    result(run);
+    RerunRequest whole = RerunRequest.of(run.id());
+    assertThat(admin.previewRerun(whole.step("alert"))).containsExactly(entry("alert", 1L));
+    close.broken.clear();
+    admin.retry(run.id());
+    assertThat(result(run).succeeded()).isTrue();
+
+    for (RerunRequest request :
+        List.of(
+            whole.step("alert"),
+            whole.step("alert").tasks(List.of("acme")),
+            whole.step("meter").following(true))) {
+      assertThatThrownBy(() -> admin.rerun(request))
+          .hasMessageContaining(
+              "'alert' would not run again: it has Needs.failed of step 'fx', which is now in state succeeded");
+    }
+    assertThat(results(admin, run.id(), "alert")).containsExactly("acme=sent");
+
+    close.broken.add("fx/fx");
+    result(admin.rerun(whole.step("fx")));
+    assertThatThrownBy(() -> admin.previewRerun(whole.step("sum")))
+        .hasMessageContaining("Needs.all of step 'fx', which is now in state failed");
+  }
+
+  @Test
+  void aRemovedStepIsNamedAndARerunThatHasItIsRefused() {
+    Job old = close.step("old", TaskSource.of("old"), task -> "");
+    close.broken.add("fx/fx");
+    TaskSchedulerManager first =
+        start("a", Workflow.named("close").step(close.fx).step(old, Needs.all(close.fx)).job());
+    Run run = admin.trigger("close");
+    result(run);
+    first.close();
+    close.broken.clear();
+    start("b", Workflow.named("close").step(close.fx).job());
+    admin.removeJob("old");
+    admin.retry(run.id());
+    result(run);
+
+    String why = "the job of step 'old' has been removed";
+    assertThat(admin.problems()).anySatisfy(problem -> assertThat(problem.text()).contains(why));
+    RerunRequest whole = RerunRequest.of(run.id());
+    assertThatThrownBy(() -> admin.rerun(whole)).hasMessageContaining(why);
+    assertThatThrownBy(() -> admin.rerun(whole.step("fx").following(true)))
+        .hasMessageContaining(why);
+    assertThat(admin.previewRerun(whole.step("fx"))).containsExactly(entry("fx", 1L));
+    assertThat(close.done).containsExactly("fx/fx");
+  }
+
+  @Test
+  void neitherASweepsRangeNorOnFinishIsMarkedAsDone() {
+    database.execute(
+        "CREATE TABLE public.zeros (id int PRIMARY KEY, n int); INSERT INTO public.zeros VALUES (1, 0)");
+    start(
+        "a",
+        Sweep.over(Databases.of("main", database.dataSource()))
+            .tables("zeros")
+            .job("divide", "UPDATE {table} SET n = 1 / n WHERE {range}")
+            .retry(RetryPolicy.NONE)
+            .onFinish(
+                (task, result) -> {
+                  throw new DoNotRetryException("no");
+                }));
+    RunResult result = result(admin.trigger("divide"));
+    long run = result.runId();
+
+    assertThatThrownBy(() -> admin.markDone(run, List.of(result.failures().get(0).task()), "x"))
+        .hasMessageContaining("would count as swept");
+    database.execute("DELETE FROM muster_swept_tables"); // as if 0.1.0 had planned it
+    assertThatThrownBy(() -> admin.markDone(run, List.of(result.failures().get(0).task()), "x"))
+        .hasMessageContaining("would count as swept");
+    assertThatThrownBy(() -> admin.markDone(run, List.of(result.failures().get(1).task()), "x"))
+        .hasMessageContaining("stands for onFinish")
+        .hasMessageEndingWith("retry run " + run);
+    assertThat(admin.progress(run).orElseThrow().failedTasks()).isEqualTo(2);
   }
 
   private Run finished(String... broken) {

@@ -63,6 +63,11 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     Target target = target(run, Optional.empty());
     FlowRun root = target.root();
     List<RepairStore.Named> named = named(target, names);
+    if (new RepairStore(sql).isSweep(target.run())) {
+      throw new MusterException(
+          "job %s is a sweep, and a range that was marked as done would count as swept; retry the run once the cause is mended, or with skipBadRows"
+              .formatted(Texts.quote(target.job())));
+    }
     List<RepairStore.Named> failed =
         named.stream().filter(task -> task.state() == TaskState.FAILED).toList();
     Set<String> found = failed.stream().map(RepairStore.Named::name).collect(Collectors.toSet());
@@ -99,25 +104,7 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     FlowRun root = target.root();
     StepRow step = target.step();
     boolean whole = request.tasks().isEmpty();
-    if (step == null
-        ? !root.head().planned()
-        : step.runId() == 0 || (!whole && !step.runPlanned())) {
-      throw new MusterException(
-          "%s has not been planned in run %s, so there is nothing to run again; retry the run"
-              .formatted(Texts.quote(target.job()), root.head().id()));
-    }
-    if (root.head().stopped() && !(whole && step == null)) {
-      throw cutShort(root.head().id(), root.head().job());
-    }
-    if (!whole && step != null && step.runStopped()) {
-      throw cutShort(step.runId(), step.name());
-    }
-    if (request.following() && !root.isWorkflow()) {
-      throw new MusterException(
-          "run "
-              + root.head().id()
-              + " is not a workflow's, so nothing follows from it; leave that out");
-    }
+    RerunChecks.requireRerunnable(request, root, step);
     Map<Long, String> jobs = new LinkedHashMap<>(Map.of(target.run(), target.job()));
     List<Long> replanned = new ArrayList<>();
     List<RepairStore.Named> renewed =
@@ -154,7 +141,7 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
           List<RepairStore.Named> namesakes =
               some ? new RepairStore(sql).find(later.runId(), asked) : List.of();
           if (!namesakes.isEmpty() && later.runStopped()) {
-            throw cutShort(later.runId(), name);
+            throw RerunChecks.cutShort(later.runId(), name);
           }
           names.put(name, withAdded(namesakes, asked, redone));
           if (later.runId() != 0 && !(some && namesakes.isEmpty())) {
@@ -164,6 +151,11 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
             replanned.addAll(some ? List.of() : List.of(later.runId()));
           }
         });
+    if (step != null) {
+      RerunChecks.requireNeeds(root, step, steps);
+      RerunChecks.requireJobs(root, List.of(step.name()));
+    }
+    RerunChecks.requireJobs(root, followers.keySet());
     Map<String, Long> again = new LinkedHashMap<>();
     jobs.forEach(
         (run, job) ->
@@ -203,12 +195,6 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
     Set<String> all = new HashSet<>(names);
     added.forEach(task -> all.add(task.name()));
     return all;
-  }
-
-  private static MusterException cutShort(long run, String job) {
-    return new MusterException(
-        "run %s of job %s was cancelled or cut short, so running a part of it again would resume the rest; retry it first, or rerun it whole"
-            .formatted(run, Texts.quote(job)));
   }
 
   /** The steps, and those after them that could not run in whole or in part. */
@@ -269,14 +255,19 @@ record Repairs(Sql sql, String scheduler, HistoryStore history) {
   }
 
   private List<RepairStore.Named> named(Target target, List<String> names) {
+    List<RepairStore.Named> found = new RepairStore(sql).find(target.run(), names);
+    Set<String> lacking = new LinkedHashSet<>(names);
+    found.forEach(task -> lacking.remove(task.name()));
+    if (lacking.contains("(finish)")) {
+      throw new MusterException(
+          "task '(finish)' stands for onFinish, which runs whenever its run ends, and cannot be marked or rerun alone; if it failed, retry run "
+              + target.root().head().id());
+    }
     if (target.step() == null && target.root().isWorkflow()) {
       throw new MusterException(
           "run %s is a workflow's, whose tasks are in its steps; name one of %s, or its run"
               .formatted(target.run(), Wording.names(target.root().graph().names())));
     }
-    List<RepairStore.Named> found = new RepairStore(sql).find(target.run(), names);
-    Set<String> lacking = new LinkedHashSet<>(names);
-    found.forEach(task -> lacking.remove(task.name()));
     if (!lacking.isEmpty()) {
       throw new MusterException(
           "run %s of job %s has no task %s; list its tasks for their names"

@@ -38,8 +38,11 @@ public record RepairStore(Sql sql) {
         SELECT t.* FROM added a, LATERAL (SELECT run_id, id, name, state FROM muster_tasks WHERE parent_id = a.id OFFSET 0) t)
       SELECT * FROM added""";
 
+  // A sweep that 0.1.0 planned has no record of its tables, and is known by its reports.
   private static final String SWEEPS =
-      "SELECT 1 FROM muster_swept_tables WHERE run_id = :run LIMIT 1";
+      """
+      SELECT 1 FROM muster_swept_tables WHERE run_id = :run
+      UNION ALL SELECT 1 FROM muster_reports WHERE run_id = :run AND (changed IS NOT NULL OR token = 0) LIMIT 1""";
 
   // The first task becomes the plan, so that no count gets past it; its next attempt discards the
   // others.
