@@ -152,6 +152,7 @@ class ArchiveTest extends SweepCase {
       TABLE %s (id int)                            | lacks the column 'n' integer
       TABLE %s (id int, n smallint)                | 'n' is smallint, not integer
       TABLE %s (id int, n int, more int NOT NULL)  | 'more' needs a default
+      TABLE %s (n int)                             | in the destination database cannot take the rows of the source
       UNLOGGED TABLE %s (id int, n int)            | not a logged table
       TABLE %s_not (id int)                        | the destination has no table
       """)
@@ -401,5 +402,32 @@ class ArchiveTest extends SweepCase {
     assertThat(rig.database.queryString(counts.formatted(schema))).isEqualTo("8 24 8 1");
     assertThat(home.queryString(counts.formatted(schema + "_old")))
         .isEqualTo(to.equals("purge") ? "0 0 0 0" : "32 96 32 0");
+  }
+
+  @Test
+  void everyFileHasTheColumnOrderOfTheNamedTable(@TempDir Path directory) throws IOException {
+    rig.database.execute(
+        """
+        CREATE TABLE parted (id int PRIMARY KEY, v int) PARTITION BY LIST (id);
+        CREATE TABLE turned (v int, id int PRIMARY KEY); ALTER TABLE parted ATTACH PARTITION turned DEFAULT;
+        CREATE TABLE elder (id int PRIMARY KEY, v int);
+        CREATE TABLE younger (more int, v int, id int PRIMARY KEY); ALTER TABLE younger INHERIT elder;
+        INSERT INTO parted VALUES (1, 2); INSERT INTO younger VALUES (5, 4, 3)""");
+    Sweep sweep = rig.sweep("parted", "elder");
+
+    succeeded(rig.run(1, sweep.job("json", Archive.toJsonLines(directory).copyOnly())));
+    rig.stopNodes();
+    succeeded(rig.run(1, sweep.job("csv", Archive.toCsv(directory))));
+
+    List<String> texts = new ArrayList<>();
+    for (Path file : files(directory)) {
+      texts.add(Files.readString(file));
+    }
+    assertThat(texts)
+        .containsExactlyInAnyOrder(
+            "id,v\n1,2\n",
+            "id,v,more\n3,4,5\n",
+            "{\"id\":1,\"v\":2}\n",
+            "{\"id\":3,\"v\":4,\"more\":5}\n");
   }
 }

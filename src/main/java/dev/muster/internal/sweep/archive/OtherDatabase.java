@@ -40,6 +40,7 @@ public final class OtherDatabase extends Destination {
       """
           .formatted(MONEY);
 
+  private static final String THERE = " in the destination database";
   private static final Duration PATIENCE = Duration.ofSeconds(30);
   private static final int BUFFER_BYTES = 32 << 10;
 
@@ -67,7 +68,7 @@ public final class OtherDatabase extends Destination {
         String quoted = name.quoted(table.name());
         target
             .run(connection -> TableColumns.ofTarget(quoted, table, connection))
-            .accept(quoted, table);
+            .accept(quoted + THERE, table);
         String rights =
             "SELECT bool_and(has_table_privilege(?, needed)) FROM unnest(ARRAY['INSERT', 'SELECT', 'DELETE']) needed";
         if (!target.run(
@@ -133,7 +134,7 @@ public final class OtherDatabase extends Destination {
       String columns =
           target
               .run(connection -> TableColumns.ofTarget(quoted, portion.table(), connection))
-              .accept(quoted, portion.table());
+              .accept(quoted + THERE, portion.table());
       CopyIn in =
           target.run(
               connection ->

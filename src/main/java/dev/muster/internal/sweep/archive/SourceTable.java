@@ -6,6 +6,7 @@ import dev.muster.internal.text.Texts;
 import dev.muster.job.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -16,10 +17,14 @@ import java.util.Optional;
  * @param oid the table whose columns and foreign keys count
  */
 record SourceTable(TableName name, String from, long oid, TableColumns columns) {
-  /** The swept table alone. */
+  /**
+   * The swept table alone. A part's columns are in its parent's order, as they share a destination.
+   */
   static SourceTable of(KeyedTable table, Connection connection) throws SQLException {
     long oid = table.route().oid();
-    return new SourceTable(nameOf(table), table.sql(), oid, TableColumns.of(oid, connection));
+    List<String> order = table.route().parent().map(Parent::columns).orElse(List.of());
+    return new SourceTable(
+        nameOf(table), table.sql(), oid, TableColumns.of(oid, connection).startingWith(order));
   }
 
   /** The swept table with its sibling partitions, in which its rows may have children. */

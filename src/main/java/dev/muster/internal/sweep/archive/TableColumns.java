@@ -11,6 +11,7 @@ import dev.muster.sweep.RowReader;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -106,8 +107,16 @@ record TableColumns(String identity, boolean durable, List<Column> columns, List
     }
   }
 
+  /** With those columns first and in that order, and then the others. */
+  TableColumns startingWith(List<String> names) {
+    Comparator<Column> order =
+        Comparator.comparingInt(
+            column -> names.contains(column.name()) ? names.indexOf(column.name()) : names.size());
+    return new TableColumns(identity, durable, columns.stream().sorted(order).toList(), hazards);
+  }
+
   /** The columns to write to this table for the source's rows. Throws if a value could be lost. */
-  String accept(String quoted, SourceTable source) {
+  String accept(String shown, SourceTable source) {
     TableColumns from = source.columns();
     if (identity.equals(from.identity)) {
       throw new DoNotRetryException(
@@ -142,8 +151,8 @@ record TableColumns(String identity, boolean durable, List<Column> columns, List
     if (!problems.isEmpty()) {
       throw new DoNotRetryException(
           Texts.oneLine(
-              "%s cannot take the rows of %s: %s; alter it to match"
-                  .formatted(quoted, source, String.join(", ", problems))));
+              "the target %s cannot take the rows of the source %s: %s; alter the target to match"
+                  .formatted(shown, source, String.join(", ", problems))));
     }
     return list(written);
   }
