@@ -23,6 +23,8 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Walks by another index or by position, further passes, and the gate. */
 @Tag("ci")
@@ -132,6 +134,87 @@ class SweepWalkTest extends SweepCase {
     assertThat(rig.counts(table)).isEqualTo("0=50");
     succeeded(rig.run(2, rig.sweep(table).by("n").where("n = 0").job("once", INCREMENT)));
     assertThat(rig.counts(table)).isEqualTo("1=50");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      b | UPDATE {table} SET a = a + 20, n = n + 1 WHERE {range}
+      a | SELECT %s_bump(id) FROM {table} WHERE {range}
+      """)
+  void aRowThatMovesIndirectlyMustLeaveTheFilterToo(String by, String statement) {
+    String table =
+        table(
+            "id int PRIMARY KEY, a int, n int, b int GENERATED ALWAYS AS (a * 2) STORED",
+            "SELECT i, i, 0 FROM generate_series(1, 40) i");
+    rig.database.execute(
+        "CREATE INDEX ON %1$s (%2$s); CREATE FUNCTION %1$s_bump(int) RETURNS void LANGUAGE sql AS 'UPDATE %1$s SET a = a + 20, n = n + 1 WHERE id = $1'"
+            .formatted(table, by));
+    String sql = statement.replace("%s", table);
+
+    assertThat(error(rig.run(1, rig.sweep(table).by(by).job("again", sql))))
+        .contains("would be changed again");
+    assertThat(rig.counts(table)).isEqualTo("0=40");
+    succeeded(rig.run(2, rig.sweep(table).by(by).where("n = 0").job("once", sql)));
+    assertThat(rig.counts(table)).isEqualTo("1=40");
+  }
+
+  @Test
+  void aRowMayBeReplacedOnlyWithinItsBatch() {
+    String table = rig.table(40);
+    String sql =
+        "WITH x AS (DELETE FROM {table} WHERE {range} RETURNING *) INSERT INTO {table} SELECT id + %s, n + 1 FROM x";
+
+    assertThat(error(rig.run(1, rig.sweep(table).by("id").job("away", sql.formatted(100)))))
+        .contains("could be changed again");
+    assertThat(rig.counts(table)).isEqualTo("0=40");
+    succeeded(rig.run(2, rig.sweep(table).by("id").job("in-place", sql.formatted(0))));
+    assertThat(rig.counts(table)).isEqualTo("1=40");
+  }
+
+  @Test
+  void aKeyThatWouldBeMovedAgainIsRefusedEvenInAnotherTasksRange() {
+    String table =
+        table("id int PRIMARY KEY, n int", "SELECT i * 100, 0 FROM generate_series(1, 40) i");
+    String sql = "UPDATE {table} SET id = id + 2001, n = n + 1 WHERE {range}";
+
+    assertThatThrownBy(() -> rig.sweep(table).preview().tryBatch(sql, Map.of()))
+        .hasMessageContaining("would be changed again");
+    assertThat(error(rig.run(4, rig.sweep(table).job("job", sql))))
+        .contains("would be changed again");
+    assertThat(count(table + " WHERE n > 1")).isZero();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "id, true, true",
+    "id + 100000, true, true",
+    "id + 1001, n = 0, true",
+    "id + 1001, true, n = 0"
+  })
+  void aKeyMayBeSetWhereNoRowIsChangedTwice(String key, String filter, String condition) {
+    String table =
+        table("id int PRIMARY KEY, n int", "SELECT i * 100, 0 FROM generate_series(1, 40) i");
+    String sql =
+        "UPDATE {table} SET id = %s, n = n + 1 WHERE {range} AND %s".formatted(key, condition);
+
+    succeeded(rig.run(2, rig.sweep(table).where(filter).job("job", sql)));
+
+    assertThat(rig.counts(table)).isEqualTo("1=40");
+  }
+
+  @Test
+  void anArrayIsNotWalkedWithoutArrayNulls() {
+    String table =
+        table("a text[], n int", "SELECT ARRAY[NULL, i::text], 0 FROM generate_series(1, 20) i");
+    rig.database.execute("CREATE INDEX ON " + table + " (a)");
+    Sweep sweep = rig.sweep(table).by("a").setting("array_nulls", "off");
+
+    assertThat(error(rig.run(1, sweep.job("job", INCREMENT).retry(RetryPolicy.NONE))))
+        .contains("need array_nulls");
+    assertThat(rig.counts(table)).isEqualTo("0=20");
   }
 
   @Test

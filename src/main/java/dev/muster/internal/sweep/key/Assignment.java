@@ -15,8 +15,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param label the name of the planned task that this one is, or was split from
  * @param rows an estimate for the whole range, done or not
+ * @param last the key at which the walk of the whole table ends; the range's own end if 0.1.0 wrote
+ *     the task
  */
-public record Assignment(String label, KeyedTable table, KeyRange range, long rows) {
+public record Assignment(
+    String label, KeyedTable table, KeyRange range, long rows, List<String> last) {
   public static Assignment read(TableName name, String payload) {
     StoredFields fields = new StoredFields(payload);
     String label = fields.next();
@@ -46,8 +49,9 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
         fields.hasNext()
             ? new KeyRange(end.get(), fields.nextBoolean(), end.get())
             : KeyRange.UNKNOWN;
+    List<String> last = fields.hasNext() ? fields.nextList() : range.high();
     return new Assignment(
-        label, new KeyedTable(name, oid, hasHeirs, alone, key, sorting, null), range, rows);
+        label, new KeyedTable(name, oid, hasHeirs, alone, key, sorting, null), range, rows, last);
   }
 
   public String payload() {
@@ -80,6 +84,10 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
     fields.add(range.includesLow());
     fields.addAll(indexed ? List.of(range.high().size()) : List.of());
     fields.addAll(range.high());
+    if (!last.equals(range.high())) {
+      fields.add(last.size());
+      fields.addAll(last);
+    }
     return StoredFields.write(fields, table.isByKey() && table.route().detour().isEmpty());
   }
 
@@ -88,12 +96,12 @@ public record Assignment(String label, KeyedTable table, KeyRange range, long ro
   }
 
   public Assignment with(KeyRange newRange, long newRows) {
-    return new Assignment(label, table, newRange, newRows);
+    return new Assignment(label, table, newRange, newRows, last.isEmpty() ? newRange.high() : last);
   }
 
   /** With the route that a check of its table found, or null to have the table checked again. */
   public Assignment by(@Nullable Route route) {
-    return new Assignment(label, table.by(route), range, rows);
+    return new Assignment(label, table.by(route), range, rows, last);
   }
 
   public boolean isChecked() {

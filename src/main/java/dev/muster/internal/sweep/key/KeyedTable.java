@@ -111,9 +111,16 @@ public record KeyedTable(
     return route().checkAfterStatement().add(checkOperators());
   }
 
-  /** Off the search path, a type such as citext is sorted as itself but compared as text. */
+  /**
+   * Off the search path, a type such as citext is sorted as itself but compared as text. Without
+   * array_nulls, an array's text reads back as another value.
+   */
   private BoundSql checkOperators() {
     BoundSql checks = new BoundSql();
+    if (!sorting.isEmpty() && key.stream().anyMatch(column -> column.type().startsWith("_"))) {
+      String why = "it is walked by an array, whose nulls need array_nulls; turn that on";
+      checks.add(new BoundSql("current_setting('array_nulls')").mustGive("on", why));
+    }
     for (KeyColumn column : key) {
       if (!column.typeSchema().equals("pg_catalog")) {
         String why =

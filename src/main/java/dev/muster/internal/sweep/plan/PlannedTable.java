@@ -29,7 +29,12 @@ public record PlannedTable(
   List<List<String>> ends() {
     return !hasRows() || ranges.contains(KeyRange.UNKNOWN)
         ? List.of()
-        : List.of(ranges.get(0).low(), ranges.get(ranges.size() - 1).high());
+        : List.of(ranges.get(0).low(), last());
+  }
+
+  /** The key at which its walk ends. It must have rows. */
+  List<String> last() {
+    return ranges.get(ranges.size() - 1).high();
   }
 
   List<Assignment> tasks() {
@@ -38,7 +43,8 @@ public record PlannedTable(
       int index = assignments.size();
       long share = rows * (index + 1) / ranges.size() - rows * index / ranges.size();
       assignments.add(
-          new Assignment(index == 0 ? name : name + "#" + (index + 1), table, range, share));
+          new Assignment(
+              index == 0 ? name : name + "#" + (index + 1), table, range, share, last()));
     }
     return assignments;
   }

@@ -14,6 +14,7 @@ import dev.muster.internal.sweep.walk.BatchFailure;
 import dev.muster.internal.sweep.walk.BatchSession;
 import dev.muster.internal.sweep.walk.FilterExit;
 import dev.muster.internal.sweep.walk.OpenBatch;
+import dev.muster.internal.sweep.walk.RowDrift;
 import dev.muster.internal.sweep.walk.RowMover;
 import dev.muster.internal.sweep.walk.SchemaSlip;
 import dev.muster.internal.text.Errors;
@@ -149,6 +150,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
     long changed = 0;
     long nanos = 0;
     FilterExit exit = FilterExit.before(batch, sql);
+    RowDrift drift = RowDrift.before(batch, sql);
     long start;
     try {
       for (SqlTemplate statement : statements) {
@@ -157,6 +159,7 @@ public record Trial(SweepSettings settings, RunContext run, SqlTemplate sql) {
         nanos += effect.nanos();
       }
       exit.require();
+      drift.refuse(table.last());
       start = System.nanoTime();
       new BoundSql(BatchSession.CHECK_DEFERRED).execute(connection);
     } catch (SQLException e) {

@@ -127,6 +127,7 @@ public final class BatchSession {
       SqlTemplate sql = handler instanceof OpenBatch.SqlOnly only ? only.sql() : null;
       FilterExit exit =
           FilterExit.before(batch, handler instanceof RowMover ? RowMover.DELETE : sql);
+      RowDrift drift = RowDrift.before(batch, sql);
       if (handler instanceof RowMover mover) {
         receipt =
             RECEIPT_TIME.format(Instant.now())
@@ -137,6 +138,7 @@ public final class BatchSession {
         batch.runWith(handler);
       }
       exit.require();
+      drift.refuse(assignment.last());
       if (settings.maxBadRows() > 0 || settings.walk().untilDone()) {
         new BoundSql(CHECK_DEFERRED).execute(connection());
       }

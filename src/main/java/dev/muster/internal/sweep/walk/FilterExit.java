@@ -20,13 +20,17 @@ public record FilterExit(OpenBatch batch, @Nullable String before) {
       SqlTemplate.ofStatements("SELECT array_agg(ctid)::text FROM {table} WHERE {range}");
 
   /** A version that can be seen while its writer is in progress is this transaction's own. */
+  static final String OWN_VERSION =
+      """
+      (SELECT CASE WHEN later < 100000000 THEN pg_xact_status((own + later)::text::xid8) = 'in progress' END
+       FROM (SELECT pg_current_xact_id()::text::bigint AS own,
+                    (xmin::text::bigint - pg_current_xact_id()::text::bigint) & 4294967295 AS later) version)""";
+
   private static final SqlTemplate STAYING =
       SqlTemplate.ofStatements(
-          """
-          SELECT FROM (SELECT pg_current_xact_id()::text::bigint AS own,
-                              (xmin::text::bigint - pg_current_xact_id()::text::bigint) & 4294967295 AS later
-                       FROM {table} WHERE {range} OFFSET 0) versions
-          WHERE CASE WHEN later < 100000000 THEN pg_xact_status((own + later)::text::xid8) = 'in progress' END LIMIT 1""");
+          "SELECT FROM (SELECT xmin FROM {table} WHERE {range} OFFSET 0) versions WHERE "
+              + OWN_VERSION
+              + " LIMIT 1");
 
   /** Call before the batch's work. The SQL is null if that is a handler's. */
   public static FilterExit before(OpenBatch batch, @Nullable SqlTemplate sql) throws SQLException {
@@ -53,18 +57,7 @@ public record FilterExit(OpenBatch batch, @Nullable String before) {
     if (before == null) {
       return;
     }
-    KeyedTable table = batch.keyedTable();
-    String moved =
-        "ctid = ANY (ARRAY(SELECT currtid2(?, place) FROM unnest(CAST(? AS tid[])) place WHERE currtid2(?, place) <> place))";
-    Object name = SqlValues.typed("text", table.name().quoted());
-    StatementTarget target =
-        new StatementTarget(
-            batch.settings(),
-            batch,
-            table,
-            STAYING,
-            qualifier -> new BoundSql(moved, name, before, name));
-    if (target.fillOwn(STAYING).execute(batch.transaction()) > 0) {
+    if (anyStays(batch, successors(batch.keyedTable(), before))) {
       throw new DoNotRetryException(
           "a row that the batch changed still passes the filter, and %s, so it would be changed again; give the sweep a filter that leaves out the rows which are done"
               .formatted(
@@ -72,5 +65,21 @@ public record FilterExit(OpenBatch batch, @Nullable String before) {
                       ? "the sweep repeats until none does"
                       : "the SQL may move it along the index that is walked"));
     }
+  }
+
+  /** True for the newer versions of the rows that were at those positions. */
+  static BoundSql successors(KeyedTable table, String positions) {
+    String moved =
+        "ctid = ANY (ARRAY(SELECT currtid2(?, place) FROM unnest(CAST(? AS tid[])) place WHERE currtid2(?, place) <> place))";
+    Object name = SqlValues.typed("text", table.name().quoted());
+    return new BoundSql(moved, name, positions, name);
+  }
+
+  /** Whether the batch wrote one of those rows, and it passes the filter. */
+  static boolean anyStays(OpenBatch batch, BoundSql rows) throws SQLException {
+    StatementTarget target =
+        new StatementTarget(
+            batch.settings(), batch, batch.keyedTable(), STAYING, qualifier -> rows);
+    return target.fillOwn(STAYING).execute(batch.transaction()) > 0;
   }
 }

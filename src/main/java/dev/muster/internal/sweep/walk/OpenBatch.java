@@ -66,6 +66,16 @@ public final class OpenBatch implements SweepBatch {
     }
   }
 
+  KeyRange range() {
+    return keys.range();
+  }
+
+  /** A batch of that one key, in the same transaction. */
+  OpenBatch of(List<String> key) {
+    return new OpenBatch(
+        settings, run, table, new BatchKeys(new KeyRange(key, true, key), 1), connection);
+  }
+
   public SweepSettings settings() {
     return settings;
   }
