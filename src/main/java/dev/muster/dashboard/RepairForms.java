@@ -38,7 +38,7 @@ final class RepairForms {
       return List.of();
     }
     Model rerun = rerunButton(run.id(), task.name());
-    return task.state() == TaskState.FAILED
+    return task.state() == TaskState.FAILED && visit.admin().findSweep(run.id()).isEmpty()
         ? List.of(
             Links.button("Mark as done", Links.to("mark", "run", run.id(), "task", task.name())),
             rerun)

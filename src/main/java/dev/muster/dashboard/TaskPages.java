@@ -96,14 +96,13 @@ final class TaskPages {
             "actions",
             run.isQueue() && task.state() == TaskState.FAILED
                 ? QueuePages.buttons(run.id(), id)
-                : List.of())
+                : RepairForms.taskActions(visit, run, task))
         .with(
             "olderLines",
             lines.size() == MAX_LINES ? "muster log %s %s -n 10000".formatted(run.id(), id) : "")
         .list("unlisted", List.copyOf(logs.values()), own -> new Model().list("log", log(own)))
         .with("run", visit.runRow(run))
         .with("runId", run.id())
-        .with("actions", RepairForms.taskActions(visit, run, task))
         .with(
             "followHref",
             visit.admin().workflowOf(run.id()).stream()

@@ -103,6 +103,8 @@ class WorkflowTest extends OnCluster {
         .isEqualTo(
             "fx succeeded, meter failed, invoice failed, mail failed, summary blocked, alert succeeded, quiet skipped, after skipped, tidy succeeded");
     assertThat(result.failures().get(0).error()).contains("1 task failed, 'bolt'", "bad data");
+    assertThat(admin.problems().get(0).text())
+        .startsWith("run #1 failed: step 'meter': 1 task failed");
     assertThat(admin.follow(run, "bolt").values())
         .extracting(task -> task.error().orElseThrow())
         .endsWith(

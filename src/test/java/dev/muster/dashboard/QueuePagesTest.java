@@ -101,6 +101,9 @@ class QueuePagesTest {
       see("#failures", "3 tasks");
       assertThat(browser.findElements(By.id("injected"))).isEmpty();
       picture("queue");
+      press(By.cssSelector("#failed a[href^='task?']"));
+      see(".heading", "Discard");
+      browser.navigate().back();
 
       press(By.xpath("//*[@id='groups']//tr[contains(., 'globex')]//a[.='Discard']"));
       see("h1", "Discard task");

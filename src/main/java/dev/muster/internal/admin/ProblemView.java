@@ -44,7 +44,9 @@ public record ProblemView(Sql sql) {
   /** Why the failed run {@code r} failed. */
   public static final String ERROR =
       """
-      coalesce((SELECT left(error, 1000) FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1), r.reason,
+      coalesce((SELECT CASE WHEN r.graph IS NOT NULL AND kind = 'work' AND strpos(error, '''' || name || '''') = 0
+                            THEN 'step ''' || name || ''': ' ELSE '' END || left(error, 1000)
+                FROM muster_tasks WHERE run_id = r.id AND state = 'failed' ORDER BY id LIMIT 1), r.reason,
                CASE WHEN r.cancelled_tasks > 0 THEN r.cancelled_tasks || ' of its tasks could not run' END)""";
 
   // A job whose nodes come only to call run() is without one most of the time.
@@ -67,7 +69,8 @@ public record ProblemView(Sql sql) {
                      ORDER BY job DESC, id DESC LIMIT 10) r) END AS usual
       FROM muster_jobs j
         LEFT JOIN LATERAL (
-          SELECT id AS failed_run, number AS failed_number, state AS failed_state, failed_tasks, %s AS error,
+          SELECT id AS failed_run, number AS failed_number, state AS failed_state, %s AS error,
+                 CASE WHEN graph IS NULL THEN failed_tasks END AS failed_tasks,
                  CASE WHEN state = 'failed' THEN finished_at ELSE (SELECT failed_at FROM muster_rests WHERE run_id = r.id) END AS failed_at
           FROM (%s) r WHERE state <> 'succeeded') failed ON true
         LEFT JOIN LATERAL (

@@ -41,7 +41,8 @@ record AlertStore(Sql sql) {
   private static final String FAILED_SINCE =
       """
       SELECT r.*, %s AS error
-      FROM (SELECT DISTINCT ON (job) id, job, number, failed_tasks, cancelled_tasks, reason, finished_at FROM muster_runs
+      FROM (SELECT DISTINCT ON (job) id, job, number, graph, cancelled_tasks, reason, finished_at,
+                   CASE WHEN graph IS NULL THEN failed_tasks END AS failed_tasks FROM muster_runs
             WHERE scheduler = :scheduler AND finished_at > :since - :slack::interval AND finished_at <= now() AND state = 'failed'
             ORDER BY job, finished_at DESC) r"""
           .formatted(ProblemView.ERROR);

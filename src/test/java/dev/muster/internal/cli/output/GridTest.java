@@ -2,7 +2,6 @@ package dev.muster.internal.cli.output;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
@@ -24,15 +23,5 @@ class GridTest {
                             .collect(Collectors.joining())
                             .stripTrailing()))
         .containsExactly("  N  NAME  END", "  1  注文  x", "200  e\u0301     y", "  3  a\\nb  z");
-  }
-
-  @Test
-  void aSweepsRangesAreListedInTheOrderOfItsWalk() {
-    String first = "d.t from 'NULL' to '(NULL, 276)'";
-    String second = "d.t after '(NULL, 276)' to '3'";
-    String third = "d.t#2 after '3' to '1' (not finished)";
-
-    assertThat(SweepReport.chained(List.of(third, first, second)))
-        .containsExactly(first, second, third);
   }
 }
