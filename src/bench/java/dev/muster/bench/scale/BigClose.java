@@ -48,7 +48,6 @@ record BigClose(Rig rig) {
     Bystander bystander = new Bystander(rig);
     try (MeteredDatabase database = rig.database()) {
       database.stopAutovacuum();
-      database.execute("ALTER TABLE muster_tasks SET UNLOGGED");
       TaskSchedulerManager manager = database.start(database.node(job, bystander.job()));
       Run big = manager.trigger(job.name());
       rig.await("the large run to start", () -> ledger.started() > 0);

@@ -29,7 +29,7 @@ final class MeteredDatabase implements AutoCloseable {
 
   private static final String PROFILE =
       """
-      SELECT format('%8s calls %7s ms %9s buffers  %s', calls, round(total_exec_time), shared_blks_hit + shared_blks_read,
+      SELECT format('%8s calls %7s ms, at most %5s %9s buffers  %s', calls, round(total_exec_time), round(max_exec_time), shared_blks_hit + shared_blks_read,
                     left(regexp_replace(query, '\\s+|"\\w+"\\.', ' ', 'g'), 90))
       FROM meter.pg_stat_statements WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
       ORDER BY total_exec_time DESC LIMIT 20""";
