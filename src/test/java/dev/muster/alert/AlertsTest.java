@@ -92,11 +92,14 @@ class AlertsTest {
     start(
         Alerts.to(this::note)
             .after("slow", Kind.TOO_LONG, OFTEN)
-            .after("slow", Kind.OVERDUE, OFTEN),
+            .after("slow", Kind.OVERDUE, Duration.ofHours(1)),
         Job.named("slow").handler(task -> release.await()).build());
     muster.admin().trigger("slow");
     awaitTold("raised TOO_LONG slow");
-    muster.admin().trigger("slow");
+    long behind = muster.admin().trigger("slow").id();
+    database.execute(
+        "UPDATE %s.muster_runs SET due_at = due_at - interval '2 hours' WHERE id = %s"
+            .formatted(schema(), behind));
     awaitTold("raised TOO_LONG slow", "raised OVERDUE slow");
 
     release.countDown();

@@ -24,8 +24,8 @@ enum Mutation {
   CHECKPOINT_ATOMICITY("muster_checkpoints AS c|muster_progress\\s+SET checkpoint", "$0"),
   /** A node's poll forgets the transactions that were open at its last. */
   LATE_COMMITS(
-      "WHERE pg_visible_in_snapshot\\(x(?=[^;]*AS first_listed)",
-      "WHERE false AND pg_visible_in_snapshot(x"),
+      "muster_committed_since\\(\\?::pg_snapshot\\)(?=[^;]*AS first_listed)",
+      "$0 WITH ORDINALITY s (low, high, n) WHERE n = 1"),
   /** A batch finds its table the same, whatever has been done to it. */
   TABLE_CHECK("concat_ws\\(' '(?=, current_database\\(\\), pg_relation_filenode)", "format(''");
 
