@@ -27,7 +27,10 @@ import dev.muster.job.RunResult;
 import dev.muster.job.RunState;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -260,6 +263,15 @@ class InterleavingTest extends OnCluster {
     database.execute("INSERT INTO muster_tasks (run_id, name) VALUES (?, 'late')", run);
 
     assertThat(new ClosingStore(sql).close(TERM, counted, List.of("job"))).contains(List.of());
+  }
+
+  @Test
+  void aJobWhosePoliciesAreLostDoesNotStopTheInspectionOfRuns() {
+    database.execute("UPDATE muster_jobs SET policies = '{}'");
+
+    assertThat(new RequeueStore(sql).inspect(Map.of(run, Instant.EPOCH)))
+        .extracting(RequeueStore.Inspection::safeFor)
+        .containsExactly(Duration.ofMinutes(1));
   }
 
   private Optional<List<ClosingStore.Closed>> close() {

@@ -89,7 +89,8 @@ public record RequeueStore(Sql sql) {
   private static final String INSPECT =
       """
       SELECT q.id AS run_id, least(t.oldest, now() - interval '1 minute') AS claimed_from,
-             extract(epoch FROM CASE WHEN t.orphaned THEN '0' ELSE coalesce(t.quietest - now(), '0') + j.stall END) AS safe_for
+             extract(epoch FROM CASE WHEN t.orphaned THEN '0' ELSE coalesce(t.quietest - now(), '0') + coalesce(j.stall, '1 minute') END)
+               AS safe_for
       FROM unnest(:runs, :claimedFroms::timestamptz[]) q (id, claimed_from), LATERAL (
         SELECT (SELECT (policies ->> 'stall_ms')::bigint * interval '1 millisecond' FROM muster_jobs
                 WHERE scheduler = r.scheduler AND name = r.job) AS stall
