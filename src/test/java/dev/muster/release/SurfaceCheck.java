@@ -6,8 +6,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.muster.fixture.ChildJvm;
 import dev.muster.fixture.JdbcUrls;
+import dev.muster.fixture.PostgresServer;
 import dev.muster.fixture.TestCluster;
 import dev.muster.fixture.TestDatabase;
+import dev.muster.fixture.TestPostgres;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -66,6 +68,8 @@ class SurfaceCheck {
 
   private static final Map<Release, Sample> SAMPLES = new EnumMap<>(Release.class);
 
+  private static PostgresServer server;
+
   private record Sample(TestDatabase database, ChildJvm node, List<Release.Reply> replies) {
     List<String> printed(String prefix) {
       return node.lines().stream().filter(line -> line.startsWith(prefix)).toList();
@@ -75,8 +79,9 @@ class SurfaceCheck {
   @BeforeAll
   @Timeout(value = 10, unit = TimeUnit.MINUTES)
   static void useBothReleases() throws IOException {
+    server = TestPostgres.startPrivate();
     for (Release release : Release.values()) {
-      TestDatabase database = TestDatabase.create();
+      TestDatabase database = server.createDatabase();
       database.execute(
           "CREATE TABLE orders (id int PRIMARY KEY, n int); INSERT INTO orders SELECT generate_series(1, 10); ANALYZE orders");
       ChildJvm node = release.program("SurfaceNode", database.url());
@@ -92,6 +97,7 @@ class SurfaceCheck {
       sample.node().close();
       sample.database().close();
     }
+    server.close();
   }
 
   @Test
@@ -151,10 +157,15 @@ class SurfaceCheck {
     assertThat(properties(Release.NEW)).containsAll(properties(Release.OLD));
   }
 
+  /** Links hold ids, so the new dashboard is given a migrated copy of the old one's database. */
   @Test
   void dashboardRoutes() throws Exception {
     String url = SAMPLES.get(Release.OLD).database().url();
-    String newUrl = SAMPLES.get(Release.NEW).database().url();
+    String newUrl = server.createDatabase().url();
+    String dump = server.dataDirectory().resolve("old.dump").toString();
+    server.run("pg_dump", "-Fc", "--no-acl", "-f", dump, JdbcUrls.forLibpq(url));
+    server.run("pg_restore", "--no-owner", "-d", JdbcUrls.forLibpq(newUrl), dump);
+    assertThat(Release.NEW.run(List.of("migrate", "--url", newUrl)).exit()).isZero();
     try (var old = new DashboardVisitor(Release.OLD, url);
         var current = new DashboardVisitor(Release.NEW, newUrl)) {
       Map<String, String> answers = old.crawl();
