@@ -66,7 +66,8 @@ final class RerunChecks {
         boolean mayChange =
             steps.contains(other)
                 || (later.contains(other.name()) && other.state() != StepInfo.State.SUCCEEDED);
-        if (!mayChange && rulesOut(other, need.kind())) {
+        StepRow.Verdict verdict = other.verdict(need.kind(), other.state());
+        if (!mayChange && (verdict == StepRow.Verdict.SKIPS || verdict == StepRow.Verdict.BLOCKS)) {
           throw new MusterException(
               "step %s would not run again: it has Needs.%s of step %s, which is now in state %s; leave it out, or rerun that step with what follows"
                   .formatted(
@@ -77,17 +78,5 @@ final class RerunChecks {
         }
       }
     }
-  }
-
-  private static boolean rulesOut(StepRow other, StepGraph.Kind need) {
-    StepInfo.State state = other.state();
-    boolean skipped = state == StepInfo.State.SKIPPED;
-    boolean wrong = state == StepInfo.State.FAILED || state == StepInfo.State.BLOCKED;
-    return switch (need) {
-      case ALL -> skipped || wrong;
-      case EACH -> skipped || (wrong && !other.hasTasks(state));
-      case FAILED -> skipped || state == StepInfo.State.SUCCEEDED;
-      case ENDED -> false;
-    };
   }
 }

@@ -72,19 +72,12 @@ final class StepMoves {
     for (StepGraph.Edge need : run.graph().needs(step.name())) {
       StepInfo.State state = Objects.requireNonNull(states.get(need.step()));
       String other = "step " + Texts.quote(need.step());
-      boolean wrong = state == StepInfo.State.FAILED || state == StepInfo.State.BLOCKED;
-      if (need.kind() == StepGraph.Kind.EACH && run.step(need.step()).hasTasks(state)) {
-        continue;
-      }
-      if (state == StepInfo.State.WAITING
-          || state == StepInfo.State.RUNNING
-          || state == StepInfo.State.CANCELLED) {
+      StepRow.Verdict verdict = run.step(need.step()).verdict(need.kind(), state);
+      if (verdict == StepRow.Verdict.WAITS) {
         waits = true;
-      } else if (need.kind() == StepGraph.Kind.FAILED) {
-        skipped = wrong ? skipped : other + " did not fail";
-      } else if (need.kind() != StepGraph.Kind.ENDED && state == StepInfo.State.SKIPPED) {
-        skipped = other + " was skipped";
-      } else if (need.kind() != StepGraph.Kind.ENDED && wrong && blocked == null) {
+      } else if (verdict == StepRow.Verdict.SKIPS) {
+        skipped = other + (need.kind() == StepGraph.Kind.FAILED ? " did not fail" : " was skipped");
+      } else if (verdict == StepRow.Verdict.BLOCKS && blocked == null) {
         blocked =
             "it waited for "
                 + other

@@ -2,6 +2,7 @@ package dev.muster.internal.store.flow;
 
 import dev.muster.admin.StepInfo;
 import dev.muster.admin.TaskState;
+import dev.muster.internal.graph.StepGraph;
 import dev.muster.internal.text.Texts;
 import dev.muster.internal.text.Wording;
 import dev.muster.job.RunState;
@@ -78,8 +79,32 @@ public record StepRow(
     return runState.equals(Optional.of(RunState.SUCCEEDED)) && cancelledTasks == 0;
   }
 
+  /** What a need of one step means for the step that has it. */
+  public enum Verdict {
+    MET,
+    WAITS,
+    SKIPS,
+    BLOCKS
+  }
+
+  /** For a step that has that need of this one, when this one is in that state. */
+  public Verdict verdict(StepGraph.Kind need, StepInfo.State state) {
+    if (need == StepGraph.Kind.EACH && hasTasks(state)) {
+      return Verdict.MET;
+    }
+    return switch (state) {
+      case WAITING, RUNNING, CANCELLED -> Verdict.WAITS;
+      case SUCCEEDED -> need == StepGraph.Kind.FAILED ? Verdict.SKIPS : Verdict.MET;
+      case SKIPPED -> need == StepGraph.Kind.ENDED ? Verdict.MET : Verdict.SKIPS;
+      case FAILED, BLOCKED ->
+          need == StepGraph.Kind.ENDED || need == StepGraph.Kind.FAILED
+              ? Verdict.MET
+              : Verdict.BLOCKS;
+    };
+  }
+
   /** Whether, in that state, it has tasks for a step that needs each of them to wait for. */
-  public boolean hasTasks(StepInfo.State state) {
+  private boolean hasTasks(StepInfo.State state) {
     return runPlanned
         && unfit.isEmpty()
         && (state == StepInfo.State.RUNNING
