@@ -54,9 +54,12 @@ public final class LogCommand extends ClusterCommand {
     if (admin.findTask(run, task).isEmpty()) {
       throw new MusterException(absent);
     }
-    List<TaskLogLine> lines = admin.taskLog(run, task, limit);
-    if (lines.size() == limit) {
-      markOlderLines(admin);
+    // One line more tells whether there are older ones. A limit that is refused goes as it is.
+    List<TaskLogLine> read =
+        admin.taskLog(run, task, limit > 0 && limit < MAX_LINES ? limit + 1 : limit);
+    List<TaskLogLine> lines = read.subList(Math.max(0, read.size() - limit), read.size());
+    if (read.size() > limit || read.size() == MAX_LINES) {
+      markOlderLines();
     }
     show(JsonShapes.array(lines, LogCommand::json), () -> lines.forEach(this::print));
     // A successful attempt's last lines may be saved just after it.
@@ -71,13 +74,9 @@ public final class LogCommand extends ClusterCommand {
   }
 
   /** The lines' numbers show a gap within an attempt, but not that whole attempts are missing. */
-  private void markOlderLines(Admin admin) {
-    boolean most = limit == MAX_LINES;
-    if (!most && admin.taskLog(run, task, limit + 1).size() <= limit) {
-      return;
-    }
+  private void markOlderLines() {
     String mark =
-        most
+        limit == MAX_LINES
             ? "-- any older lines left out"
             : "-- older lines left out; add --limit " + MAX_LINES + " for more";
     if (json) {
