@@ -258,17 +258,16 @@ public record ProblemView(Sql sql) {
   }
 
   private static Optional<Found> unclaimed(Facts job, Rules rules) {
-    return past(
-            job.unclaimedFor().map(time -> job.inWindow(time, job.now())),
-            rules.allowed(job.name(), Kind.OVERDUE, Optional.of(OVERDUE)))
+    return pastInWindow(
+            job, job.unclaimedFor(), rules.allowed(job.name(), Kind.OVERDUE, Optional.of(OVERDUE)))
         .map(
             waited ->
                 new Found(
                     Kind.OVERDUE,
                     job.name(),
                     job.unclaimedRun(),
-                    "run #%s has waited %s%s for its first task to start"
-                        .formatted(job.unclaimedNumber(), waited, ofWindow(job))));
+                    "run #%s has waited %s for its first task to start"
+                        .formatted(job.unclaimedNumber(), waited)));
   }
 
   private Optional<Found> tooLong(Facts job, Rules rules) {
@@ -279,21 +278,14 @@ public record ProblemView(Sql sql) {
             usual -> Collections.max(List.of(usual.multipliedBy(TIMES_USUAL), SHORTEST_TOO_LONG)));
     String usual =
         longest.map(time -> "; recent runs took up to " + Wording.spacedDuration(time)).orElse("");
-    return past(
-            job.took().map(time -> job.inWindow(time, job.now())),
-            rules.allowed(job.name(), Kind.TOO_LONG, byHistory))
+    return pastInWindow(job, job.took(), rules.allowed(job.name(), Kind.TOO_LONG, byHistory))
         .map(
             took ->
                 new Found(
                     Kind.TOO_LONG,
                     job.name(),
                     job.longestRun(),
-                    "run #"
-                        + job.longestNumber()
-                        + " has been going for "
-                        + took
-                        + ofWindow(job)
-                        + usual));
+                    "run #" + job.longestNumber() + " has been going for " + took + usual));
   }
 
   private Duration longestInWindow(Facts job) {
@@ -307,21 +299,16 @@ public record ProblemView(Sql sql) {
         .orElse(Duration.ZERO);
   }
 
-  private static String ofWindow(Facts job) {
-    return job.dailyWindow().isPresent() ? " of its window" : "";
-  }
-
   private static Optional<Found> backlog(Facts job, Rules rules) {
-    return past(
-            job.waited().map(time -> job.inWindow(time, job.now())),
-            rules.allowed(job.name(), Kind.BACKLOG, Optional.of(BACKLOG)))
+    return pastInWindow(
+            job, job.waited(), rules.allowed(job.name(), Kind.BACKLOG, Optional.of(BACKLOG)))
         .map(
             waited ->
                 new Found(
                     Kind.BACKLOG,
                     job.name(),
                     job.queueRun(),
-                    "its oldest task has been due for " + waited + ofWindow(job)));
+                    "its oldest task has been due for " + waited));
   }
 
   private static Optional<Found> nodeless(Facts job) {
@@ -329,6 +316,13 @@ public record ProblemView(Sql sql) {
         ? Optional.of(
             new Found(Kind.NO_NODE, job.name(), OptionalLong.empty(), "no live node has the job"))
         : Optional.empty();
+  }
+
+  /** As {@link #past}, for the part of the time until now that lay inside the job's window. */
+  private static Optional<String> pastInWindow(
+      Facts job, Optional<Duration> time, Optional<Duration> allowed) {
+    return past(time.map(length -> job.inWindow(length, job.now())), allowed)
+        .map(words -> job.dailyWindow().isPresent() ? words + " of its window" : words);
   }
 
   /** The time in words, if it is more than is allowed. */

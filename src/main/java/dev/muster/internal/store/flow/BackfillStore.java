@@ -71,22 +71,12 @@ public record BackfillStore(Sql sql) {
 
   /** Up to that many each of the pruned firings and of the others, pruned ones first. */
   public List<Known> known(String job, Instant from, Instant through, int most) {
-    return sql.statement(KNOWN)
-        .bind("job", job)
-        .bind("from", from)
-        .bind("through", through)
-        .bind("most", most)
-        .readByIndex(Rows.of(Known.class));
+    return between(KNOWN, job, from, through, most).readByIndex(Rows.of(Known.class));
   }
 
   /** Up to that many of the runs with a fire time in the range that were not made for a firing. */
   public List<Triggered> triggered(String job, Instant from, Instant through, int most) {
-    return sql.statement(TRIGGERED)
-        .bind("job", job)
-        .bind("from", from)
-        .bind("through", through)
-        .bind("most", most)
-        .readByIndex(Rows.of(Triggered.class));
+    return between(TRIGGERED, job, from, through, most).readByIndex(Rows.of(Triggered.class));
   }
 
   /**
@@ -99,5 +89,13 @@ public record BackfillStore(Sql sql) {
         .bind("firings", Columns.strings(firings, firing -> firing))
         .bind("atOnce", atOnce)
         .write();
+  }
+
+  private SqlCall between(String statement, String job, Instant from, Instant through, int most) {
+    return sql.statement(statement)
+        .bind("job", job)
+        .bind("from", from)
+        .bind("through", through)
+        .bind("most", most);
   }
 }

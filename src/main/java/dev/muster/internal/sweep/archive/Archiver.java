@@ -2,7 +2,6 @@ package dev.muster.internal.sweep.archive;
 
 import dev.muster.internal.store.task.TableRecord;
 import dev.muster.internal.sweep.key.KeyedTable;
-import dev.muster.internal.sweep.key.Parent;
 import dev.muster.internal.sweep.key.SweepSettings;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
@@ -122,7 +121,7 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
       return copy.add(portion);
     }
     long due =
-        Interference.mayKeepRows(from, named(table), source)
+        Interference.mayKeepRows(from, table.route().throughOid(), source)
             ? batch.target(COUNT).fill(COUNT, Map.of()).one(source, row -> row.getLong(1))
             : 0;
     long moved = copy.add(portion);
@@ -142,14 +141,10 @@ public record Archiver(Destination destination, boolean copyOnly, boolean childr
     return moved;
   }
 
-  private static long named(KeyedTable table) {
-    return table.route().detour().map(Parent::oid).orElse(table.route().oid());
-  }
-
   /** The swept table is the first. */
   private static void refuseDeleteRules(
       KeyedTable swept, List<SourceTable> tables, Connection connection) throws SQLException {
-    Interference.refuseDeleteRule(tables.get(0), named(swept), connection);
+    Interference.refuseDeleteRule(tables.get(0), swept.route().throughOid(), connection);
     for (SourceTable child : tables.subList(1, tables.size())) {
       Interference.refuseDeleteRule(child, child.oid(), connection);
     }

@@ -50,6 +50,11 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
     return facts.table().oid();
   }
 
+  /** The oid of the table that statements name: the detour's, or else its own. */
+  public long throughOid() {
+    return detour().map(Parent::oid).orElse(oid());
+  }
+
   /** Statements that fail unless all this still holds. They must follow a lock on the table. */
   BoundSql check() {
     BoundSql check = checkShape();
@@ -73,7 +78,7 @@ public record Route(TableFacts facts, Optional<Parent> parent, boolean rowSecuri
     BoundSql check =
         new BoundSql(sql, SqlValues.typed("text", name))
             .mustGive(
-                detour().map(Parent::oid).orElse(oid()) + " " + facts.hasHeirs(),
+                throughOid() + " " + facts.hasHeirs(),
                 "its schema was renamed, or its heirs changed");
     return parent.isEmpty() ? check : check.add(checkShape());
   }

@@ -218,13 +218,12 @@ public final class OpenBatch implements SweepBatch {
 
   /** Likewise, with the table's other rows that pass the filter as the range. */
   public StatementTarget beyond(SqlTemplate sql) {
-    return new StatementTarget(
-        settings,
-        run,
-        table,
-        sql,
-        qualifier ->
-            new BoundSql("(").add(table.covering(keys.range(), qualifier)).add(") IS NOT TRUE"));
+    return new StatementTarget(settings, run, table, sql, this::outside);
+  }
+
+  /** True for the rows that are not in this batch. */
+  BoundSql outside(String qualifier) {
+    return new BoundSql("(").add(table.covering(keys.range(), qualifier)).add(") IS NOT TRUE");
   }
 
   private interface Sender<T> {

@@ -2,7 +2,7 @@ package dev.muster.internal.sweep.walk;
 
 import dev.muster.internal.sweep.key.KeyRange;
 import dev.muster.internal.sweep.key.KeyedTable;
-import dev.muster.internal.sweep.key.Parent;
+import dev.muster.internal.sweep.key.Route;
 import dev.muster.internal.sweep.template.BoundSql;
 import dev.muster.internal.sweep.template.SqlTemplate;
 import dev.muster.job.DoNotRetryException;
@@ -69,8 +69,7 @@ public record RowDrift(OpenBatch batch, @Nullable Start start) {
       }
       return;
     }
-    BoundSql outside = new BoundSql("(").add(within(batch.range())).add(") IS NOT TRUE");
-    BoundSql moved = updated.add(" AND ").add(outside);
+    BoundSql moved = updated.add(" AND ").add(batch.outside(""));
     // The filter is applied only to rows that have moved, since it may need the statement's
     // aliases.
     if (count(moved) > 0 && FilterExit.anyStays(batch, moved)) {
@@ -153,9 +152,8 @@ public record RowDrift(OpenBatch batch, @Nullable Start start) {
   }
 
   private Writes writes() throws SQLException {
-    long oid = batch.keyedTable().route().oid();
-    long through = batch.keyedTable().route().detour().map(Parent::oid).orElse(oid);
-    return new BoundSql(WRITES.formatted(through, oid))
+    Route route = batch.keyedTable().route();
+    return new BoundSql(WRITES.formatted(route.throughOid(), route.oid()))
         .one(
             batch.transaction(),
             row -> new Writes(row.getBoolean(1), row.getLong(2), row.getLong(3), row.getLong(4)));
